@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+PEERS := tests/peers/node_modules/.installed
+
+.PHONY: demo test lint
+
+demo: $(INSTALLED) $(PEERS)
+	$(BIN)/python examples/demo.py
+
+test: $(INSTALLED) $(PEERS)
+	$(BIN)/pytest -q -n auto
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+%/node_modules/.installed: %/package.json
+	npm install --prefix $* --no-package-lock --no-audit --no-fund --loglevel=error
+	touch $@

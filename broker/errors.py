@@ -1,0 +1,2 @@
+class BrokerError(Exception):
+    """A failure whose message tells the user the cause and the next step."""

@@ -1,0 +1,3 @@
+from herkos.entry import main
+
+main()

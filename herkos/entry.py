@@ -1,0 +1,25 @@
+"""The console script. It imports almost nothing, so that `serve` starts its server at once."""
+
+import os
+import sys
+
+
+def main() -> None:
+    _prefer_own_install()
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["serve"]:
+        from herkos.serving.start import serve_unless_misused
+
+        serve_unless_misused(arguments[1:])
+
+    from herkos.cli import run
+
+    run(arguments)
+
+
+def _prefer_own_install() -> None:
+    """Search PYTHONPATH and the working folder last: they were set for the wrapped server."""
+    install = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    inherited = ["", *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    foreign = {os.path.abspath(folder) for folder in inherited} - {install}
+    sys.path.sort(key=lambda folder: os.path.abspath(folder) in foreign)

@@ -1,0 +1,2 @@
+class HerkosError(Exception):
+    """A failure whose message tells the user the cause and the next step."""

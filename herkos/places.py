@@ -1,0 +1,36 @@
+"""Where the key and the logs live unless a flag says otherwise.
+
+Spelled out because the key must be where the Go original put it, and because importing a folders
+library would take a third of the time that `serve` has to start.
+"""
+
+import os
+import sys
+from collections.abc import Mapping
+
+
+def config_home(env: Mapping[str, str] = os.environ) -> str:
+    """The folder in which this platform's applications keep their settings."""
+    return _user_folder(env, "XDG_CONFIG_HOME", ".config")
+
+
+def default_key(env: Mapping[str, str] = os.environ) -> str:
+    return os.path.join(config_home(env), "herkos", "key")
+
+
+def state_folder(env: Mapping[str, str] = os.environ) -> str:
+    return os.path.join(_user_folder(env, "XDG_STATE_HOME", ".local/state"), "herkos")
+
+
+def default_receipts(env: Mapping[str, str] = os.environ) -> str:
+    return os.path.join(state_folder(env), "receipts")
+
+
+def _user_folder(env: Mapping[str, str], xdg_variable: str, xdg_default: str) -> str:
+    home = env.get("HOME") or os.path.expanduser("~")
+    if sys.platform == "darwin":
+        return os.path.join(home, "Library", "Application Support")
+    if sys.platform == "win32":
+        return env.get("APPDATA") or home
+    chosen = env.get(xdg_variable, "")
+    return chosen if os.path.isabs(chosen) else os.path.join(home, xdg_default)

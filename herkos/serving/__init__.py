@@ -1,0 +1,1 @@
+"""The wiring of `herkos serve`: settings in, engines joined."""

@@ -1,0 +1,20 @@
+"""Showing text that came from a server, a config or a log."""
+
+import sys
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows as it is: control and invisible characters are spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def say(text: str) -> None:
+    """Print a line of a result."""
+    print(printable(text))
+
+
+def advise(text: str) -> None:
+    """Print a line of progress or advice."""
+    print(printable(text), file=sys.stderr, flush=True)

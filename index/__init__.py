@@ -1,0 +1,1 @@
+"""Parsing, the symbol graph, span selection and the content gate."""

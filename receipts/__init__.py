@@ -1,0 +1,1 @@
+"""Keys, the chained log, Merkle receipts, verification and reading history."""

@@ -1,0 +1,1 @@
+"""Audits of MCP configs and tool definitions, their findings and baselines."""

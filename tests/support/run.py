@@ -1,0 +1,27 @@
+"""Running the installed command, and finding the peers and samples."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).parent.parent
+ROOT = TESTS.parent
+FIXTURES = TESTS / "fixtures"
+PEERS = TESTS / "peers"
+NODE_BIN = PEERS / "node_modules" / ".bin"
+VENV_BIN = Path(sys.executable).parent
+HERKOS = str(VENV_BIN / "herkos")
+
+
+def herkos(*arguments, **options):
+    """Run herkos to its end, with its output captured as text."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    command = [HERKOS, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def fake_server(**behaviour):
+    """The command line of the adjustable server; fake_server.py lists the behaviours."""
+    return [sys.executable, "-S", str(TESTS / "support" / "fake_server.py"), json.dumps(behaviour)]
