@@ -1,0 +1,39 @@
+"""What every benchmark needs: the installed command, a scratch HOME, a timer and a table."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+HERKOS = str(Path(sys.executable).parent / "herkos")
+
+
+@contextmanager
+def scratch_home() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="herkos-bench-") as folder:
+        env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+        with mock.patch.dict(os.environ, {**env, "HOME": folder}, clear=True):
+            yield Path(folder)
+
+
+def seconds(command: Sequence[object], runs: int = 5) -> float:
+    """The median wall time of a command that must succeed."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        words = [str(word) for word in command]
+        subprocess.run(words, check=True, stdin=subprocess.DEVNULL, capture_output=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
