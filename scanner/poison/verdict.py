@@ -1,0 +1,21 @@
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["poisoned", "suspicious"]
+
+MAX_QUOTE = 240
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Kind
+    reason: str
+    quote: str
+    where: str = ""
+
+
+def quoted(text: str) -> str:
+    """One short line, in which what a terminal would hide or obey is spelled out."""
+    line = " ".join(text.split())
+    shown = "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in line[: MAX_QUOTE + 1])
+    return shown if len(shown) <= MAX_QUOTE else shown[: MAX_QUOTE - 3] + "..."
