@@ -1,0 +1,45 @@
+"""What people write where a credential would go: references, paths and fill-me-ins."""
+
+import re
+
+_REFERENCE = (
+    r"\$[{(]|\$env:|^\$\w+$|\$[A-Z_]{3}|%[A-Za-z_]\w{2,}%|\{(?:env|file):|\{\{|^`"
+    r"|^[<\[{][\w .:/'-]*[>\]}]?$|<[\w -]{3,80}>|^(?:env|file|keyring|keychain|vault|arn):"
+)
+_LOCATION = (
+    r"^(?:~|\.{1,2}|[A-Za-z]:)[/\\]|^/[a-z.][a-z0-9_.-]*(?:/|$)|^/(?:Users|Library|Volumes)/"
+    r"|^[a-z][a-z0-9+]{1,20}://|\.(?:json|pem|key|p12|txt|env|ya?ml|toml)$"
+)
+# A switch, the next flag, a version, or the name of the variable that holds the secret.
+_SETTING = (
+    r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt)"
+    r"|--?[a-z-]+(?:=.*)?|v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
+)
+_SAMPLE = r"x{6}|X{6}|0{16}|your|YOUR|[Ee]xample|EXAMPLE|(?i:placeholder|redacted|changeme)"
+_BLANKED = r"\*{3}|\.{3}|…|•{3}|(?i:(?<![a-z0-9])x{3,}(?![a-z0-9]))"
+_ASKS_TO_BE_FILLED = (
+    r"\b(?:your|here|replace|replaceme|change|insert|enter|paste|fill|todo|tbd|dummy|fake|sample"
+    r"|needed|unused)\b"
+)
+_STOCK_WORDS = (
+    r"(?:my|the|a|some|api|access|auth|app|bot|client|personal|private|db|user|test|demo|dev|local"
+    r"|key|token|secret|password|passwd|pass|pwd|pw|value|string|bearer|sk|ghp|xoxb|github|openai"
+    r"|postgres|mysql|root|admin|guest|foo|bar| ){1,12}"
+)
+
+
+def is_sample(token: str) -> bool:
+    """Whether a token of a real format is plainly made up, as those in documentation are."""
+    return re.search(_SAMPLE, token) is not None
+
+
+def is_placeholder(value: str) -> bool:
+    if re.search(f"{_REFERENCE}|{_LOCATION}|{_SAMPLE}|{_BLANKED}", value):
+        return True
+    words = re.sub(r"[\W_]+", " ", value).strip().lower()
+    return bool(
+        not words
+        or re.fullmatch(_SETTING, value)
+        or re.fullmatch(_STOCK_WORDS, words)
+        or re.search(_ASKS_TO_BE_FILLED, words)
+    )
