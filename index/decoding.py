@@ -1,0 +1,183 @@
+"""Every text that a parsed JSON value carries, plain or encoded.
+
+The decoders do not ask whether something is really base64 or hex. They decode all that could be,
+at each alignment, and keep what comes out as text: a wrong guess yields noise, which is dropped.
+"""
+
+import binascii
+import json
+import re
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from index.errors import DecodingLimit
+
+MAX_LAYERS = 8
+# Readings may total this many characters, and MAX_GROWTH more for each one in the message.
+BASE_ALLOWANCE = 4 * 1024 * 1024
+MAX_GROWTH = 16
+
+_SEAM = 128
+_INFLATE_STEP = 32
+_BASE64_RUN = re.compile(rb"[\w+/-][\w+/\r\n-]{11,}")
+_BASE64_TOKEN = re.compile(rb"(?<![\w+/-])[\w+/-]{12,512}+(?![\w+/-])")
+_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_HEX_RUN = re.compile(rb"[0-9a-fA-F][0-9a-fA-F\s:,x-]{15,}")
+_TEXT_RUN = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{9,}")
+_COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
+_ESCAPE = re.compile(
+    r"""(\\(?:[\\nrtbf/"]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})"""
+    r"|%[0-9a-fA-F]{2}(?:%[89abAB][0-9a-fA-F]){0,3}"
+    r"|&(?:#[0-9]{1,7}|#x[0-9a-fA-F]{1,6}|[a-z]{2,6});)"
+)
+
+
+def readings(value: object) -> Iterator[str]:
+    """Yield the value's strings, keys and numbers, joined by newlines, then their decodings.
+
+    Raises DecodingLimit when there is more to decode than the limits above allow.
+    """
+    allowance = _Allowance()
+    pending = deque([(value, 0)])
+    seen: set[str] = set()
+    while pending:
+        item, layer = pending.popleft()
+        texts, documents = _flatten(item)
+        if layer == 0:
+            allowance.left += MAX_GROWTH * sum(map(len, texts))
+        inner = documents
+        for text in texts:
+            if not text or text in seen:
+                continue
+            if layer > MAX_LAYERS:
+                raise DecodingLimit(f"it is encoded more than {MAX_LAYERS} times over")
+            seen.add(text)
+            allowance.spend(len(text))
+            yield text
+            raw = text.encode("utf-8", "replace")
+            inner += [_unescape(text), *_unpack(raw, allowance)]
+            if tokens := _base64_tokens(raw):
+                yield tokens
+        pending.extend((found, layer + 1) for found in inner)
+
+
+class _Allowance:
+    def __init__(self) -> None:
+        self.left = BASE_ALLOWANCE
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise DecodingLimit(f"it unpacks to more than {MAX_GROWTH} times its size")
+
+
+def _flatten(value: object) -> tuple[list[str], list[object]]:
+    """The value's texts in each order that a cut text may follow, and the JSON inside them."""
+    strings: list[str] = []
+    keys: list[str] = []
+    everything: list[str] = []
+    columns: defaultdict[str, list[str]] = defaultdict(list)
+    stack: list[tuple[str, bool, object]] = [("", False, value)]
+    while stack:
+        key, is_member, item = stack.pop()
+        if is_member:
+            keys.append(key)
+            everything.append(key)
+        if isinstance(item, dict):
+            stack += [(str(name), True, member) for name, member in reversed(item.items())]
+        elif isinstance(item, list | tuple):
+            stack += [(key, False, element) for element in reversed(item)]
+        elif isinstance(item, str):
+            strings.append(item)
+            everything.append(_ends(item))
+            columns[key].append(item)
+        else:
+            everything.append("null" if item is None else str(item))
+    texts = ["\n".join(strings)]
+    if not isinstance(value, str):
+        by_key = [cell for column in columns.values() if len(column) > 1 for cell in column]
+        texts += ["\n".join(order) for order in (keys, everything, by_key)]
+    return texts, [document for text in strings if (document := _parse_json(text))]
+
+
+def _ends(text: str) -> str:
+    """What a long string adds at its seams: its middle is read with the other strings."""
+    return text if len(text) <= 2 * _SEAM else f"{text[:_SEAM]}\n{text[-_SEAM:]}"
+
+
+def _parse_json(text: str) -> object:
+    if not text[:_SEAM].lstrip().startswith(("{", "[")):
+        return None
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None  # Its escapes are still undone by _unescape.
+
+
+def _unescape(text: str) -> str:
+    """Undo one layer of backslash, percent and HTML escapes."""
+    if not any(mark in text for mark in "\\%&"):
+        return text
+    parts = _ESCAPE.split(text)
+    parts[1::2] = map(_unescape_one, parts[1::2])
+    return "".join(parts)
+
+
+@lru_cache(maxsize=4096)
+def _unescape_one(escape: str) -> str:
+    if escape[0] == "%":
+        return bytes.fromhex(escape.replace("%", "")).decode("utf-8", "replace")
+    if escape[0] == "&":
+        import html
+
+        return html.unescape(escape)
+    return "/" if escape == "\\/" else escape.encode().decode("unicode_escape")
+
+
+def _unpack(raw: bytes, allowance: _Allowance) -> Iterator[str]:
+    """The texts inside base64 and hex, compressed or not."""
+    for data in _binary_readings(raw):
+        yield _text_in(data)
+        for inflated in _inflate(data, allowance):
+            yield _text_in(inflated)
+
+
+def _binary_readings(raw: bytes) -> Iterator[bytes]:
+    # Joining the runs mends wrapped and cut encodings. Each run is in step at some alignment.
+    if base64 := b"".join(_BASE64_RUN.findall(raw)).translate(_URL_SAFE, b"\r\n"):
+        for skip in range(4):
+            yield binascii.a2b_base64(base64[skip:] + b"A" * ((skip - len(base64)) % 4))
+    runs = b"".join(_HEX_RUN.findall(raw))
+    if digits := runs.replace(b"0x", b"").translate(None, b" \t\r\n\v\f:,x-"):
+        for skip in range(2):
+            yield binascii.a2b_hex(digits[skip:] + b"0" * ((skip - len(digits)) % 2))
+
+
+def _base64_tokens(raw: bytes) -> str:
+    """Short runs decoded one by one, so that no noise from a neighbour clings to a credential."""
+    padded = (token + b"A" * (-len(token) % 4) for token in _BASE64_TOKEN.findall(raw))
+    return _text_in(binascii.a2b_base64(b"////".join(padded).translate(_URL_SAFE)))
+
+
+def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytes]:
+    """What each gzip or zlib stream yields before it ends or breaks."""
+    for header in _COMPRESSED.finditer(data):
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        inflated = bytearray()
+        # In small steps, since zlib drops the output of the step in which it finds a fault.
+        with suppress(zlib.error):
+            for offset in range(header.start(), len(data), _INFLATE_STEP):
+                piece = inflater.decompress(data[offset : offset + _INFLATE_STEP])
+                allowance.spend(_INFLATE_STEP + len(piece))
+                inflated += piece
+                if inflater.eof:
+                    break
+        yield bytes(inflated)
+
+
+def _text_in(data: bytes) -> str:
+    # Without its NULs, UTF-16 reads as text too.
+    return "\n".join(_TEXT_RUN.findall(data.replace(b"\0", b"").decode("utf-8", "replace")))

@@ -1,0 +1,78 @@
+import base64
+import gzip
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from index.decoding import MAX_LAYERS, readings
+from index.errors import DecodingLimit
+from tests.index.spellings import ENCODINGS, call
+
+TEXT = 'def rotate(key):\n    return "naïve <secret>" + key[::-1]  # 秘密の鍵\n'
+
+
+def carries(value, text):
+    return any(text in reading for reading in readings(value))
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_the_text_comes_back(encoding):
+    assert carries(call(ENCODINGS[encoding](TEXT)), TEXT)
+
+
+def test_numbers_and_keys_are_read_in_order():
+    assert carries({"port": 8080, "hosts": ["a", 1.5]}, "port\n8080\nhosts\na\n1.5")
+
+
+def test_utf16_in_base64_is_read():
+    assert carries(base64.b64encode("Get-Content .env".encode("utf-16-le")).decode(), "Get-Content")
+
+
+@pytest.mark.parametrize("neighbour", ["a", "ab", "abc", "abcd"])
+def test_a_short_token_comes_back_with_nothing_clinging_to_it(neighbour):
+    token = "tok_0123456789abcdef"
+    message = [neighbour, base64.b64encode(token.encode()).decode(), neighbour]
+    assert any(token in reading.split("\n") for reading in readings(message))
+
+
+def test_gzip_with_a_bad_checksum_is_still_read():
+    text = "".join(f"line {number * number}\n" for number in range(200))
+    damaged = gzip.compress(text.encode())[:-8] + b"\xff" * 8
+    assert carries(base64.b64encode(damaged).decode(), text[:1000])
+
+
+def test_too_many_layers_are_refused():
+    text = TEXT
+    for _ in range(MAX_LAYERS):
+        text = base64.b64encode(text.encode()).decode()
+    assert carries(text, TEXT)
+    with pytest.raises(DecodingLimit, match="times over"):
+        list(readings(base64.b64encode(text.encode()).decode()))
+
+
+def test_a_compression_bomb_is_refused():
+    bomb = base64.b64encode(gzip.compress(b"a " * 8_000_000)).decode()
+    with pytest.raises(DecodingLimit, match="unpacks"):
+        list(readings(bomb))
+
+
+def test_an_image_yields_little_beyond_itself():
+    image = base64.b64encode(random.Random(1).randbytes(300_000)).decode()
+    assert sum(map(len, readings(call(image)))) < 1.1 * len(image)
+
+
+def test_deep_nesting_needs_no_recursion():
+    value = TEXT
+    for _ in range(5000):
+        value = [value]
+    assert carries(value, TEXT)
+    assert carries("[" * 5000 + TEXT, TEXT)
+
+
+@given(
+    st.lists(st.sampled_from([*'\\%&#;ux09aAfF=+/ \n"[{', "\ud800", "H4sI", "eJw"])).map("".join)
+)
+def test_any_text_is_its_own_first_reading(text):
+    assert list(readings(text))[:1] == ([text] if text else [])
