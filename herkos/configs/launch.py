@@ -1,0 +1,85 @@
+"""Turning an entry into what its client would start: argv, environment and folder."""
+
+import os
+import re
+
+from herkos.configs.reader import names_at
+from herkos.configs.server import Server
+from herkos.configs.variables import expand
+from herkos.probe import Target
+from herkos.serve_argv import format_serve_argv, parse_serve_argv
+from herkos.settings import Settings
+
+_ALWAYS_PASSED = ("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
+
+
+def target_of(server: Server, settings: Settings | None = None) -> Target:
+    """The real server, not its wrap. `settings` stands in for the flags of the wrap."""
+    env = _environment(server, dict(os.environ))
+    settings = (settings or server.settings or Settings())._replace(command=server.command)
+    if server.transport == "remote" and not server.brokered:
+        headers = header_variables(server)
+        env |= {headers[name]: expanded(server, text) for name, text in server.headers.items()}
+        token = env.get(server.option("bearer_token_env_var") or "")
+        if token:
+            headers["Authorization"] = variable_for("Authorization")
+            env[headers["Authorization"]] = f"Bearer {token}"
+        pairs = tuple(f"{header}={variable}" for header, variable in headers.items())
+        settings = settings._replace(url=server.url, header_env=settings.header_env + pairs)
+    words = [expanded(server, word) for word in format_serve_argv(settings)]
+    return Target(parse_serve_argv(words), env, folder_of(server))
+
+
+def client_target_of(server: Server) -> Target:
+    """The entry as it is written, wrap and all, with only the variables its client passes on."""
+    inherited = dict(os.environ)
+    if server.client.drops_env:
+        names = [*_ALWAYS_PASSED, *names_at(server.entry.value, "env_vars")]
+        inherited = {name: value for name, value in inherited.items() if name in names}
+    command = tuple(expanded(server, word) for word in server.argv)
+    return Target(Settings(command=command), _environment(server, inherited), folder_of(server))
+
+
+def header_variables(server: Server) -> dict[str, str]:
+    """The variable that carries each header of a remote entry which is not wrapped yet."""
+    literal = {header: variable_for(header) for header in server.headers}
+    by_variable = server.entry.get("env_http_headers")
+    members = by_variable.members if by_variable else {}
+    return literal | {header: server.text_of(node) for header, node in members.items()}
+
+
+def variable_for(header: str) -> str:
+    return "HERKOS_HEADER_" + re.sub(r"[^A-Z0-9]", "_", header.upper())
+
+
+def expanded(server: Server, text: str) -> str:
+    return expand(text, server.client.expands, os.environ, _workspace(server))
+
+
+def folder_of(server: Server) -> str:
+    """The working folder: the entry's own, else its project's, else ours."""
+    cwd = os.path.expanduser(expanded(server, server.cwd or "."))
+    return os.path.normpath(os.path.join(_workspace(server), cwd))
+
+
+def _workspace(server: Server) -> str:
+    return server.project or os.getcwd()
+
+
+def _environment(server: Server, inherited: dict[str, str]) -> dict[str, str]:
+    env = inherited | _env_file(server)
+    env |= {name: expanded(server, text) for name, text in server.env.items()}
+    members = server.env_node.members if server.env_node else {}
+    unset = {name for name, node in members.items() if node.value is None}
+    return {name: value for name, value in env.items() if name not in unset}
+
+
+def _env_file(server: Server) -> dict[str, str]:
+    path = server.option("envFile")
+    if path is None:
+        return {}
+    from dotenv import dotenv_values
+
+    path = os.path.join(_workspace(server), os.path.expanduser(expanded(server, path)))
+    values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,74 @@
+"""The tree that every parser builds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+MAX_DEPTH = 200
+TOO_DEEP = "values are nested too deeply"
+
+
+class ParseError(Exception):
+    def __init__(self, cause: str, offset: int) -> None:
+        super().__init__(cause)
+        self.offset = offset
+
+
+class Style(Enum):
+    SCALAR = "scalar"
+    FLOW = "in brackets, with commas"
+    BLOCK = "one child a line, as in YAML"
+    TABLE = "a TOML table, whose children may lie anywhere in the file"
+
+
+@dataclass(eq=False)
+class Node:
+    """A value, written at text[start:end]."""
+
+    value: Any
+    start: int
+    end: int
+    style: Style = Style.SCALAR
+    # Asked for only when needed, as most of a large file is of no interest.
+    find_children: Callable[[], list["Node"]] = list
+    key: str = ""
+    # Where the member or item begins: at its key, or at its dash.
+    lead: int = 0
+    # TOML may spell one key on several lines.
+    key_spans: list[tuple[int, int]] = field(default_factory=list)
+    # A YAML alias repeats this text, so an edit here would show elsewhere too.
+    shared: bool = False
+
+    @cached_property
+    def children(self) -> list["Node"]:
+        return self.find_children()
+
+    @cached_property
+    def members(self) -> dict[str, "Node"]:
+        """A mapping's children by key. Of a repeated key the last counts, as it does in clients."""
+        return {child.key: child for child in self.children} if self.is_mapping else {}
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.value, dict)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, list)
+
+    def get(self, *keys: str) -> "Node | None":
+        node = self
+        for key in keys:
+            if not node.is_mapping or key not in node.value:
+                return None
+            node = node.members[key]
+        return node
+
+    def first(self, *keys: str) -> "Node | None":
+        """The first of these members that holds something."""
+        return next((self.members[key] for key in keys if self.has(key)), None)
+
+    def has(self, key: str) -> bool:
+        return self.is_mapping and self.value.get(key) not in (None, "")
