@@ -4,7 +4,7 @@ import os
 
 # pynacl's compiled binding, without its Python wrappers: importing those would add a fifth to
 # the start of `serve`. The tests hold both directions to nacl.signing.
-from nacl._sodium import ffi, lib  # type: ignore[import-untyped]
+from nacl._sodium import ffi, lib  # type: ignore[import-not-found]
 
 from receipts.disk import sync_folder, write_all
 from receipts.errors import ReceiptsError

@@ -42,7 +42,7 @@ def scan_receipt(files: Sequence[tuple[str, str]], findings: Sequence[Leaf], key
 
 
 def root_of(leaves: Iterable[Leaf]) -> str:
-    return tree_hash([_compact(leaf, sort_keys=True) for leaf in leaves]).hex()
+    return tree_hash([compact(leaf, sort_keys=True) for leaf in leaves]).hex()
 
 
 def tree_hash(leaves: Sequence[bytes]) -> bytes:
@@ -61,9 +61,9 @@ def _span_leaves(leaves: Iterable[SpanLeaf]) -> list[Leaf]:
 
 def _receipt(kind: str, summary: Leaf, leaves: Sequence[Leaf], key: Key) -> bytes:
     head = {"type": kind, "format": RECEIPT_FORMAT, "time": now(), "pubkey": key.public_hex}
-    body = _compact({**head, "root": root_of(leaves), **summary, "leaves": leaves})
+    body = compact({**head, "root": root_of(leaves), **summary, "leaves": leaves})
     return signed(body.removesuffix(b"}"), RECEIPT_DOMAIN, key) + b"\n"
 
 
-def _compact(value: object, sort_keys: bool = False) -> bytes:
+def compact(value: object, sort_keys: bool = False) -> bytes:
     return json.dumps(value, separators=(",", ":"), sort_keys=sort_keys).encode()

@@ -1,0 +1,30 @@
+"""Whose signatures a command accepts."""
+
+from collections.abc import Sequence
+
+from herkos.errors import HerkosError
+from herkos.places import default_key
+from receipts import keys
+from receipts.errors import ReceiptsError
+from receipts.trust import Trust
+
+
+def given_keys(pubkeys: Sequence[str]) -> Trust:
+    trust = Trust.given(pubkeys)
+    if any(map(trust.holds_private_key_of, _own_public_key())):
+        raise HerkosError(
+            "--pubkey was given your private key, which must stay secret; "
+            "`herkos keygen` prints the public one"
+        )
+    return trust
+
+
+def given_or_own_keys(pubkeys: Sequence[str]) -> Trust:
+    return given_keys(pubkeys) if pubkeys else Trust(_own_public_key())
+
+
+def _own_public_key() -> list[str]:
+    try:
+        return [keys.load(default_key()).public_hex]
+    except (OSError, ReceiptsError):
+        return []

@@ -1,0 +1,26 @@
+"""Verdicts as text and as JSON."""
+
+import json
+from collections.abc import Mapping
+
+from herkos.text import say
+from receipts.verdict import Note, Verdict
+
+
+def facts_text(facts: Mapping[str, str | int]) -> str:
+    return " ".join(f"{name}={value}" for name, value in facts.items())
+
+
+def note_text(note: Note) -> str:
+    return f"[{note.kind}] {note.subject}: {note.detail}"
+
+
+def print_verdict(verdict: Verdict, as_json: bool) -> None:
+    if as_json:
+        head = {"status": verdict.status, "kind": verdict.kind, **verdict.facts}
+        notes = [note._asdict() for note in verdict.notes]
+        print(json.dumps({**head, "reason": verdict.reason, "line": verdict.line, "notes": notes}))
+        return
+    say("  ".join(filter(None, [verdict.status, facts_text(verdict.facts), verdict.reason])))
+    for note in verdict.notes:
+        say(f"  {note_text(note)}")

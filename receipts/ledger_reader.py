@@ -1,0 +1,82 @@
+"""Reading and checking the ledger: what it says of each session."""
+
+from typing import BinaryIO, NamedTuple
+
+from receipts.blocks import Blocks
+from receipts.chain import LineChain
+from receipts.ledger import LEDGER_FORMAT
+from receipts.lines import LEDGER_DOMAIN
+from receipts.records import Record
+from receipts.trust import Trust, other_key
+from receipts.verdict import Fault, Note, Verdict, tip_not_found
+
+
+class Listing(NamedTuple):
+    """A session's first and last entry so far. The last's type is opened, sealed or pruned."""
+
+    first: Record
+    last: Record
+
+
+class Ledger:
+    """The entries up to the first bad line, by the name of their session's file."""
+
+    def __init__(self, file: BinaryIO, trust: Trust, sought_tip: str | None = None) -> None:
+        self.listings: dict[str, Listing] = {}
+        self.strangers: dict[str, int] = {}  # Each key that is not trusted, and its first line.
+        self.blocks = Blocks()
+        self.chain = LineChain(LEDGER_DOMAIN, one_signer=False, sought_tip=sought_tip)
+        self.fault: Fault | None = None
+        self._seals_sought_tip = False
+        for lines in self.blocks.read(file):
+            for entry in self.chain.check(lines):
+                if entry.format != LEDGER_FORMAT:
+                    self.fault = Fault(entry.seq + 1, "its format needs a newer herkos")
+                    return
+                self._take(entry, trust.accepts(entry.pubkey), sought_tip)
+            self.fault = self.chain.fault
+            if self.fault:
+                return
+
+    @property
+    def has_sought_tip(self) -> bool:
+        """A sealed session's tip, which `serve` prints, pins the ledger up to that seal."""
+        return self.chain.has_sought_tip or self._seals_sought_tip
+
+    def notes(self, name: str) -> list[Note]:
+        notes = [
+            Note("FAILED", "untrusted", name, f"line {line}: {other_key(key)}")
+            for key, line in self.strangers.items()
+        ]
+        if self.fault:
+            notes.append(Note("FAILED", "tampered", name, str(self.fault)))
+        elif self.blocks.torn:
+            detail = f"line {self.chain.length + 1} was cut by a crash; the next session mends it"
+            notes.append(Note("INCOMPLETE", "torn", name, detail))
+        return notes
+
+    def _take(self, entry: Record, is_trusted: bool, sought_tip: str | None) -> None:
+        if not is_trusted:
+            self.strangers.setdefault(entry.pubkey, entry.seq + 1)
+        elif entry.tip == sought_tip:
+            self._seals_sought_tip = True
+        first = self.listings.get(entry.file, Listing(entry, entry)).first
+        # Anyone can append. A stranger's word counts only for the sessions that it opened.
+        if is_trusted or entry.pubkey == first.pubkey:
+            self.listings[entry.file] = Listing(first, entry)
+
+
+def verify_ledger(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
+    ledger = Ledger(file, trust, tip)
+    for key, line in ledger.strangers.items():
+        return Fault(line, other_key(key)).verdict("ledger")
+    if ledger.fault or not ledger.chain.length:
+        return (ledger.fault or Fault(1, "not a record")).verdict("ledger")
+    facts: dict[str, str | int] = {"entries": ledger.chain.length, "tip": ledger.chain.tip}
+    if not ledger.has_sought_tip:
+        return tip_not_found("ledger", facts)
+    if ledger.blocks.torn:
+        return Verdict("INCOMPLETE", "ledger", facts, "its last line is torn")
+    return Verdict(
+        "VERIFIED", "ledger", facts, "the ledger alone: name its folder to check the logs"
+    )
