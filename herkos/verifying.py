@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from herkos.errors import HerkosError
+from herkos.history.trusted import given_keys
 from receipts.errors import ReceiptsError
-from receipts.trust import Trust
 from receipts.verdict import Verdict
 from receipts.verify import verify_path
 
@@ -35,7 +35,7 @@ def verify(
     if root is not None and not os.path.isdir(root):
         raise HerkosError(f"--root {os.fspath(root)} is not a folder; name the indexed one")
     try:
-        trust = Trust.given(map(os.fspath, keys))
+        trust = given_keys([os.fspath(key) for key in keys])
         return verify_path(os.fspath(path), trust, tip, None if root is None else os.fspath(root))
     except ReceiptsError as error:
         raise HerkosError(str(error)) from error

@@ -7,7 +7,7 @@ from receipts.chain import LineChain
 from receipts.ledger import LEDGER_FORMAT
 from receipts.lines import LEDGER_DOMAIN
 from receipts.records import Record
-from receipts.trust import Trust, other_key
+from receipts.trust import Trust
 from receipts.verdict import Fault, Note, Verdict, tip_not_found
 
 
@@ -23,7 +23,7 @@ class Ledger:
 
     def __init__(self, file: BinaryIO, trust: Trust, sought_tip: str | None = None) -> None:
         self.listings: dict[str, Listing] = {}
-        self.strangers: dict[str, int] = {}  # Each key that is not trusted, and its first line.
+        self.strangers: dict[str, Fault] = {}  # Each key that is not trusted, at its first line.
         self.blocks = Blocks()
         self.chain = LineChain(LEDGER_DOMAIN, one_signer=False, sought_tip=sought_tip)
         self.fault: Fault | None = None
@@ -33,7 +33,7 @@ class Ledger:
                 if entry.format != LEDGER_FORMAT:
                     self.fault = Fault(entry.seq + 1, "its format needs a newer herkos")
                     return
-                self._take(entry, trust.accepts(entry.pubkey), sought_tip)
+                self._take(entry, trust, sought_tip)
             self.fault = self.chain.fault
             if self.fault:
                 return
@@ -44,10 +44,7 @@ class Ledger:
         return self.chain.has_sought_tip or self._seals_sought_tip
 
     def notes(self, name: str) -> list[Note]:
-        notes = [
-            Note("FAILED", "untrusted", name, f"line {line}: {other_key(key)}")
-            for key, line in self.strangers.items()
-        ]
+        notes = [Note("FAILED", "untrusted", name, str(fault)) for fault in self.strangers.values()]
         if self.fault:
             notes.append(Note("FAILED", "tampered", name, str(self.fault)))
         elif self.blocks.torn:
@@ -55,11 +52,12 @@ class Ledger:
             notes.append(Note("INCOMPLETE", "torn", name, detail))
         return notes
 
-    def _take(self, entry: Record, is_trusted: bool, sought_tip: str | None) -> None:
-        if not is_trusted:
-            self.strangers.setdefault(entry.pubkey, entry.seq + 1)
-        elif entry.tip == sought_tip:
-            self._seals_sought_tip = True
+    def _take(self, entry: Record, trust: Trust, sought_tip: str | None) -> None:
+        is_trusted = trust.accepts(entry.pubkey)
+        if is_trusted:
+            self._seals_sought_tip |= entry.tip == sought_tip
+        elif entry.pubkey not in self.strangers:
+            self.strangers[entry.pubkey] = Fault(entry.seq + 1, trust.why_not(entry.pubkey))
         first = self.listings.get(entry.file, Listing(entry, entry)).first
         # Anyone can append. A stranger's word counts only for the sessions that it opened.
         if is_trusted or entry.pubkey == first.pubkey:
@@ -68,10 +66,9 @@ class Ledger:
 
 def verify_ledger(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
     ledger = Ledger(file, trust, tip)
-    for key, line in ledger.strangers.items():
-        return Fault(line, other_key(key)).verdict("ledger")
-    if ledger.fault or not ledger.chain.length:
-        return (ledger.fault or Fault(1, "not a record")).verdict("ledger")
+    fault = next(iter(ledger.strangers.values()), ledger.fault)
+    if fault or not ledger.chain.length:
+        return (fault or Fault(1, "not a record")).verdict("ledger")
     facts: dict[str, str | int] = {"entries": ledger.chain.length, "tip": ledger.chain.tip}
     if not ledger.has_sought_tip:
         return tip_not_found("ledger", facts)

@@ -9,7 +9,7 @@ from receipts.go_log import GoChain
 from receipts.lines import LOG_DOMAIN
 from receipts.log import LOG_FORMAT
 from receipts.records import Record
-from receipts.trust import Trust, other_key
+from receipts.trust import Trust
 from receipts.verdict import Fault, Verdict, tip_not_found
 
 
@@ -93,7 +93,7 @@ def verify_log(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
     log = LogReader(tip)
     for _ in log.read(file):
         if log.open and not trust.accepts(log.chain.pubkey):
-            return Fault(1, other_key(log.chain.pubkey)).verdict("log")
+            return Fault(1, trust.why_not(log.chain.pubkey)).verdict("log")
     if log.fault:
         return log.fault.verdict("log")
     assert log.open

@@ -13,7 +13,7 @@ from receipts.go_log import SIGNATURE, without_repeats
 from receipts.keys import is_signature
 from receipts.lines import RECEIPT_DOMAIN
 from receipts.merkle import RECEIPT_FORMAT, compact, root_of
-from receipts.trust import Trust, other_key
+from receipts.trust import Trust
 from receipts.verdict import Note, Verdict, tip_not_found
 
 MAX_RECEIPT = 64 * 1024 * 1024
@@ -85,7 +85,7 @@ def _check(receipt: Receipt, trust: Trust) -> str:
     if not (HASH.fullmatch(signer) and _signs(receipt, RECEIPT_DOMAIN + body[:-1], signer)):
         raise BadReceipt("bad signature: the receipt was changed")
     if not trust.accepts(signer):
-        raise BadReceipt(other_key(signer))
+        raise BadReceipt(trust.why_not(signer))
     if root_of(receipt["leaves"]) != receipt.get("root"):
         raise BadReceipt("the root is not that of the leaves")
     return ""
@@ -108,10 +108,7 @@ def _check_go(receipt: Receipt, trust: Trust) -> str:
         raise BadReceipt("the root is not that of the leaves")
     if receipt["enforcement"] not in ("userspace", "hardened"):
         raise BadReceipt("enforcement is not a mode that the original knows")
-    candidates = trust.keys | trust.publics_if_private
-    if not any(
-        _signs(receipt, receipt["root"].encode(), key) and trust.accepts(key) for key in candidates
-    ):
+    if not any(_signs(receipt, receipt["root"].encode(), key) for key in trust.keys):
         raise BadReceipt("bad signature: changed, or signed by another key")
     return "(format 1 signs only the root: enforcement and the span count are not signed)"
 

@@ -11,7 +11,6 @@ from receipts.ledger_reader import Listing
 from receipts.log import DRAFT_SUFFIX
 from receipts.log_reader import LogReader
 from receipts.records import Record, time_text
-from receipts.trust import other_key
 from receipts.verdict import Note, Status
 
 if TYPE_CHECKING:
@@ -80,7 +79,8 @@ class Session:
     def notes(self) -> list[Note]:
         notes = []
         if self.log.open and not self.is_trusted:
-            notes.append(Note("FAILED", "untrusted", self.name, other_key(self.log.chain.pubkey)))
+            detail = self._folder.trust.why_not(self.log.chain.pubkey)
+            notes.append(Note("FAILED", "untrusted", self.name, detail))
         if self._detail:
             kind = "outside-ledger" if self.state == "sealed" else self.state
             notes.append(Note(self._status, kind, self.name, self._detail))

@@ -21,6 +21,8 @@ def print_verdict(verdict: Verdict, as_json: bool) -> None:
         notes = [note._asdict() for note in verdict.notes]
         print(json.dumps({**head, "reason": verdict.reason, "line": verdict.line, "notes": notes}))
         return
-    say("  ".join(filter(None, [verdict.status, facts_text(verdict.facts), verdict.reason])))
+    facts = dict(verdict.facts)
+    tip = f"tip={facts.pop('tip')}" if "tip" in facts else ""  # Last, as the Go original has it.
+    say("  ".join(filter(None, [verdict.status, facts_text(facts), verdict.reason, tip])))
     for note in verdict.notes:
         say(f"  {note_text(note)}")
