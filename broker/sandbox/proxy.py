@@ -1,0 +1,234 @@
+"""The sandbox's only way out: an HTTP proxy that records each connection before it is made."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from broker.sandbox import heads
+from broker.sandbox.hosts import AllowedHosts
+
+MAX_HEAD_BYTES = 64 * 1024
+MAX_CONNECTIONS = 128
+HEAD_SECONDS = 30.0
+CONNECT_SECONDS = 10.0
+_LINGER_SECONDS = 1.0
+_CHUNK = 65536
+
+LISTED = "listed"
+NOT_LISTED = "not listed"
+PRIVATE = "private address"
+UNRESOLVED = "name not found"
+BUSY = "too many connections"
+
+
+class Attempt(NamedTuple):
+    """A connection that the server asked for. A malformed request has no host and port 0."""
+
+    host: str
+    port: int
+    allowed: bool
+    reason: str
+
+
+class _Refusal(Exception):
+    """Its arguments are the status and the reason."""
+
+
+def look_up(host: str) -> list[str]:
+    found = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+class Proxy:
+    """Serves `listener` from threads until closed. If `record` raises OSError, nothing opens."""
+
+    def __init__(
+        self,
+        listener: socket.socket,
+        allowed: AllowedHosts,
+        record: Callable[[Attempt], None],
+        resolve: Callable[[str], list[str]] = look_up,
+    ) -> None:
+        self._listener = listener
+        self._allowed = allowed
+        self._record_attempt = record
+        self._resolve = resolve
+        self._slots = threading.Semaphore(MAX_CONNECTIONS)
+        self._lock = threading.Lock()
+        self._sockets: set[socket.socket] = set()
+        self._closed = False
+        self._acceptor = _start(self._accept)
+
+    def close(self) -> None:
+        """End every connection. Nothing is recorded after this returns."""
+        with self._lock:
+            self._closed = True
+            for connection in (self._listener, *self._sockets):
+                _shut(connection, socket.SHUT_RDWR)
+        self._acceptor.join()
+        self._listener.close()
+
+    def _accept(self) -> None:
+        while not self._closed:
+            try:
+                client, _ = self._listener.accept()
+            except OSError:  # Closed, or out of descriptors for now.
+                time.sleep(0 if self._closed else 0.1)
+                continue
+            if self._slots.acquire(blocking=False):
+                _start(self._serve, client)
+                continue
+            with client, suppress(OSError, _Refusal):
+                self._record(Attempt("", 0, False, BUSY))
+                client.sendall(heads.refusal("503 Service Unavailable", BUSY))
+
+    def _serve(self, client: socket.socket) -> None:
+        try:
+            with suppress(OSError), self._owning(client):
+                try:
+                    request, rest = self._read_request(client)
+                    remote = _connect(self._admit(request.host, request.port), request.port)
+                except _Refusal as refusal:
+                    _turn_away(client, heads.refusal(*refusal.args))
+                    return
+                with self._owning(remote):
+                    _join(client, remote, request.head, rest)
+        finally:
+            self._slots.release()
+
+    def _read_request(self, client: socket.socket) -> tuple[heads.Request, bytes]:
+        try:
+            head, rest = _read_head(client, b"", time.monotonic() + HEAD_SECONDS)
+            return heads.parse_request(head), rest
+        except ValueError as error:
+            self._record(Attempt("", 0, False, str(error)))
+            raise _Refusal("400 Bad Request", str(error)) from None
+
+    def _admit(self, host: str, port: int) -> list[str]:
+        """Record the decision, and give the checked addresses: the name is not resolved again."""
+        reason, addresses = self._decide(host, port)
+        self._record(Attempt(host, port, bool(addresses), reason))
+        if not addresses:
+            status = "502 Bad Gateway" if reason == UNRESOLVED else "403 Forbidden"
+            raise _Refusal(status, f"--allow-host refused {host} port {port}: {reason}")
+        return addresses
+
+    def _decide(self, host: str, port: int) -> tuple[str, list[str]]:
+        if not self._allowed.allows(host, port):
+            return NOT_LISTED, []  # Not even looked up: a query would carry the name out.
+        try:
+            found = self._resolve(host)
+        except OSError:
+            return UNRESOLVED, []
+        usable = [address for address in found if self._allowed.allows_address(address, port)]
+        return LISTED if usable else PRIVATE, usable
+
+    def _record(self, attempt: Attempt) -> None:
+        with self._lock:
+            if self._closed:
+                raise ConnectionAbortedError
+            try:
+                self._record_attempt(attempt)
+            except OSError:
+                raise _Refusal("503 Service Unavailable", "the log cannot be written") from None
+
+    @contextmanager
+    def _owning(self, connection: socket.socket) -> Iterator[None]:
+        with connection:
+            with self._lock:
+                if self._closed:
+                    raise ConnectionAbortedError
+                self._sockets.add(connection)
+            try:
+                yield
+            finally:
+                with self._lock:
+                    self._sockets.remove(connection)
+
+
+def _read_head(source: socket.socket, data: bytes, deadline: float | None) -> tuple[bytes, bytes]:
+    """The next head, and the bytes that came after it."""
+    buffer, searched = bytearray(data), 0
+    while (end := buffer.find(heads.END, searched, MAX_HEAD_BYTES)) < 0:
+        if len(buffer) >= MAX_HEAD_BYTES:
+            raise ValueError(f"a head above {MAX_HEAD_BYTES} bytes")
+        searched = max(0, len(buffer) - len(heads.END))
+        chunk = _receive(source, deadline)
+        if not chunk:
+            raise ValueError("an unfinished head") if buffer else ConnectionAbortedError()
+        buffer += chunk
+    return bytes(buffer[:end]), bytes(buffer[end + len(heads.END) :])
+
+
+def _receive(source: socket.socket, deadline: float | None) -> bytes:
+    """Nothing, once the peer has finished or the deadline has passed."""
+    if deadline is not None:
+        if (seconds := deadline - time.monotonic()) <= 0:
+            return b""
+        source.settimeout(seconds)
+    try:
+        return source.recv(_CHUNK)
+    except TimeoutError:
+        return b""
+
+
+def _connect(addresses: list[str], port: int) -> socket.socket:
+    for address in addresses:
+        with suppress(OSError):
+            return socket.create_connection((address, port), CONNECT_SECONDS)
+    raise _Refusal("502 Bad Gateway", "the host did not accept the connection")
+
+
+def _turn_away(client: socket.socket, answer: bytes) -> None:
+    """Closing with input unread would reset the connection, and the answer would be lost."""
+    client.sendall(answer)
+    client.shutdown(socket.SHUT_WR)
+    deadline = time.monotonic() + _LINGER_SECONDS
+    while _receive(client, deadline):
+        pass
+
+
+def _join(client: socket.socket, remote: socket.socket, head: bytes | None, rest: bytes) -> None:
+    """Carry bytes both ways until both have finished. A quiet stream may stay open."""
+    for end in (client, remote):
+        end.settimeout(None)
+        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    upload = _start(_carry, client, remote, (head or b"") + rest)
+    try:
+        opening = _read_response(remote, client) if head else b"HTTP/1.1 200 OK" + heads.END
+    except (OSError, ValueError):
+        opening = heads.refusal("502 Bad Gateway", "the host gave no HTTP answer")
+        _shut(remote, socket.SHUT_RDWR)
+    _carry(remote, client, opening)
+    upload.join()
+
+
+def _read_response(remote: socket.socket, client: socket.socket) -> bytes:
+    head, rest = _read_head(remote, b"", None)
+    while heads.is_interim(head):
+        client.sendall(head + heads.END)
+        head, rest = _read_head(remote, rest, None)
+    return heads.closing(head) + rest
+
+
+def _carry(source: socket.socket, sink: socket.socket, first: bytes) -> None:
+    with suppress(OSError):
+        sink.sendall(first)
+        while chunk := source.recv(_CHUNK):
+            sink.sendall(chunk)
+    _shut(sink, socket.SHUT_WR)
+
+
+def _shut(connection: socket.socket, how: int) -> None:
+    with suppress(OSError):
+        connection.shutdown(how)
+
+
+def _start(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,125 @@
+"""Starting a server in the sandbox, as the broker sees it."""
+
+import marshal
+import os
+import socket
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from broker.child import Child, StartError
+from broker.errors import BrokerError
+from broker.sandbox import environment
+from broker.sandbox.hosts import AllowedHosts
+from broker.sandbox.plan import CANNOT_ISOLATE, CANNOT_START, CONTROL_FD, STARTED, Files, Plan
+from broker.sandbox.proxy import Attempt, Proxy
+
+START_SECONDS = 60
+_MAX_ANSWER = 65536
+_INSTALL = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_BOOT = "import sys; sys.path.append(sys.argv[1]); import broker.sandbox.launcher as it; it.main()"
+# What the interpreter needs to start, and to spell file names as we do.
+_LAUNCHER_VARIABLES = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
+
+# Settings under /proc/sys, the value with which each forbids the sandbox, and the remedy.
+_OBSTACLES = {
+    "user/max_user_namespaces": ("0", "raise the sysctl user.max_user_namespaces"),
+    "user/max_mnt_namespaces": ("0", "mounts are forbidden here, as inside another sandbox"),
+    "kernel/unprivileged_userns_clone": ("0", "set the sysctl kernel.unprivileged_userns_clone"),
+    "kernel/apparmor_restrict_unprivileged_userns": (
+        "1",
+        "AppArmor restricts user namespaces: give this Python a profile with `userns,`",
+    ),
+}
+_REQUIREMENT = "it needs Linux 5.12 or later and user namespaces, which most containers forbid"
+
+
+class IsolationError(BrokerError):
+    """The sandbox could not be built, so the server was not started."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"cannot isolate the server, so it was not started: {reason}")
+        self.reason = reason
+
+
+class Isolated:
+    """An `Upstream` that is a sandbox."""
+
+    def __init__(self, launcher: Child, proxy: Proxy | None) -> None:
+        self.read_fd = launcher.read_fd
+        self.write_fd = launcher.write_fd
+        self._launcher = launcher
+        self._proxy = proxy
+
+    def close_input(self) -> None:
+        self._launcher.close_input()
+
+    def exit_status(self) -> int | None:
+        return self._launcher.exit_status()
+
+    def stop(self, patience: float) -> int:
+        try:
+            return self._launcher.stop(patience)
+        finally:
+            if self._proxy:
+                self._proxy.close()
+
+
+def spawn(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: str,
+    files: Files,
+    allowed: AllowedHosts,
+    record: Callable[[Attempt], None],
+) -> Isolated:
+    """Return once the server runs. Safe in any thread."""
+    if sys.platform != "linux":
+        raise IsolationError("the sandbox needs Linux; --clear-env works on any platform")
+    env = environment.adapt(env, allowed, is_confined=bool(files.writable))
+    plan = Plan(list(argv), env, cwd, files, bool(allowed), environment.COLD_CACHE_ADVICE)
+    control, theirs = socket.socketpair()
+    with control:
+        with theirs:
+            launcher = _start_launcher(theirs.fileno())
+        try:
+            listeners = _hand_over(plan, control)
+        except BaseException:
+            launcher.stop(0)
+            raise
+    proxy = Proxy(socket.socket(fileno=listeners[0]), allowed, record) if allowed else None
+    return Isolated(launcher, proxy)
+
+
+def _start_launcher(control_fd: int) -> Child:
+    """It starts unconfined, so the server's variables and working folder must not steer it."""
+    argv = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", _BOOT, _INSTALL]
+    env = {name: os.environ[name] for name in _LAUNCHER_VARIABLES if name in os.environ}
+    return Child.spawn(argv, env, {CONTROL_FD: control_fd})
+
+
+def _hand_over(plan: Plan, control: socket.socket) -> list[int]:
+    """Send the plan, and give the descriptors that come with a good answer."""
+    control.settimeout(START_SECONDS)
+    try:
+        control.sendall(marshal.dumps({**plan._asdict(), "files": tuple(plan.files)}))
+        control.shutdown(socket.SHUT_WR)
+        answer, listeners, _, _ = socket.recv_fds(control, _MAX_ANSWER, 1)
+        outcome, detail = marshal.loads(answer)
+    except (OSError, EOFError):
+        raise IsolationError("its launcher gave no answer; see the output above") from None
+    for listener in listeners:
+        os.set_inheritable(listener, False)
+    if outcome == STARTED:
+        return listeners
+    if outcome == CANNOT_START:
+        raise StartError(plan.argv[0], OSError(detail, os.strerror(detail)))
+    raise IsolationError(f"{detail}; {_remedy()}" if outcome == CANNOT_ISOLATE else detail)
+
+
+def _remedy() -> str:
+    for setting, (forbidding, remedy) in _OBSTACLES.items():
+        if os.access(f"/proc/sys/{setting}", os.R_OK):
+            with open(f"/proc/sys/{setting}") as file:
+                if file.read().strip() == forbidding:
+                    return remedy
+    return _REQUIREMENT

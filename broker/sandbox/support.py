@@ -1,0 +1,25 @@
+"""Whether this machine can isolate a server, found out by isolating one."""
+
+from typing import NamedTuple
+
+from broker.child import StartError
+from broker.sandbox.hosts import AllowedHosts
+from broker.sandbox.plan import Files
+from broker.sandbox.spawn import START_SECONDS, IsolationError, spawn
+
+
+class Support(NamedTuple):
+    available: bool
+    detail: str
+
+
+def describe_support() -> Support:
+    try:
+        trial = spawn(["/bin/sh", "-c", ":"], {}, "/", Files(), AllowedHosts([]), lambda _: None)
+    except IsolationError as error:
+        return Support(False, error.reason)
+    except StartError as error:
+        return Support(False, str(error))
+    if status := trial.stop(START_SECONDS):
+        return Support(False, f"a trial program in the sandbox ended with status {status}")
+    return Support(True, "user, mount, PID, network and IPC namespaces work")
