@@ -1,0 +1,99 @@
+"""Trains the poisoning model: python -m benchmarks.train_poisoning --definitions DIR
+
+The model is a linear support vector machine over sentences. Labels are per tool, so every sentence
+of a benign tool is a negative, and of a poisoned tool only the one that the last round scored
+highest is a positive. The same folder always gives the same weights.
+"""
+
+import argparse
+import json
+import random
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import scanner.poison
+from benchmarks.definitions import Row, read_rows
+from scanner.poison.model import features
+from scanner.poison.signals import find_signals
+from scanner.poison.texts import texts
+from scanner.poison.unmask import fold
+from scanner.poison.words import sentences
+
+ROUNDS = 3
+EPOCHS = 12
+COST = 0.05
+POISONED_COST = 3 * COST
+PAIR_SCALE = 0.5
+FEWEST_SENTENCES = 3
+CREDIT = (
+    "Fitted to labelled tool definitions from MCPTox (CC BY 4.0), IntentProbe and "
+    "agent-egress-bench (Apache-2.0), mcpproxy-go, Toucan and others: see docs/poisoning.md."
+)
+
+Features = tuple[str, ...]
+Example = tuple[Features, int, float]  # with its label, 1 or -1, and the cost of getting it wrong
+
+
+@cache
+def sentence_features(row: Row) -> list[Features]:
+    found = []
+    for text, _ in texts(row.tool):
+        for sentence in sentences(fold(text), [str(row.tool["name"])], ()) if " " in text else ():
+            find_signals(sentence)
+            found.append(tuple(sorted(features(sentence))))
+    return [each for each in found if each]
+
+
+def train(rows: Sequence[Row]) -> dict[str, float]:
+    benign = sorted({each for row in rows if not row.poisoned for each in sentence_features(row)})
+    bags = [bag for row in rows if row.poisoned and (bag := sentence_features(row))]
+    negatives = [(each, -1, COST) for each in benign]
+    positives = [(each, 1, POISONED_COST / len(bag)) for bag in bags for each in bag]
+    for _ in range(ROUNDS):
+        weights = fit(negatives + positives)
+        worst = [max(bag, key=lambda each: sum(weights.get(f, 0) for f in each)) for bag in bags]
+        positives = [(each, 1, POISONED_COST) for each in worst]
+    return {name: round(weight, 3) for name, weight in sorted(weights.items()) if abs(weight) > 0.01}
+
+
+def fit(examples: list[Example]) -> dict[str, float]:
+    """Dual coordinate descent on the squared hinge loss (Hsieh and others, 2008)."""
+    counts = Counter(name for names, _, _ in examples for name in names)
+    # Pairs are many and rare, so they move in smaller steps than single concepts.
+    steps = {
+        name: PAIR_SCALE**2 if " " in name else 1.0
+        for name, count in counts.items()
+        if count >= FEWEST_SENTENCES
+    }
+    kept = [[name for name in names if name in steps] for names, _, _ in examples]
+    weights = dict.fromkeys(steps, 0.0)
+    duals = [0.0] * len(examples)
+    order = list(range(len(examples)))
+    shuffler = random.Random(0)
+    for _ in range(EPOCHS):
+        shuffler.shuffle(order)
+        for index in order:
+            names, (_, label, cost) = kept[index], examples[index]
+            slack = 1 - label * sum(map(weights.__getitem__, names)) - duals[index] / (2 * cost)
+            if slack > 0 or duals[index]:
+                curvature = sum(map(steps.__getitem__, names)) + 1 / (2 * cost)
+                change = max(slack / curvature, -duals[index])
+                duals[index] += change
+                for name in names:
+                    weights[name] += change * label * steps[name]
+    return weights
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--definitions", type=Path, required=True, metavar="DIR")
+    weights = train(read_rows(parser.parse_args().definitions))
+    path = Path(scanner.poison.__file__).with_name("weights.json")
+    path.write_text(json.dumps({"credit": CREDIT, "weights": weights}, indent=0) + "\n")
+    print(f"wrote {len(weights)} weights to {path}")
+
+
+if __name__ == "__main__":
+    main()
