@@ -28,6 +28,7 @@ def build_view(files: Files) -> None:
     _refuse_hard_links(files.secret)
     hidden = appearances(files.hidden, mounts)
     secret = appearances(files.secret, mounts)
+    _refuse_uncoverable(hidden | secret)
     read_only = appearances(files.read_only, mounts)
     read_only |= {mount.point for mount in mounts if mount.kind in _KERNEL_CONTROLS}
     writable = {os.path.realpath(path) for path in files.writable}
@@ -57,6 +58,12 @@ def _refuse_hard_links(secrets: Iterable[str]) -> None:
     for path in filter(os.path.isfile, secrets):
         if os.stat(path).st_nlink > 1:
             raise BrokerError(f"{path} has a hard link that would stay readable; remove the link")
+
+
+def _refuse_uncoverable(paths: Iterable[str]) -> None:
+    for path in filter(os.path.exists, paths):
+        if path == "/" or is_within(path, "/proc"):
+            raise BrokerError(f"{path} cannot be hidden; name another path")
 
 
 def _pin(paths: Iterable[str]) -> None:

@@ -7,15 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from broker.sandbox import heads
+from broker.sandbox import heads, streams
 from broker.sandbox.hosts import AllowedHosts
 
-MAX_HEAD_BYTES = 64 * 1024
 MAX_CONNECTIONS = 128
 HEAD_SECONDS = 30.0
 CONNECT_SECONDS = 10.0
-_LINGER_SECONDS = 1.0
-_CHUNK = 65536
 
 LISTED = "listed"
 NOT_LISTED = "not listed"
@@ -60,14 +57,14 @@ class Proxy:
         self._lock = threading.Lock()
         self._sockets: set[socket.socket] = set()
         self._closed = False
-        self._acceptor = _start(self._accept)
+        self._acceptor = streams.in_thread(self._accept)
 
     def close(self) -> None:
         """End every connection. Nothing is recorded after this returns."""
         with self._lock:
             self._closed = True
             for connection in (self._listener, *self._sockets):
-                _shut(connection, socket.SHUT_RDWR)
+                streams.shut(connection, socket.SHUT_RDWR)
         self._acceptor.join()
         self._listener.close()
 
@@ -79,7 +76,7 @@ class Proxy:
                 time.sleep(0 if self._closed else 0.1)
                 continue
             if self._slots.acquire(blocking=False):
-                _start(self._serve, client)
+                streams.in_thread(self._serve, client)
                 continue
             with client, suppress(OSError, _Refusal):
                 self._record(Attempt("", 0, False, BUSY))
@@ -92,16 +89,16 @@ class Proxy:
                     request, rest = self._read_request(client)
                     remote = _connect(self._admit(request.host, request.port), request.port)
                 except _Refusal as refusal:
-                    _turn_away(client, heads.refusal(*refusal.args))
+                    streams.turn_away(client, heads.refusal(*refusal.args))
                     return
                 with self._owning(remote):
-                    _join(client, remote, request.head, rest)
+                    streams.join(client, remote, request.head, rest)
         finally:
             self._slots.release()
 
     def _read_request(self, client: socket.socket) -> tuple[heads.Request, bytes]:
         try:
-            head, rest = _read_head(client, b"", time.monotonic() + HEAD_SECONDS)
+            head, rest = streams.read_head(client, b"", time.monotonic() + HEAD_SECONDS)
             return heads.parse_request(head), rest
         except ValueError as error:
             self._record(Attempt("", 0, False, str(error)))
@@ -149,86 +146,8 @@ class Proxy:
                     self._sockets.remove(connection)
 
 
-def _read_head(source: socket.socket, data: bytes, deadline: float | None) -> tuple[bytes, bytes]:
-    """The next head, and the bytes that came after it."""
-    buffer, searched = bytearray(data), 0
-    while (end := buffer.find(heads.END, searched, MAX_HEAD_BYTES)) < 0:
-        if len(buffer) >= MAX_HEAD_BYTES:
-            raise ValueError(f"a head above {MAX_HEAD_BYTES} bytes")
-        searched = max(0, len(buffer) - len(heads.END))
-        chunk = _receive(source, deadline)
-        if not chunk:
-            raise ValueError("an unfinished head") if buffer else ConnectionAbortedError()
-        buffer += chunk
-    return bytes(buffer[:end]), bytes(buffer[end + len(heads.END) :])
-
-
-def _receive(source: socket.socket, deadline: float | None) -> bytes:
-    """Nothing, once the peer has finished or the deadline has passed."""
-    if deadline is not None:
-        if (seconds := deadline - time.monotonic()) <= 0:
-            return b""
-        source.settimeout(seconds)
-    try:
-        return source.recv(_CHUNK)
-    except TimeoutError:
-        return b""
-
-
 def _connect(addresses: list[str], port: int) -> socket.socket:
     for address in addresses:
         with suppress(OSError):
             return socket.create_connection((address, port), CONNECT_SECONDS)
     raise _Refusal("502 Bad Gateway", "the host did not accept the connection")
-
-
-def _turn_away(client: socket.socket, answer: bytes) -> None:
-    """Closing with input unread would reset the connection, and the answer would be lost."""
-    client.sendall(answer)
-    client.shutdown(socket.SHUT_WR)
-    deadline = time.monotonic() + _LINGER_SECONDS
-    while _receive(client, deadline):
-        pass
-
-
-def _join(client: socket.socket, remote: socket.socket, head: bytes | None, rest: bytes) -> None:
-    """Carry bytes both ways until both have finished. A quiet stream may stay open."""
-    for end in (client, remote):
-        end.settimeout(None)
-        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    upload = _start(_carry, client, remote, (head or b"") + rest)
-    try:
-        opening = _read_response(remote, client) if head else b"HTTP/1.1 200 OK" + heads.END
-    except (OSError, ValueError):
-        opening = heads.refusal("502 Bad Gateway", "the host gave no HTTP answer")
-        _shut(remote, socket.SHUT_RDWR)
-    _carry(remote, client, opening)
-    upload.join()
-
-
-def _read_response(remote: socket.socket, client: socket.socket) -> bytes:
-    head, rest = _read_head(remote, b"", None)
-    while heads.is_interim(head):
-        client.sendall(head + heads.END)
-        head, rest = _read_head(remote, rest, None)
-    return heads.closing(head) + rest
-
-
-def _carry(source: socket.socket, sink: socket.socket, first: bytes) -> None:
-    with suppress(OSError):
-        sink.sendall(first)
-        while chunk := source.recv(_CHUNK):
-            sink.sendall(chunk)
-    _shut(sink, socket.SHUT_WR)
-
-
-def _shut(connection: socket.socket, how: int) -> None:
-    with suppress(OSError):
-        connection.shutdown(how)
-
-
-def _start(work: Callable[..., None], *arguments: object) -> threading.Thread:
-    thread = threading.Thread(target=work, args=arguments, daemon=True)
-    thread.start()
-    return thread

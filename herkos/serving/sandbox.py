@@ -43,15 +43,13 @@ def spawn_isolated(
 
 def _writable(given: str) -> str:
     path = _absolute(given)
-    if not os.path.exists(path):
+    if not given or not os.path.exists(path):
         raise HerkosError(f"--allow-write {given} does not exist; create it first")
     return path
 
 
 def _hidden(given: str) -> str:
     path = _absolute(given)
-    if os.path.realpath(path) == "/":
-        raise HerkosError("--hide / would hide the server too; name what is below it")
     if not os.path.exists(path):
         advise(f"herkos: --hide {given} does not exist, and is not hidden if it appears later")
     return path
@@ -108,7 +106,8 @@ def _recorder(record_event: RecordEvent) -> Callable[[proxy.Attempt], None]:
 
 def _absolute(path: str) -> str:
     """Not normalised: `link/..` is not the folder that holds `link`."""
-    return os.path.join(_working_folder(), os.path.expanduser(path))
+    path = os.path.expanduser(path)
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
 def _working_folder() -> str:
