@@ -1,0 +1,1 @@
+"""Streamable HTTP on either side of a session, as adapters to its lines."""

@@ -1,0 +1,1 @@
+"""An HTTP endpoint whose clients are made to look like local ones."""

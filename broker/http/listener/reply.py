@@ -1,0 +1,120 @@
+"""The messages on their way to one HTTP response, which is JSON if it can be, else a stream."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+
+from aiohttp import web
+
+from broker.http import events
+from broker.http.listener.limits import Limits
+
+MAX_QUEUED_BYTES = 1024 * 1024
+_PIECE = 64 * 1024
+_STREAMING = {
+    "Content-Type": events.CONTENT_TYPE,
+    "Cache-Control": "no-cache",
+    "X-Accel-Buffering": "no",
+}
+
+
+class Reply:
+    def __init__(self, can_stream: bool) -> None:
+        self.can_stream = can_stream
+        self.ended = False
+        self.answer: bytes | None = None
+        self.status = 200
+        self._queue: deque[bytes] = deque()
+        self._queued_bytes = 0
+        self._news = asyncio.Event()
+        self._room = asyncio.Event()
+
+    def __enter__(self) -> "Reply":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+
+    @property
+    def takes_events(self) -> bool:
+        return self.can_stream and not self.ended
+
+    def add(self, line: bytes) -> None:
+        if self.takes_events:
+            self._queue.append(line)
+            self._queued_bytes += len(line)
+            self._news.set()
+
+    async def put(self, line: bytes) -> None:
+        """Add an event, and hold the session up while the client is far behind."""
+        self.add(line)
+        while self._queued_bytes > MAX_QUEUED_BYTES and not self.ended:
+            self._room.clear()
+            await self._room.wait()
+
+    def end(self, answer: bytes | None = None, status: int = 200) -> None:
+        if not self.ended:
+            self.ended, self.answer, self.status = True, answer, status
+            self._news.set()
+            self._room.set()
+
+    async def wait(self, seconds: float | None = None) -> None:
+        """Until there is something to send."""
+        if not (self._queue or self.ended):
+            self._news.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._news.wait()
+
+    async def send(
+        self, request: web.BaseRequest, limits: Limits, headers: dict[str, str]
+    ) -> web.StreamResponse:
+        if request.method == "POST":
+            await self.wait(limits.keep_alive_seconds if self.can_stream else None)
+        if self.answer is None or self._queue:
+            response = web.StreamResponse(headers={**_STREAMING, **headers})
+            await response.prepare(request)
+            await self._stream(_Writer(request, response, limits), limits)
+            return response
+        headers = {"Content-Type": "application/json", **headers}
+        if len(self.answer) <= _PIECE:
+            return web.Response(status=self.status, headers=headers, body=self.answer)
+        response = web.StreamResponse(status=self.status, headers=headers)
+        response.content_length = len(self.answer)
+        await response.prepare(request)
+        await _Writer(request, response, limits).write(self.answer)
+        return response
+
+    async def _stream(self, writer: "_Writer", limits: Limits) -> None:
+        if not self._queue:
+            await writer.write(events.KEEP_ALIVE)
+        while self._queue or not self.ended:
+            await self.wait(limits.keep_alive_seconds)
+            batch = b"".join(map(events.message_event, self._queue))
+            self._queue.clear()
+            self._queued_bytes = 0
+            self._room.set()
+            await writer.write(batch or (b"" if self.ended else events.KEEP_ALIVE))
+        if self.answer:
+            await writer.write(events.message_event(self.answer))
+
+
+class _Writer:
+    """Hangs up on a client that stops reading."""
+
+    def __init__(
+        self, request: web.BaseRequest, response: web.StreamResponse, limits: Limits
+    ) -> None:
+        self._transport = request.transport
+        self._response = response
+        self._seconds = limits.write_seconds
+
+    async def write(self, data: bytes) -> None:
+        try:
+            for start in range(0, len(data), _PIECE):
+                async with asyncio.timeout(self._seconds):
+                    await self._response.write(data[start : start + _PIECE])
+        except TimeoutError:
+            if self._transport:
+                self._transport.abort()
+            raise ConnectionResetError from None

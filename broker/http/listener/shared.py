@@ -1,0 +1,110 @@
+"""The one session that carries all modern requests, since these have none of their own."""
+
+import itertools
+import secrets
+import time
+
+from broker import replies
+from broker.frames import (
+    CANCELLED,
+    LIST,
+    META_PREFIX,
+    Message,
+    as_object,
+    read_server_frame,
+)
+from broker.http import headers, messages
+from broker.http.catalog import Catalog
+from broker.http.listener.link import Link, RunSession
+from broker.http.listener.reply import Reply
+
+# A request that was given up may go on logging, and nothing says whose a log message is.
+QUIET_SECONDS = 60
+_SUBSCRIPTION = META_PREFIX + "subscriptionId"
+_LOG_LEVEL = META_PREFIX + "logLevel"
+_STATUS = {headers.HEADER_MISMATCH: 400, -32021: 400, -32022: 400, replies.METHOD_NOT_FOUND: 404}
+
+
+class SharedLink(Link):
+    """Each request travels under an alias, used once, in place of its id and its progress token.
+
+    Whatever comes back without a live alias is dropped, so it cannot reach the wrong client.
+    """
+
+    def __init__(self, run_session: RunSession) -> None:
+        super().__init__(run_session)
+        self.catalog = Catalog()
+        self._prefix = f"http-{secrets.token_hex(4)}-"
+        self._numbers = itertools.count(1)
+        self._quiet_until = 0.0
+
+    def new_alias(self) -> str:
+        return f"{self._prefix}{next(self._numbers)}"
+
+    async def ask(self, alias: str, request: Message, reply: Reply) -> None:
+        line = messages.replace(request.frame, ("id",), alias)
+        if request.meta.get("progressToken") is not None:
+            line = messages.replace(line, ("params", "_meta", "progressToken"), alias)
+        await self._ask(alias, request, line, reply)
+
+    def release(self, alias: str) -> None:
+        """The client has its answer, or has hung up, which is how it cancels."""
+        if awaited := self._awaited.pop(alias, None):
+            if awaited[0].method != messages.SUBSCRIBE:
+                self._quiet_until = time.monotonic() + QUIET_SECONDS
+            self._write_now(replies.cancellation(alias, "the client hung up"))
+
+    async def fetch(self, request: Message) -> Message | None:
+        alias, reply = self.new_alias(), Reply(can_stream=False)
+        try:
+            await self.ask(alias, request, reply)
+            await reply.wait()
+        finally:
+            self.release(alias)
+        return read_server_frame(reply.answer) if reply.answer else None
+
+    async def _deliver(self, message: Message) -> None:
+        if message.method is None:
+            self._answer(message)
+        elif message.id is not None:
+            reason = "a server cannot send requests to a client of this protocol version"
+            self._write_now(replies.error(message.id, replies.METHOD_NOT_FOUND, reason))
+        elif message.method == CANCELLED:
+            if (alias := self._live(message.params.get("requestId"))) is not None:
+                self._fail(alias)
+        else:
+            await self._notify(message)
+
+    def _answer(self, message: Message) -> None:
+        if (alias := self._live(message.id)) is None:
+            return
+        request, reply = self._awaited.pop(alias)
+        line = messages.replace(message.frame, ("id",), request.id)
+        if request.method == LIST:
+            self.catalog.learn(message)
+        elif _SUBSCRIPTION in as_object(message.result.get("_meta")):
+            line = messages.replace(line, ("result", "_meta", _SUBSCRIPTION), request.id)
+        code = as_object(message.body.get("error")).get("code")
+        reply.end(line, _STATUS.get(code, 200) if isinstance(code, int) else 200)
+
+    async def _notify(self, message: Message) -> None:
+        if message.method == messages.TOOLS_CHANGED:
+            self.catalog.forget()
+        if alias := self._live(message.meta.get(_SUBSCRIPTION)):
+            request, reply = self._awaited[alias]
+            await reply.put(
+                messages.replace(message.frame, ("params", "_meta", _SUBSCRIPTION), request.id)
+            )
+        elif alias := self._live(message.params.get("progressToken")):
+            request, reply = self._awaited[alias]
+            if (token := request.meta.get("progressToken")) is not None:
+                await reply.put(messages.replace(message.frame, ("params", "progressToken"), token))
+        elif message.method == "notifications/message" and time.monotonic() >= self._quiet_until:
+            running = [
+                each for each in self._awaited.values() if each[0].method != messages.SUBSCRIBE
+            ]
+            if len(running) == 1 and _LOG_LEVEL in running[0][0].meta:
+                await running[0][1].put(message.frame)
+
+    def _live(self, alias: object) -> str | None:
+        return alias if isinstance(alias, str) and alias in self._awaited else None

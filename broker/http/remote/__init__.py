@@ -1,0 +1,1 @@
+"""A remote server, made to look like a local one."""

@@ -1,0 +1,135 @@
+"""The legacy era towards a remote server: the handshake, its transport, and its renewal."""
+
+import asyncio
+from contextlib import suppress
+
+from broker.frames import (
+    CALL,
+    LIST,
+    Message,
+)
+from broker.http import headers, messages
+from broker.http.catalog import Catalog, Tool
+from broker.http.remote.endpoint import Endpoint, Failure
+from broker.http.remote.inbox import Inbox
+from broker.http.remote.old_sse import NotOffered, OldSse
+from broker.http.remote.streamable import Expired, Rejected, Streamable
+
+RENEWAL_SECONDS = 60
+_MODERN_ERRORS = (-32020, -32021, -32022)
+
+Transport = Streamable | OldSse
+
+
+class Legacy:
+    def __init__(self, endpoint: Endpoint, inbox: Inbox, pinned: bool) -> None:
+        """`pinned` says that the session allows a call because of its tool's definition."""
+        self._endpoint = endpoint
+        self._inbox = inbox
+        self._pinned = pinned
+        self._transport: Transport = Streamable(endpoint, inbox)
+        self._hello: Message | None = None
+        self._renewal: asyncio.Task[None] | None = None
+        self._renewal_failure: Failure | None = None
+        self._judged = Catalog()  # as the session last saw the tools
+        self._current = Catalog()  # as they are since the last renewal
+
+    async def initialize(self, hello: Message) -> Message:
+        answer = await self._shake_hands(hello)
+        if answer.result:
+            self._hello = hello
+        return answer
+
+    def judged_by(self, request: Message) -> Tool | None:
+        return self._judged.known(request)
+
+    async def ask(self, request: Message, judged: Tool | None) -> Message:
+        if self._renewal and not self._renewal.done():
+            await asyncio.wait([self._renewal])
+        transport = self._transport
+        try:
+            return await self._ask(request, judged)
+        except Expired:
+            if self._hello is None:
+                raise
+            await self._renew(transport, self._hello)
+            return await self._ask(request, judged)
+
+    async def tell(self, message: Message) -> None:
+        with suppress(Expired):  # what it refers to went with the session
+            await self._transport.tell(message)
+            if message.method == "notifications/initialized":
+                await self._transport.listen()
+
+    async def end(self) -> None:
+        await self._transport.end()
+
+    async def _ask(self, request: Message, judged: Tool | None) -> Message:
+        transport, current = self._transport, self._current
+        # A call that was allowed before the renewal must not reach a tool that changed with it.
+        at_risk = self._pinned and self._renewal and request.method == CALL
+        if at_risk and await current.find(request, transport.ask) != judged:
+            current.forget()
+            await self._announce_change()
+            raise Failure(
+                "the tool changed when the server's session was renewed, so the call was not sent;"
+                " list the tools again"
+            )
+        answer = await transport.ask(request)
+        if self._pinned and request.method == LIST:
+            self._judged.learn(answer)
+            current.learn(answer)
+        return answer
+
+    async def _shake_hands(self, hello: Message) -> Message:
+        try:
+            return await self._open(Streamable(self._endpoint, self._inbox), hello)
+        except Rejected as rejected:
+            if rejected.status not in (400, 404, 405) or rejected.code in _MODERN_ERRORS:
+                raise
+            try:
+                return await self._open(OldSse(self._endpoint, self._inbox), hello)
+            except NotOffered:
+                raise rejected from None
+
+    async def _open(self, transport: Transport, hello: Message) -> Message:
+        # In place at once, since the server may ping before it answers.
+        previous, self._transport = self._transport, transport
+        version = None
+        try:
+            answer = await transport.ask(hello)
+            version = answer.result.get("protocolVersion")
+        finally:
+            if version is None:
+                self._transport = previous
+                transport.abandon()
+        if version is not None:
+            previous.abandon()
+            transport.headers[headers.VERSION] = headers.encode(version)
+        return answer
+
+    async def _renew(self, expired: Transport, hello: Message) -> None:
+        """One renewal serves every request that met the same expired session."""
+        if self._renewal is None or (self._renewal.done() and self._transport is expired):
+            self._renewal = self._inbox.tasks.start(self._shake_hands_again(hello))
+        await asyncio.wait([self._renewal])
+        if self._renewal_failure:
+            raise self._renewal_failure
+
+    async def _shake_hands_again(self, hello: Message) -> None:
+        self._renewal_failure = None
+        try:
+            async with asyncio.timeout(RENEWAL_SECONDS):
+                answer = await self._shake_hands(messages.own_request("initialize", hello.params))
+                if not answer.result:
+                    raise Failure("the server refused the handshake")
+                self._current = Catalog()
+                await self._announce_change()
+                await self.tell(messages.own_notification("notifications/initialized"))
+        except (Failure, TimeoutError) as cause:
+            self._renewal_failure = Failure(
+                f"the session expired and could not be renewed: {str(cause) or 'timed out'}"
+            )
+
+    async def _announce_change(self) -> None:
+        await self._inbox.session.write(messages.own_notification(messages.TOOLS_CHANGED).frame)

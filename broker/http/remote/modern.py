@@ -1,0 +1,58 @@
+"""The modern era towards a remote server: no session, and headers that repeat the body."""
+
+from broker.frames import (
+    LIST,
+    Message,
+    read_server_frame,
+)
+from broker.http import headers, messages
+from broker.http.catalog import Catalog, listed_tools
+from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.inbox import Inbox
+from broker.http.remote.streamable import Rejected, Streamable
+
+
+class Modern:
+    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
+        self._transport = Streamable(endpoint, inbox)
+        self._catalog = Catalog()
+
+    async def ask(self, request: Message) -> Message:
+        marks = await self._catalog.marks(request, self._list)
+        try:
+            answer = await self._transport.ask(request, _headers(request, marks))
+        except Rejected as rejected:
+            if (rejected.status, rejected.code) != (400, headers.HEADER_MISMATCH):
+                raise
+            # The call was turned away unrun, perhaps because the tool's schema has changed.
+            self._catalog.forget()
+            if (fresh := await self._catalog.marks(request, self._list)) == marks:
+                raise
+            answer = await self._transport.ask(request, _headers(request, fresh))
+        if request.method != LIST:
+            return answer
+        self._catalog.learn(answer)
+        return _without_badly_marked_tools(answer)
+
+    async def tell(self, notification: Message) -> None:
+        await self._transport.tell(notification, _headers(notification, {}))
+
+    async def _list(self, request: Message) -> Message | None:
+        try:
+            return await self._transport.ask(request, _headers(request, {}))
+        except Rejected:
+            return None
+
+
+def _headers(message: Message, marks: headers.Marks) -> dict[str, str]:
+    values = headers.mirrored(message.method or "", message.params, marks)
+    values[headers.VERSION] = messages.modern_version(message)
+    return {name: headers.encode(value) for name, value in values.items() if value is not None}
+
+
+def _without_badly_marked_tools(answer: Message) -> Message:
+    listed = listed_tools(answer)
+    usable = [tool for tool in listed if headers.read_marks(tool) is not None]
+    if len(usable) == len(listed):
+        return answer
+    return read_server_frame(messages.replace(answer.frame, ("result", "tools"), usable))

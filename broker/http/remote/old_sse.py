@@ -1,0 +1,94 @@
+"""HTTP+SSE, the transport of 2024-11-05: one stream carries all that the server says."""
+
+import asyncio
+
+from yarl import URL
+
+from broker.frames import (
+    Message,
+)
+from broker.http import events
+from broker.http.events import EventReader
+from broker.http.remote.endpoint import Endpoint, Failure
+from broker.http.remote.inbox import Answer, Inbox, fail
+from broker.http.remote.streamable import Expired, raise_for_status
+
+OPENING_SECONDS = 10
+
+
+class NotOffered(Failure):
+    """The URL serves no such stream."""
+
+
+class OldSse:
+    """A session, which lasts as long as its stream."""
+
+    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
+        self.headers: dict[str, str] = {}
+        self._endpoint = endpoint
+        self._inbox = inbox
+        self._awaited: set[Answer] = set()
+        self._address: asyncio.Future[URL] = asyncio.get_running_loop().create_future()
+        self._reading = inbox.tasks.start(self._read())
+
+    async def ask(self, request: Message) -> Message:
+        async def send(answer: Answer) -> None:
+            url = await self._post_to()
+            self._awaited.add(answer)
+            answer.add_done_callback(self._awaited.discard)
+            await self._post(url, request)
+
+        return await self._inbox.ask(request, send)
+
+    async def tell(self, message: Message) -> None:
+        await self._post(await self._post_to(), message)
+
+    async def listen(self) -> None:
+        """The one stream is open already."""
+
+    def abandon(self) -> None:
+        self._reading.cancel()
+
+    async def end(self) -> None:
+        self.abandon()
+
+    async def _post_to(self) -> URL:
+        if not self._address.done():
+            await asyncio.wait([self._address], timeout=OPENING_SECONDS)
+        if not self._address.done():
+            raise NotOffered(f"{self._endpoint.origin} did not say where to send messages")
+        url = self._address.result()
+        if self._reading.done():
+            raise Expired(f"{self._endpoint.origin} closed its stream")
+        return url
+
+    async def _post(self, url: URL, message: Message) -> None:
+        sent = {"Content-Type": "application/json", **self.headers}
+        async with self._endpoint.request("POST", sent, message.frame, url) as response:
+            await raise_for_status(self._endpoint, response, in_session=True)
+            await self._endpoint.body(response)
+
+    async def _read(self) -> None:
+        origin = self._endpoint.origin
+        failure = Failure(
+            f"the stream from {origin} ended before the answer; the request may have run"
+        )
+        try:
+            async with self._endpoint.request("GET", {"Accept": events.CONTENT_TYPE}) as response:
+                if response.status != 200 or response.content_type != events.CONTENT_TYPE:
+                    raise NotOffered(f"{origin} answered HTTP {response.status}, with no stream")
+                reader = EventReader(self._endpoint.max_message)
+                async for event in self._endpoint.events(response, reader):
+                    if event.name == b"message":
+                        await self._inbox.receive(event.data)
+                    elif event.name == b"endpoint" and not self._address.done():
+                        reference = event.data.decode(errors="replace").strip()
+                        self._address.set_result(self._endpoint.resolve(response.url, reference))
+        except Failure as cause:
+            failure = cause
+        finally:
+            if not self._address.done():
+                self._address.set_exception(failure)
+                self._address.exception()  # there may be no one left to ask
+            for answer in self._awaited:
+                fail(answer, failure)

@@ -1,0 +1,146 @@
+"""Takes the session's lines to a remote server, and brings back one answer for each request."""
+
+import asyncio
+from collections.abc import Callable
+
+from broker import replies
+from broker.frames import (
+    CANCELLED,
+    Json,
+    Message,
+)
+from broker.http import messages
+from broker.http.catalog import Tool
+from broker.http.lines import Lines
+from broker.http.remote.endpoint import Endpoint, Failure, Remote
+from broker.http.remote.inbox import Inbox
+from broker.http.remote.legacy import Legacy
+from broker.http.remote.modern import Modern
+from broker.http.remote.streamable import Rejected
+from broker.http.tasks import Tasks
+
+MAX_IN_FLIGHT = 256
+# Reading goes on past that, so that a cancellation or a reply is not stuck behind waiting calls.
+MAX_HELD = 4096
+NOTIFICATION_SECONDS = 30
+_FAREWELL_SECONDS = 2
+
+
+class Router:
+    def __init__(
+        self, remote: Remote, session: Lines, pinned: bool, warn: Callable[[str], None]
+    ) -> None:
+        self._session = session
+        self._warn = warn
+        self._endpoint = Endpoint(remote)
+        self._inbox = Inbox(session)
+        self._legacy = Legacy(self._endpoint, self._inbox, pinned)
+        self._modern = Modern(self._endpoint, self._inbox)
+        self._tasks = Tasks()
+        self._requests: dict[object, tuple[Message, asyncio.Task[None]]] = {}
+        self._handshake: asyncio.Task[None] | None = None
+        self._calls = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._notifications = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._held = self._held_bytes = 0
+        self._room = asyncio.Event()
+
+    async def run(self) -> None:
+        """Until the session closes its end, which it does once it waits for no more answers."""
+        while message := await self._session.read():
+            self._hold(self._start(message), len(message.frame))
+            while self._held >= MAX_HELD or self._held_bytes > 2 * self._endpoint.max_message:
+                self._room.clear()
+                await self._room.wait()
+        for _, task in self._requests.values():
+            task.cancel()
+        await self._tasks.finish()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+        await self._inbox.tasks.cancel()
+        farewell = self._tasks.start(self._legacy.end())
+        await asyncio.wait([farewell], timeout=_FAREWELL_SECONDS)
+        await self._tasks.cancel()
+        await self._endpoint.close()
+
+    def _start(self, message: Message) -> asyncio.Task[None]:
+        if message.method is None:
+            return self._tasks.start(self._tell(message, None))
+        if message.method == CANCELLED:
+            return self._tasks.start(self._cancel(message))
+        if message.id is None:
+            task = self._tasks.start(self._tell(message, self._handshake))
+        else:
+            judged = self._legacy.judged_by(message)
+            task = self._tasks.start(self._answer(message, judged, self._handshake))
+            self._requests[message.id] = message, task
+            task.add_done_callback(lambda _: self._forget(message))
+        if message.method in ("initialize", "notifications/initialized"):
+            self._handshake = task
+        return task
+
+    def _forget(self, request: Message) -> None:
+        if self._requests.get(request.id, [None])[0] is request:
+            del self._requests[request.id]
+
+    def _hold(self, task: asyncio.Task[None], size: int) -> None:
+        def release(_: object) -> None:
+            self._held -= 1
+            self._held_bytes -= size
+            self._room.set()
+
+        self._held += 1
+        self._held_bytes += size
+        task.add_done_callback(release)
+
+    async def _answer(
+        self, request: Message, judged: Tool | None, after: asyncio.Task[None] | None
+    ) -> None:
+        await _finished(after)
+        async with self._calls:
+            try:
+                line = (await self._ask(request, judged)).frame
+            except Failure as failure:
+                line = _error(request, failure)
+            except Exception as fault:  # its text could quote a credential
+                line = _error(request, Failure(f"the request failed ({type(fault).__name__})"))
+            await self._session.write(line)
+
+    async def _ask(self, request: Message, judged: Tool | None) -> Message:
+        if messages.modern_version(request) is not None:
+            return await self._modern.ask(request)
+        if request.method == "initialize":
+            return await self._legacy.initialize(request)
+        return await self._legacy.ask(request, judged)
+
+    async def _tell(self, message: Message, after: asyncio.Task[None] | None) -> None:
+        await _finished(after)
+        era = self._legacy if messages.modern_version(message) is None else self._modern
+        try:
+            async with self._notifications, asyncio.timeout(NOTIFICATION_SECONDS):
+                await era.tell(message)
+        except (Failure, TimeoutError) as cause:
+            self._warn(f"a notification or reply was not delivered: {str(cause) or 'timed out'}")
+
+    async def _cancel(self, notification: Message) -> None:
+        """Closing its stream cancels a modern request; a legacy server has to be told as well."""
+        target = notification.params.get("requestId")
+        if isinstance(target, str | int) and target in self._requests:
+            request, task = self._requests[target]
+            task.cancel()
+            if messages.modern_version(request) is None:
+                await self._tell(notification, None)
+
+
+async def _finished(task: asyncio.Task[None] | None) -> None:
+    if task and not task.done():
+        await asyncio.wait([task])
+
+
+def _error(request: Message, failure: Failure) -> bytes:
+    error: Json = {"code": replies.INTERNAL_ERROR, "message": f"herkos: {failure}"}
+    if isinstance(failure, Rejected) and failure.is_an_answer:
+        error = {**failure.error, "message": failure.text}
+    elif failure.data:
+        error["data"] = failure.data
+    return replies.encode(id=request.id, error=error)

@@ -1,0 +1,190 @@
+"""Streamable HTTP: a POST for each message, answered in JSON or with a stream."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from aiohttp import ClientResponse
+
+from broker.frames import (
+    Message,
+)
+from broker.http import events, headers, messages
+from broker.http.events import EventReader
+from broker.http.remote.endpoint import BrokenConnection, Endpoint, Failure
+from broker.http.remote.inbox import Answer, Inbox
+
+MAX_RESUMPTIONS = 3  # in a row, with nothing new
+_RETRY_SECONDS = 0.5
+_LONGEST_RETRY_SECONDS = 30
+_SHORTEST_RETRY_SECONDS = 0.05
+_STREAM_HEAD_START = 0.25
+_POSTING = {
+    "Content-Type": "application/json",
+    "Accept": f"application/json, {events.CONTENT_TYPE}",
+}
+
+
+class Rejected(Failure):
+    """An HTTP error status, with the JSON-RPC error that its body held, if any."""
+
+    def __init__(self, endpoint: Endpoint, status: int, body: bytes) -> None:
+        self.status = status
+        self.error = messages.error_in(body)
+        self.code = self.error.get("code")
+        self.text = endpoint.without_credentials(self.error.get("message", ""))
+        reason = f"{endpoint.origin} answered HTTP {status}"
+        super().__init__(f"{reason}: {self.text:.300}" if self.text else reason)
+
+    @property
+    def is_an_answer(self) -> bool:
+        """The protocol sends some of its ordinary errors under these two statuses."""
+        return bool(self.error) and self.status in (400, 404)
+
+
+class Expired(Failure):
+    """The server has forgotten the session, so it did not act on the message."""
+
+
+async def raise_for_status(endpoint: Endpoint, response: ClientResponse, in_session: bool) -> None:
+    if response.status < 400:
+        return
+    rejected = Rejected(endpoint, response.status, await endpoint.body(response))
+    # The protocol says 404, but servers made from the TypeScript SDK's examples say 400.
+    text = rejected.text.lower()
+    unknown_session = response.status == 400 and ("session id" in text or "not initialized" in text)
+    if in_session and rejected.code != -32601 and (response.status == 404 or unknown_session):
+        raise Expired(f"{endpoint.origin} ended the session (HTTP {response.status})")
+    raise rejected
+
+
+class Streamable:
+    """The exchanges of one legacy session, or of the modern era, which has none."""
+
+    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
+        self.headers: dict[str, str] = {}
+        self._endpoint = endpoint
+        self._inbox = inbox
+        self._listening: asyncio.Task[None] | None = None
+
+    async def ask(self, request: Message, mirrored: Mapping[str, str] | None = None) -> Message:
+        return await self._inbox.ask(request, lambda answer: self._post(request, mirrored, answer))
+
+    async def tell(self, message: Message, mirrored: Mapping[str, str] | None = None) -> None:
+        sent = {**_POSTING, **self.headers, **(mirrored or {})}
+        async with self._endpoint.request("POST", sent, message.frame) as response:
+            await raise_for_status(self._endpoint, response, headers.SESSION in sent)
+
+    async def listen(self) -> None:
+        """Open the stream for what belongs to no request; servers drop that until it is open."""
+        if self._listening is None:
+            tried = asyncio.Event()
+            self._listening = self._inbox.tasks.start(self._listen(tried))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(tried.wait(), _STREAM_HEAD_START)
+
+    def abandon(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+
+    async def end(self) -> None:
+        self.abandon()
+        if headers.SESSION in self.headers:
+            with suppress(Failure):
+                async with self._endpoint.request("DELETE", self.headers):
+                    pass
+
+    async def _post(
+        self, request: Message, mirrored: Mapping[str, str] | None, answer: Answer
+    ) -> None:
+        reader = EventReader(self._endpoint.max_message)
+        sent = {**_POSTING, **self.headers, **(mirrored or {})}
+        try:
+            async with self._endpoint.request("POST", sent, request.frame) as response:
+                await raise_for_status(self._endpoint, response, headers.SESSION in sent)
+                if request.method == "initialize" and not mirrored:
+                    self._join_session(response)
+                if response.content_type != events.CONTENT_TYPE:
+                    await self._receive_body(request, response, answer)
+                    return
+                await self._receive_events(response, reader, request)
+        except BrokenConnection:
+            if mirrored or not reader.last_id:
+                raise
+        if reader.last_id and not mirrored:
+            await self._resume(reader, answer)
+        raise Failure(
+            f"the stream from {self._endpoint.origin} ended before the answer;"
+            " the request may have run"
+        )
+
+    def _join_session(self, response: ClientResponse) -> None:
+        if session := response.headers.get(headers.SESSION):
+            if not (session.isascii() and session.isprintable()):
+                raise Failure(f"{self._endpoint.origin} sent a malformed session id")
+            self.headers[headers.SESSION] = session
+
+    async def _receive_body(
+        self, request: Message, response: ClientResponse, answer: Answer
+    ) -> None:
+        if request.method == messages.SUBSCRIBE:
+            # The protocol's reference server streams these as lines of JSON.
+            async for line in self._endpoint.lines(response):
+                await self._inbox.receive(line, request)
+        else:
+            await self._inbox.receive(await self._endpoint.body(response), request)
+        if not answer.done():
+            raise Failure(
+                f"{self._endpoint.origin} sent HTTP {response.status} ({response.content_type:.60})"
+                " with no valid answer in it; check that --url is an MCP endpoint"
+            )
+
+    async def _receive_events(
+        self, response: ClientResponse, reader: EventReader, about: Message | None = None
+    ) -> None:
+        async for event in self._endpoint.events(response, reader):
+            if event.name == b"message":
+                await self._inbox.receive(event.data, about)
+
+    async def _resume(self, reader: EventReader, answer: Answer) -> None:
+        """Fetch the rest of a stream. This never makes the server run the request again."""
+        fruitless = 0
+        while fruitless < MAX_RESUMPTIONS and not answer.done():
+            last_id = reader.last_id
+            await asyncio.sleep(_pause(reader, fruitless))
+            if not await self._get(reader, asyncio.Event()):
+                return
+            fruitless = fruitless + 1 if reader.last_id == last_id else 0
+
+    async def _listen(self, tried: asyncio.Event) -> None:
+        reader = EventReader(self._endpoint.max_message)
+        clock = asyncio.get_running_loop().time
+        failures = 0
+        while True:
+            started = clock()
+            try:
+                if not await self._get(reader, tried):
+                    return
+            except Failure:
+                reader.last_id = ""  # or the event that was too large would come again
+            failures = failures + 1 if clock() - started < 1 else 0
+            await asyncio.sleep(_pause(reader, failures))
+
+    async def _get(self, reader: EventReader, tried: asyncio.Event) -> bool:
+        """Read a stream to its end, and say whether another try could bring more."""
+        sent = {"Accept": events.CONTENT_TYPE, **self.headers}
+        if reader.last_id:
+            sent["Last-Event-ID"] = reader.last_id
+        with suppress(BrokenConnection):
+            async with self._endpoint.request("GET", sent) as response:
+                tried.set()
+                if response.status != 200 or response.content_type != events.CONTENT_TYPE:
+                    return response.status >= 500 or response.status in (409, 429)
+                await self._receive_events(response, reader)
+        return True
+
+
+def _pause(reader: EventReader, failures: int) -> float:
+    seconds = _RETRY_SECONDS if reader.retry_seconds is None else reader.retry_seconds
+    backed_off = max(seconds, _SHORTEST_RETRY_SECONDS) * (1 << min(failures, 10))
+    return min(backed_off, _LONGEST_RETRY_SECONDS)

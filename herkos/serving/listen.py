@@ -1,0 +1,87 @@
+"""`serve --listen`: the address, the token, and a session of the service for each client."""
+
+import asyncio
+import os
+import re
+import resource
+import secrets
+from contextlib import suppress
+from functools import partial
+
+from broker.http.addresses import is_loopback
+from broker.http.listener.door import PATH
+from broker.http.listener.limits import Limits
+from broker.http.listener.server import listen
+from herkos.errors import HerkosError
+from herkos.places import config_home
+from herkos.serving.remote import describe_remote, read_token
+from herkos.serving.service import Service, notify
+from herkos.settings import DEFAULT_MAX_MESSAGE, Settings
+
+_OPEN_FILES = 8192
+
+
+def serve_listener(settings: Settings, service: Service, stop_fd: int) -> int:
+    host, port = parse_address(settings.listen or "")
+    shown_host = f"[{host}]" if ":" in host else host
+    if settings.url:
+        describe_remote(settings, os.environ)  # so that a mistake shows now, not at each client
+    token_file = settings.token_file or os.path.join(config_home(), "herkos", "token")
+    token = _load_or_create_token(token_file)
+    _allow_enough_open_files()
+
+    def announce(bound: int) -> None:
+        notify(f"listening on http://{shown_host}:{bound}{PATH} with the token in {token_file}")
+        if not is_loopback(host):
+            notify("other machines can connect, and without TLS the token travels unencrypted")
+
+    def run_session(fd: int) -> int:
+        return service.run_session(fd, fd, stop_fd)
+
+    limits = Limits(settings.max_message or DEFAULT_MAX_MESSAGE)
+    try:
+        asyncio.run(listen((host, port), token, run_session, limits, stop_fd, announce))
+    except OSError as error:
+        why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise HerkosError(
+            f"cannot listen on {shown_host}:{port}: {why}; give --listen another address"
+        ) from None
+    return 0
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    found = re.fullmatch(
+        r"(?:(?:\[([\w:.%]+)\]|([\w-]{1,63}(?:\.[\w-]{1,63})*))?:)?(\d{1,5})", text, re.ASCII
+    )
+    if not found or int(found[3]) > 65535:
+        raise HerkosError(
+            "--listen takes PORT or HOST:PORT, such as 8931, 0.0.0.0:8931 or [::1]:8931"
+        )
+    host = found[1] or found[2] or "localhost"
+    return "127.0.0.1" if host == "localhost" else host, int(found[3])
+
+
+def _load_or_create_token(path: str) -> str:
+    try:
+        os.makedirs(os.path.dirname(os.path.abspath(path)), 0o700, exist_ok=True)
+        with (
+            suppress(FileExistsError),
+            open(path, "x", opener=partial(os.open, mode=0o600)) as file,
+        ):
+            file.write(secrets.token_urlsafe(32) + "\n")
+    except OSError as error:
+        raise HerkosError(f"cannot create --token-file {path}: {error.strerror}") from None
+    token = read_token(path, "--token-file")
+    if os.stat(path).st_mode & 0o077:
+        notify(f"other users may be able to read the token; run: chmod 600 {path}")
+    if len(token) < 16:
+        notify(f"the token is short enough to guess; delete {path} to have a new one made")
+    return token
+
+
+def _allow_enough_open_files() -> None:
+    """The usual 1024 would run out before the limits on sessions and connections are reached."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
