@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from broker.errors import BrokerError
@@ -89,9 +89,9 @@ class Child:
 
     def stop(self, patience: float) -> int:
         self.close_input()
-        self._wait(patience)
+        _wait_while(lambda: self.exit_status() is None, patience)
         if self._signal_group(signal.SIGTERM):
-            self._wait(patience)
+            _wait_while(lambda: self.exit_status() is None or self._signal_group(0), patience)
             self._signal_group(signal.SIGKILL)
         while self._status is None:
             self._reap(0)
@@ -107,13 +107,14 @@ class Child:
             code = os.waitstatus_to_exitcode(status)
             self._status = code if code >= 0 else 128 - code
 
-    def _wait(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.exit_status() is None and time.monotonic() < deadline:
-            time.sleep(_POLL_SECONDS)
-
     def _signal_group(self, number: int) -> bool:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
             return True
         return False
+
+
+def _wait_while(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while condition() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)

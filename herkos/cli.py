@@ -6,13 +6,7 @@ import sys
 
 import click
 
-from broker.errors import BrokerError
 from herkos import __version__
-from herkos.errors import HerkosError
-from herkos.text import advise
-from index.errors import IndexingError
-from receipts.errors import ReceiptsError
-from scanner.errors import ScanError
 
 # Each command is the function `command` in herkos/commands/<name>.py.
 TASKS = {
@@ -57,11 +51,7 @@ def cli() -> None:
 def run(arguments: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        cli.main(_from_go_spelling(arguments), prog_name="herkos")
-    except (HerkosError, BrokerError, ReceiptsError, IndexingError, ScanError, OSError) as error:
-        advise(f"herkos: {error}")
-        sys.exit(2)
+    cli.main(_from_go_spelling(arguments), prog_name="herkos")
 
 
 def _from_go_spelling(arguments: list[str]) -> list[str]:

@@ -6,7 +6,16 @@ import sys
 
 def main() -> None:
     _prefer_own_install()
-    arguments = sys.argv[1:]
+    try:
+        _dispatch(sys.argv[1:])
+    except _expected_failures() as error:
+        from herkos.text import advise
+
+        advise(f"herkos: {error}")
+        sys.exit(2)
+
+
+def _dispatch(arguments: list[str]) -> None:
     if arguments[:1] == ["serve"]:
         from herkos.serving.start import serve_unless_misused
 
@@ -15,6 +24,16 @@ def main() -> None:
     from herkos.cli import run
 
     run(arguments)
+
+
+def _expected_failures() -> tuple[type[Exception], ...]:
+    from broker.errors import BrokerError
+    from herkos.errors import HerkosError
+    from index.errors import IndexingError
+    from receipts.errors import ReceiptsError
+    from scanner.errors import ScanError
+
+    return HerkosError, BrokerError, ReceiptsError, IndexingError, ScanError, OSError
 
 
 def _prefer_own_install() -> None:

@@ -51,7 +51,7 @@ class Settings(NamedTuple):
     key: Annotated[str | None, _path("FILE", "Sign with this key [config folder].")] = None
     log_args: Annotated[bool, _switch("Log arguments too, with secrets masked.")] = False
 
-    index: Annotated[str | None, _path("FILE", "The index for the content gate.")] = None
+    index: Annotated[str | None, _path("FILE", "The content gate's index.")] = None  # type: ignore[assignment]
     root: Annotated[str | None, _path("DIR", "The indexed folder, if it has moved.")] = None
     served_span: Annotated[Many, Flag("FILE:START-END", "Lines that may leave.")] = ()
     anchor: Annotated[Many, Flag("SYMBOL", "Let what `select` picks for it leave.")] = ()

@@ -1,0 +1,24 @@
+"""The `[TOOL:]ARG=LIMIT` form in which argument rules are written."""
+
+from typing import NamedTuple
+
+from broker.errors import BrokerError
+
+
+class Bound(NamedTuple):
+    """An empty `tool` means every tool."""
+
+    tool: str
+    argument: str
+    limit: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Bound":
+        target, _, limit = text.partition("=")
+        tool, _, argument = target.rpartition(":")
+        if not argument or not limit:
+            raise BrokerError(f"{text!r} is not of the form ARG=VALUE or TOOL:ARG=VALUE")
+        return cls(tool, argument, limit)
+
+    def __str__(self) -> str:
+        return f"{self.tool}{':' if self.tool else ''}{self.argument}={self.limit}"

@@ -1,0 +1,107 @@
+"""JSON read strictly, and with positions, so that a part can be cut out and the rest kept as is."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple, NoReturn
+
+_INT_DIGITS_LIMIT = 4000  # int() refuses more, being quadratic.
+_SPACE = re.compile(r"[ \t\r\n]*")
+_PUNCTUATION = re.compile(r"[ \t\r\n]*([,:\]}]?)[ \t\r\n]*")
+
+
+class Unreadable(ValueError):
+    """Text that is no message, or that two parsers could read differently."""
+
+
+class Member(NamedTuple):
+    """A member of an object, or an element of an array, with its source text."""
+
+    key: str
+    value: Any
+    text: str
+
+
+def _integer(digits: str) -> float:
+    return int(digits) if len(digits) < _INT_DIGITS_LIMIT else float(digits)
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise Unreadable(f"{name} is not JSON")
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        raise Unreadable("a key is repeated")
+    return members
+
+
+_LENIENT = json.JSONDecoder(parse_int=_integer, parse_constant=_no_constant)
+_STRICT = json.JSONDecoder(
+    parse_int=_integer, parse_constant=_no_constant, object_pairs_hook=unique_keys
+)
+read_strictly = _STRICT.decode
+
+
+def fold_key(key: str) -> str:
+    """A key as the loosest parsers see it: Go's and .NET's ignore case, C's stop at NUL."""
+    return key.partition("\0")[0].upper().casefold()
+
+
+def refuse_variants(keys: Iterable[str], meaningful: Collection[str]) -> None:
+    """Refuse a key that some parser would take for one of `meaningful`."""
+    for key in keys:
+        if key not in meaningful:
+            for known in meaningful:
+                if fold_key(key) == known.lower():
+                    raise Unreadable(f'a key could be read as "{known}"')
+
+
+def members(text: str) -> list[Member]:
+    """The parts of the one object or array in `text`. Repeated keys are all listed."""
+    position = _skip_space(text, 0)
+    closer = {"{": "}", "[": "]"}.get(text[position : position + 1])
+    if closer is None:
+        raise Unreadable("an object or array was expected")
+    found: list[Member] = []
+    position = _skip_space(text, position + 1)
+    mark = ","
+    if text.startswith(closer, position):
+        mark, position = _punctuation(text, position)
+    while mark == ",":
+        key = ""
+        if closer == "}":
+            key, position = _LENIENT.raw_decode(text, position)
+            mark, position = _punctuation(text, position)
+            if mark != ":" or type(key) is not str:
+                raise Unreadable("it is not valid JSON")
+        value, end = _LENIENT.raw_decode(text, position)
+        found.append(Member(key, value, text[position:end]))
+        mark, position = _punctuation(text, end)
+    if mark != closer or position != len(text):
+        raise Unreadable("it is not valid JSON")
+    return found
+
+
+def member_text(text: str, key: str) -> str:
+    return next(member.text for member in members(text) if member.key == key)
+
+
+def with_members(text: str, changes: Mapping[str, str | None]) -> str:
+    """The object in `text` with some values replaced by other JSON text, or removed by None."""
+    changed = [(member.key, changes.get(member.key, member.text)) for member in members(text)]
+    kept = [f"{json.dumps(key)}:{value}" for key, value in changed if value is not None]
+    return "{" + ",".join(kept) + "}"
+
+
+def _skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    assert space
+    return space.end()
+
+
+def _punctuation(text: str, position: int) -> tuple[str, int]:
+    mark = _PUNCTUATION.match(text, position)
+    assert mark
+    return mark[1], mark.end()
