@@ -3,7 +3,7 @@
 import re
 
 _REFERENCE = (
-    r"\$[{(]|\$env:|^\$\w+$|\$[A-Z_]{3}|%[A-Za-z_]\w{2,}%|\{(?:env|file):|\{\{|^`"
+    r"\$[{(]|\$env:|^\$\w+$|\$[A-Z_]{3}|%[A-Za-z_]\w{2,}%|\{(?:env|file):|\{\{|`\w.{0,200}`|^`"
     r"|^[<\[{][\w .:/'-]*[>\]}]?$|<[\w -]{3,80}>|^(?:env|file|keyring|keychain|vault|arn):"
 )
 _LOCATION = (

@@ -65,6 +65,7 @@ _FORMATS = (
 )
 _PREFIXES = [(prefix, kind, body) for kind, all_, body in _FORMATS for prefix in all_.split()]
 _URL_PASSWORD = r"://([^\s/:\"'<>\\]{0,200}+):([^\s/?#\"'<>\\]{1,400})@(?=[\w\[${])"
+_URL_USER = r"://([A-Za-z0-9_-]{20,400}+)(?::[\w-]{0,40})?@(?![\w.]{0,60}sentry)"
 _AUTHORIZATION = r"(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{20,}+=*)"
 
 _PASSWORD_WORDS = ("password", "passwd", "passphrase", "pwd")
@@ -78,6 +79,8 @@ _ABOUT_A_SECRET = re.compile(
     r"|\b(?:public|publishable|project|space|issue|cache|sort|partition|primary|idempotency"
     r"|routing|object|site|page|next|max|no|use)\b (?:key|token|password|auth)\b"
 )
+# The shortest value that counts under each class of name.
+_ANY_PASSWORD, _ANY_TOKEN, _ANY_KEY = 4, 8, 12
 _SCHEME = r"(?i:bearer|basic|token|api-?key|bot) +"
 _NAME = r"(?<![\w.-])([\w.-]{2,80}+)(?:\\?[\"'])?( ?=(?!=) ?|:-|: ?| +)"
 _VALUE = (
@@ -114,7 +117,7 @@ def is_secret_name(name: str) -> bool:
 def is_literal_secret(name: str, value: str) -> bool:
     """Whether `name` is given a credential, as opposed to a placeholder, reference or setting."""
     shortest = _shortest_secret(name)
-    value = re.sub(f"^{_SCHEME}", "", value.strip())
+    value = without_scheme(value)
     if shortest is None or len(value) < shortest or is_placeholder(value):
         return False
     if shortest == _ANY_PASSWORD:
@@ -124,6 +127,11 @@ def is_literal_secret(name: str, value: str) -> bool:
     return not has_spaces and (looks_random(value) if shortest == _ANY_KEY else not is_plain_word)
 
 
+def without_scheme(value: str) -> str:
+    """The credential in `Bearer VALUE` and the like."""
+    return re.sub(f"^{_SCHEME}", "", value.strip())
+
+
 def looks_random(text: str) -> bool:
     """Whether digits, capitals and small letters take turns more often than they do in names."""
     runs = re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", text)
@@ -131,17 +139,18 @@ def looks_random(text: str) -> bool:
 
 
 def mask_secrets(text: str, known: Iterable[str] = ()) -> str:
-    """Replace all that either search finds, and each of the `known` values, with the mask."""
+    """Replace all that either search finds, and each of the `known` values."""
     for value in sorted(filter(None, known), key=len, reverse=True):
         text = text.replace(value, MASK)
+    return masked(text, [*find_secrets(text), *find_named_secrets(text)])
+
+
+def masked(text: str, secrets: Iterable[Secret]) -> str:
     pieces, shown = [], 0
-    for secret in _in_order([*find_secrets(text), *find_named_secrets(text)]):
+    for secret in _in_order(secrets):
         pieces += [text[shown : secret.start], MASK]
         shown = secret.end
     return "".join(pieces) + text[shown:]
-
-
-_ANY_PASSWORD, _ANY_TOKEN, _ANY_KEY = 4, 8, 12
 
 
 def _shortest_secret(name: str) -> int | None:
@@ -180,6 +189,9 @@ def _in_urls(text: str) -> Iterator[Secret]:
         for match in re.finditer(_URL_PASSWORD, text):
             if not is_placeholder(match[2]) and not re.search(r"\$\{\w*$|\{env$", match[1]):
                 yield Secret("password in a URL", *match.span(2))
+        for match in re.finditer(_URL_USER, text):
+            if looks_random(match[1]) and not is_sample(match[1]):
+                yield Secret("token in a URL", *match.span(1))
 
 
 def _in_headers(text: str) -> Iterator[Secret]:
@@ -189,7 +201,7 @@ def _in_headers(text: str) -> Iterator[Secret]:
                 yield Secret("authorization token", *match.span(1))
 
 
-def _in_order(secrets: list[Secret]) -> Iterator[Secret]:
+def _in_order(secrets: Iterable[Secret]) -> Iterator[Secret]:
     """Overlapping finds become one, so that no part of either is left out."""
     merged: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):

@@ -1,0 +1,126 @@
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from herkos import __version__
+from herkos.commands.options import json_option, key_option
+from herkos.text import advise, say
+
+if TYPE_CHECKING:
+    from scanner.report import Report, Threshold
+
+_FILE = click.Path(dir_okay=False)
+
+
+@click.command("scan")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--config", multiple=True, metavar="FILE", help="A file to scan; may be repeated.")
+@click.option("--probe", is_flag=True, help="Start each server and examine its tools.")
+@click.option("--baseline", type=_FILE, help="Report what differs from this file.")
+@click.option("--update-baseline", is_flag=True, help="Approve what is there now.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["low", "medium", "high", "never"]),
+    default="medium",
+    help="Exit 1 for a finding this severe [medium].",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "sarif"]),
+    default="text",
+    help="The form of the report [text].",
+)
+@json_option
+@click.option("--ignore-file", type=_FILE, help="Findings to set aside [.herkos-ignore.toml].")
+@click.option("--receipt", type=_FILE, help="Write a signed receipt of the files and findings.")
+@key_option
+def command(
+    files: tuple[str, ...],
+    config: tuple[str, ...],
+    probe: bool,
+    baseline: str | None,
+    update_baseline: bool,
+    fail_on: "Threshold",
+    form: str,
+    as_json: bool,
+    ignore_file: str | None,
+    receipt: str | None,
+    key: str,
+) -> None:
+    """Audit MCP configs, offline, and fail on what it finds.
+
+    With no file, it scans the configs of this user and this project. No server is started without
+    --probe. Exits 1 for findings, 2 for a file it cannot read, 3 for a server it could not check.
+
+    \b
+    Example:
+      herkos scan .mcp.json
+      herkos scan .mcp.json --probe --baseline herkos-baseline.json --update-baseline
+    """
+    from herkos.scanning import scan
+
+    report = scan(
+        [*config, *files],
+        baseline=baseline,
+        update_baseline=update_baseline,
+        probe=probe,
+        ignore_file=ignore_file,
+    )
+    for message in report.unreadable:
+        advise(f"herkos: {message}")
+    if update_baseline:
+        _tell_approvals(report, str(baseline))
+    _print(report, "json" if as_json else form)
+    if receipt:
+        _write_receipt(report, receipt, key)
+    raise SystemExit(_status(report, fail_on, probe))
+
+
+def _status(report: "Report", fail_on: "Threshold", probed: bool) -> int:
+    if report.unreadable:
+        return 2
+    if report.fails(fail_on):
+        return 1
+    # `never` excuses what is in a config, but not a probe that was asked for and did not happen.
+    is_excused = fail_on == "never" and not probed
+    return 0 if report.is_complete or is_excused else 3
+
+
+def _tell_approvals(report: "Report", baseline: str) -> None:
+    from scanner.output.text import diff_lines
+
+    for change in report.approved:
+        for line in [f"approved {change.subject}: {change.detail}", *diff_lines(change)]:
+            advise(line)
+    unseen = [server.name for server in report.servers if server.tools is None]
+    caveat = f", except for the tools of {', '.join(unseen)}, which were not probed"
+    advise(f"{baseline} is up to date{caveat if unseen else ''}")
+
+
+def _print(report: "Report", form: str) -> None:
+    from scanner.output.data import report_data
+    from scanner.output.sarif import sarif
+    from scanner.output.text import text_lines
+
+    if form == "text":
+        for line in text_lines(report):
+            say(line)
+    else:
+        document = sarif(report, __version__) if form == "sarif" else report_data(report)
+        print(json.dumps(document, indent=2))
+
+
+def _write_receipt(report: "Report", path: str, key: str) -> None:
+    from herkos.files import write_atomically
+    from receipts.keys import load_or_create
+    from receipts.merkle import scan_receipt
+    from scanner.output.data import receipt_data
+
+    signer = load_or_create(key)
+    receipt = scan_receipt(list(report.files.items()), receipt_data(report), signer)
+    write_atomically(path, receipt, mode=0o644)
+    advise(
+        f"wrote {path}; check it with `herkos verify --file {path} --pubkey {signer.public_hex}`"
+    )

@@ -1,0 +1,60 @@
+"""The Go original's manifest: servers as a list, each with its tools written out."""
+
+from herkos.configs.syntax.document import Document
+from herkos.configs.syntax.tree import Node
+from scanner.findings import Finding, unchecked
+from scanner.server import Server
+
+_EGRESS = "allowsUnrestrictedEgress"
+
+
+def is_manifest(document: Document) -> bool:
+    """Other formats, such as OpenAPI, have a list called `servers` too."""
+    servers = document.root.get("servers")
+    if document.syntax != "jsonc" or servers is None or not servers.is_list:
+        return False
+    entries = [entry.keys() for entry in servers.value if isinstance(entry, dict)]
+    return not servers.value or any(
+        keys & {"tools", _EGRESS} or keys == {"name"} for keys in entries
+    )
+
+
+def read_manifest(document: Document) -> tuple[list[Server], list[Finding]]:
+    servers, faults = [], []
+    for number, entry in enumerate(document.root.members["servers"].children, 1):
+        server = _server(document, entry, f"#{number}")
+        servers.append(server)
+        if problem := _problem(entry, server):
+            faults.append(unchecked(server, problem, "correct the entry"))
+    return servers, faults
+
+
+def _server(document: Document, entry: Node, fallback_name: str) -> Server:
+    listed = entry.get("tools")
+    tools = [tool for tool in listed.children if _text(tool, "name")] if listed else []
+    return Server(
+        name=_text(entry, "name") or fallback_name,
+        file=document.path,
+        line=document.line(entry.start),
+        declares_open_egress=entry.is_mapping and entry.value.get(_EGRESS) is True,
+        tools=[tool.value for tool in tools],
+        instructions=_text(entry, "instructions"),
+        tool_lines={tool.value["name"]: document.line(tool.start) for tool in tools},
+        reachable_tools=len(tools),
+    )
+
+
+def _problem(entry: Node, server: Server) -> str | None:
+    if not _text(entry, "name"):
+        return "it is not an object with a name"
+    tools = entry.value.get("tools") or []
+    if not isinstance(tools, list) or len(tools) != server.reachable_tools:
+        return "its tools are not all objects with a name, in a list"
+    if not isinstance(entry.value.get(_EGRESS), bool | None):
+        return f"its {_EGRESS} is neither true nor false"
+    return None
+
+
+def _text(node: Node, key: str) -> str:
+    value = node.value.get(key) if node.is_mapping else None
+    return value if isinstance(value, str) else ""

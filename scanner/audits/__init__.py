@@ -1,0 +1,53 @@
+"""The audits, one a module. Each only reads the servers that it is given."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from scanner.audits import (
+    dangerous_launch,
+    drift,
+    egress,
+    over_scoped,
+    poisoned,
+    remote,
+    secret,
+    shadowed,
+    unbrokered,
+    unpinned,
+)
+from scanner.baseline import Baseline
+from scanner.errors import ScanError
+from scanner.findings import Finding, unchecked
+from scanner.redaction import Redactor
+from scanner.server import Server
+
+_OF_AN_ENTRY = (
+    secret.audit,
+    remote.audit,
+    unbrokered.audit,
+    dangerous_launch.audit,
+    egress.audit,
+    over_scoped.audit,
+    unpinned.audit,
+)
+
+
+def audit(servers: Sequence[Server], baseline: Baseline | None = None) -> list[Finding]:
+    findings = list(shadowed.audit(servers))
+    for server in servers:
+        redact = Redactor(server).text
+        findings += [
+            replace(each, detail=redact(each.detail), tool=each.tool and redact(each.tool))
+            for each in _audit_one(server, baseline)
+        ]
+    return findings
+
+
+def _audit_one(server: Server, baseline: Baseline | None) -> Iterator[Finding]:
+    changes = list(drift.audit(server, baseline)) if baseline else []
+    yield from poisoned.merged(changes, poisoned.audit(server))
+    try:
+        for audit_entry in _OF_AN_ENTRY:
+            yield from audit_entry(server)
+    except ScanError as error:
+        yield unchecked(server, str(error), "move the launch line into a script")

@@ -1,0 +1,93 @@
+"""How a server differs from what the baseline approved."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from scanner.approval import approval_for
+from scanner.baseline import Approval, Baseline, Tool
+from scanner.diff import diff
+from scanner.findings import Finding, finding
+from scanner.redaction import Redactor, redacted_launch
+from scanner.server import Server
+
+_FIX = "review the change, and approve it with --probe --update-baseline"
+
+
+class _Change(NamedTuple):
+    what: str
+    diff: Sequence[str] = ()
+    tool: str | None = None
+    kind: str = "drift"
+
+
+def audit(server: Server, baseline: Baseline) -> Iterator[Finding]:
+    for what, lines, tool, kind in _changes(server, baseline):
+        yield finding(kind, server, what, _FIX, tool=tool, diff=lines)
+
+
+def _changes(server: Server, baseline: Baseline) -> Iterator[_Change]:
+    approval = approval_for(baseline, server)
+    descriptions = baseline.descriptions_of(server.name)
+    redactor = Redactor(server)
+    if approval:
+        yield from _of_launch(server, approval)
+    elif not (baseline.is_flat or descriptions):
+        yield _Change("the server is not in the baseline")
+    if server.tools is None:
+        return
+    if approval and approval.tools is not None:
+        yield from _of_definitions(server, approval, redactor)
+    elif descriptions:
+        for tool in server.tools:
+            new = tool.get("description") or ""
+            old = descriptions.get(tool["name"], new)
+            if old != new:
+                yield _of_description(tool["name"], redactor.text(old), redactor.value(new))
+    elif approval:
+        yield _Change("the baseline has its launch line but not its tools")
+
+
+def _of_launch(server: Server, approval: Approval) -> Iterator[_Change]:
+    old, new = list(approval.launch), redacted_launch(server)
+    # A manifest says nothing of how its servers start.
+    if new and old != new:
+        if approval.url and server.transport == "remote":
+            yield _Change("the URL differs from the baseline", diff(old[0], new[0], "url"))
+        else:
+            yield _Change("the launch line differs from the baseline", diff(old, new, "launch"))
+
+
+def _of_definitions(server: Server, approval: Approval, redactor: Redactor) -> Iterator[_Change]:
+    if not approval.approves_instructions(server.instructions):
+        lines = diff(approval.instructions, redactor.text(server.instructions), "instructions")
+        yield _Change("the instructions differ from the baseline", lines)
+    approved, tools = approval.tools or {}, server.tools or ()
+    for name in approved.keys() - {tool["name"] for tool in tools}:
+        yield _Change("the tool is in the baseline but no longer offered", tool=name)
+    for tool in tools:
+        name = tool["name"]
+        if name not in approved:
+            yield _Change("the tool is not in the baseline", diff({}, redactor.value(tool)), name)
+        elif not approval.approves_tool(tool):
+            yield from _of_tool(name, approved[name], redactor.value(tool))
+
+
+def _of_tool(name: str, old: Tool, new: Tool) -> Iterator[_Change]:
+    parts = [key for key in sorted({*old, *new}) if diff(_only(old, key), _only(new, key))]
+    if "description" in parts:
+        yield _of_description(name, old.get("description"), new.get("description"))
+    others = [key for key in parts if key != "description"]
+    if others:
+        lines = diff(_only(old, *others), _only(new, *others))
+        yield _Change(f"the baseline has a different {', '.join(others)}", lines, name)
+    if not parts:
+        yield _Change("a masked part of the definition differs from the baseline", tool=name)
+
+
+def _of_description(name: str, old: object, new: object) -> _Change:
+    lines = diff(old, new, "description")
+    return _Change("tool description differs from baseline", lines, name, "poisoned")
+
+
+def _only(tool: Tool, *keys: str) -> Tool:
+    return {key: tool[key] for key in keys if key in tool}

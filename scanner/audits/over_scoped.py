@@ -1,0 +1,70 @@
+"""Too many tools, too much of the disk, or approval of everything in advance."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from scanner.findings import Finding, finding
+from scanner.launch.containers import containers
+from scanner.redaction import named_words
+from scanner.server import Server
+
+MAX_TOOLS = 40
+
+_WHOLE_FOLDER = re.compile(
+    r"(?i)(?:[a-z]:|~|/root|(?:[a-z]:|/mnt/[a-z])?/(?:home|users)(?:/[^/]+)?|%userprofile%"
+    r"|\$home|\$?\{(?:env:)?(?:home|userhome|userprofile)\}|(?=/))/*\.?"
+)
+_GRANTS = re.compile(r"(?i)allow|root|folder|workspace|mount|repo|dir|path")
+# The path of a URL, or only the place to start in.
+_GRANTS_NOTHING = re.compile(r"(?i)base.?path|http|sse|url|message|prefix|work(?:ing)?.?dir|^-C$")
+
+
+def audit(server: Server) -> Iterator[Finding]:
+    def found(detail: str, fix: str, line: int | None = None) -> Finding:
+        return finding("over-scoped", server, detail, fix, line=line)
+
+    if server.reachable_tools > MAX_TOOLS:
+        count = f"{server.reachable_tools} tools exceeds limit of {MAX_TOOLS}"
+        yield found(f"{count}; each is one more to misuse", "allow only the tools that you use")
+    if server.wrap and server.wrap.allows_any_tool:
+        detail = "its wrap allows every tool, including any that it adds later"
+        yield found(detail, "replace --allow-glob '*' with --allow-tool for each tool")
+    for approval in server.blanket_approvals:
+        detail = f"{approval.name} approves every tool in advance, so no call is shown to you"
+        yield found(detail, "approve single read-only tools instead", approval.line)
+    for folder, line in dict(_whole_folders(server)).items():
+        detail = f"it is granted all of {folder}, with the keys and tokens kept there"
+        yield found(detail, "grant only the project's folder", line or server.line_of(folder))
+
+
+def _whole_folders(server: Server) -> Iterator[tuple[str, int | None]]:
+    started = list(containers(server.commands))
+    mounted = [source for container in started for source in container.mounted()]
+    yield from ((folder, None) for folder in mounted if _is_whole(folder))
+    if started:
+        return  # Its other paths lie inside the container.
+    for field in server.fields:
+        if field.place == "env" and re.search(r"(?i)allow.*(?:dir|path|root|folder)", field.name):
+            folders = re.split(r"[,;]|(?<!\b[A-Za-z])(?<!env):", field.text)
+            yield from ((each, field.line) for each in folders if _is_whole(each.strip()))
+    yield from ((folder, None) for folder in _path_arguments(server) if _is_whole(folder))
+
+
+def _path_arguments(server: Server) -> Iterator[str]:
+    for command in server.commands:
+        if command.program in ("cd", "pushd", "wsl"):
+            continue
+        for flag, word in named_words(command.args):
+            if word.startswith("--"):
+                flag, _, word = word.partition("=")
+            is_start = command.program in ("uv", "uvx") and flag == "--directory"
+            if (not flag or _GRANTS.search(flag)) and not (
+                is_start or _GRANTS_NOTHING.search(flag)
+            ):
+                yield word
+
+
+def _is_whole(folder: str) -> bool:
+    is_our_home = folder.rstrip("/") == os.path.expanduser("~")
+    return is_our_home or _WHOLE_FOLDER.fullmatch(folder.replace("\\", "/")) is not None

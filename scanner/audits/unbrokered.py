@@ -1,0 +1,21 @@
+"""A local server with no allowlist in front of it."""
+
+import shlex
+from collections.abc import Iterator
+
+from scanner.findings import Finding, finding
+from scanner.server import Server
+
+
+def audit(server: Server) -> Iterator[Finding]:
+    if server.wrap and server.wrap.observes:
+        detail = "wrapped with --observe, so calls are logged but none is denied"
+        yield finding("unbrokered", server, detail, "remove --observe once the log looks right")
+    elif server.command and not server.wrap and not server.is_malformed:
+        detail = "launched directly, not through herkos; the agent can call any tool that it offers"
+        yield finding("unbrokered", server, detail, wrap_advice(server))
+
+
+def wrap_advice(server: Server) -> str:
+    command = ["herkos", "register", "--config", server.file, "--server", server.name]
+    return f"run `{shlex.join(command)}`"

@@ -1,0 +1,49 @@
+"""A short, readable account of how two JSON values differ."""
+
+from collections.abc import Iterator, Mapping
+
+from scanner.digest import canonical
+
+MAX_LINES = 40
+MAX_CHANGE = 2000
+CONTEXT = 60
+
+_ABSENT = object()
+
+
+def diff(old: object, new: object, path: str = "") -> list[str]:
+    """Lines such as `- inputSchema.required: ["a"]` and `+ inputSchema.required: ["a","b"]`."""
+    lines = list(_changes(old, new, path))
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES:] = [f"... and {len(lines) - MAX_LINES} more lines"]
+    return lines
+
+
+def _changes(old: object, new: object, path: str) -> Iterator[str]:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        for key in sorted({*old, *new}):
+            inner = f"{path}.{key}" if path else key
+            yield from _changes(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
+        return
+    before, after = ("" if value is _ABSENT else canonical(value) for value in (old, new))
+    if before != after:
+        head = _shared_start(before, after)
+        tail = _shared_start(before[head:][::-1], after[head:][::-1])
+        for sign, text in (("-", before), ("+", after)):
+            if text:
+                yield f"{sign} {path}: {_around(text, head, len(text) - tail)}"
+
+
+def _shared_start(one: str, other: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _around(text: str, start: int, end: int) -> str:
+    """The changed part with a little of what is the same on each side."""
+    left = max(start - CONTEXT, 0)
+    shown = "..." * (left > 0)
+    if end - start > MAX_CHANGE:
+        hidden = end - start - MAX_CHANGE
+        return f"{shown}{text[left : start + MAX_CHANGE]}... and {hidden} more changed characters"
+    return shown + text[left : end + CONTEXT] + "..." * (end + CONTEXT < len(text))

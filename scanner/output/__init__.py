@@ -1,0 +1,1 @@
+"""The forms of a report: text, JSON and SARIF. They only render; none judges."""

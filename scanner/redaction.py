@@ -1,0 +1,102 @@
+"""Keeping a server's credentials out of findings and baselines."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote, unquote
+
+from scanner.digest import digest
+from scanner.secrets import (
+    MASK,
+    Secret,
+    find_named_secrets,
+    find_secrets,
+    is_literal_secret,
+    looks_random,
+    mask_secrets,
+    masked,
+    without_scheme,
+)
+from scanner.server import Server
+
+# Perhaps a key of a format that we do not know. An image digest or a commit is left readable.
+_OPAQUE = re.compile(r"(?<![\w+@#-])(?<!sha256:)[A-Za-z0-9+_-]{20,}+")
+_PLAIN = re.compile(r"[\w.+/=-]{8,}")
+
+
+def secrets_in(name: str, text: str) -> list[Secret]:
+    """The credentials in one value. `name` is its variable, header or flag, if it has one."""
+    found = [*find_secrets(text), *find_named_secrets(text)]
+    # A value that is a word of its own can hold the punctuation that would end it inside a text.
+    inline = re.match(r"(?:--[\w-]+=(?=\w+=))?([\w.-]+)=(?!.*(?:\s|[;&]\w{1,40}=))", text)
+    for label, value in [(name, text), *([(inline[1], text[inline.end() :])] if inline else [])]:
+        if is_literal_secret(label, value):
+            secret = without_scheme(value)
+            start = text.rindex(secret)
+            found.append(Secret(label, start, start + len(secret)))
+    return found
+
+
+def named_words(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each word with the name that comes before it: `--token V`, or `--headers X-Key V`."""
+    for at, word in enumerate(words):
+        earlier, previous = ["", "", *words[max(at - 2, 0) : at]][-2:]
+        is_name = previous.startswith("-") or earlier in ("-H", "--header", "--headers")
+        yield (previous if is_name and re.fullmatch(r"[\w.-]+", previous) else ""), word
+
+
+def secret_values(values: Iterable[tuple[str, str]]) -> set[str]:
+    return {text[each.start : each.end] for name, text in values for each in secrets_in(name, text)}
+
+
+def redacted_launch(server: Server) -> list[str]:
+    """The command, or the URL alone. A credential can be rotated without changing this."""
+    # One from env may be repeated here with no name. Only plain ones, lest a mask hide a command.
+    repeated = sorted(filter(_PLAIN.fullmatch, _written_secrets(server)))
+    words = named_words(server.command or ([server.url] if server.url else []))
+    shown = (masked(word, secrets_in(name, word)) for name, word in words)
+    return [without_opaque(mask_secrets(word, repeated)) for word in shown]
+
+
+def _written_secrets(server: Server) -> set[str]:
+    return secret_values((field.name, field.text) for field in server.fields)
+
+
+def without_opaque(text: str) -> str:
+    """Put a short digest in place of each random-looking run, so that a change still shows."""
+
+    def conceal(run: re.Match[str]) -> str:
+        is_opaque = looks_random(run[0]) and len(re.findall(r"\d+", run[0])) >= 3
+        return f"[sha256:{digest(run[0])[:16]}]" if is_opaque else run[0]
+
+    return _OPAQUE.sub(conceal, text)
+
+
+class Redactor:
+    """Masks a server's own credentials, and evident ones, in the text that it sends."""
+
+    def __init__(self, server: Server) -> None:
+        values = {*_written_secrets(server), *server.given_secrets}
+        spellings = {spell(each) for each in values for spell in (str, unquote, _url_encoded)}
+        self._known = sorted(spellings, key=lambda value: (-len(value), value))
+
+    def text(self, text: str) -> str:
+        text = masked(text, find_secrets(text))
+        for value in self._known:
+            text = text.replace(value, MASK)
+        return text
+
+    def value(self, value: Any) -> Any:
+        """The same for every string of a JSON value."""
+        if isinstance(value, Mapping):
+            return {self._key(key): self.value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.value, value))
+        return self.text(value) if isinstance(value, str) else value
+
+    def _key(self, key: str) -> str:
+        return masked(key, find_secrets(key))
+
+
+def _url_encoded(value: str) -> str:
+    return quote(value, safe="", errors="replace")
