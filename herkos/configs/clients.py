@@ -12,11 +12,16 @@ class Client(NamedTuple):
     section: tuple[str, ...] = ("mcpServers",)
     # The forms of variable that it expands, as named in variables.py.
     expands: tuple[str, ...] = ()
-    # What a new local entry needs: the value of `type`, and the names of two keys.
+    # How it spells an entry, for those that herkos writes from nothing.
     local_type: str | None = None
+    remote_type: str | None = "http"
+    url_key: str = "url"
+    headers_key: str = "headers"
     command_key: str = "command"
     env_key: str = "env"
     needs_args: bool = False
+    # It splits arguments at spaces, or hands them to a shell.
+    splits_args: bool = False
     # It gives servers a short list of variables, not its whole environment.
     drops_env: bool = False
     # Its own feature that matches on the command, and so sees herkos after wrapping.
@@ -51,12 +56,16 @@ GEMINI = Client(
     ("$GEMINI_CLI_HOME/.gemini/settings.json",),
     (".gemini/settings.json",),
     expands=("${V}", "$V"),
+    remote_type=None,
+    url_key="httpUrl",
 )
 CODEX = Client(
     "Codex",
     ("$CODEX_HOME/config.toml",),
     (".codex/config.toml",),
     ("mcp_servers",),
+    remote_type=None,
+    headers_key="http_headers",
     drops_env=True,
     command_rules="command rules in requirements.toml",
 )
@@ -67,6 +76,7 @@ OPENCODE = Client(
     ("mcp",),
     ("{env:V}",),
     local_type="local",
+    remote_type="remote",
     env_key="environment",
 )
 ZED = Client(
@@ -75,6 +85,8 @@ ZED = Client(
     (".zed/settings.json",),
     ("context_servers",),
     ("${V}", "$V", "~"),
+    remote_type=None,
+    splits_args=True,
     needs_args=True,
 )
 GOOSE = Client(
@@ -82,6 +94,8 @@ GOOSE = Client(
     ("~/.config/goose/config.yaml", "APP/Block/goose/config/config.yaml"),
     section=("extensions",),
     local_type="stdio",
+    remote_type="streamable_http",
+    url_key="uri",
     command_key="cmd",
     env_key="envs",
     needs_args=True,
@@ -91,6 +105,7 @@ CONTINUE = Client(
     ("~/.continue/config.yaml", "~/.continue/mcpServers/*"),
     (".continue/mcpServers/*",),
     expands=("${{ secrets.V }}",),
+    remote_type="streamable-http",
     drops_env=True,
 )
 COPILOT = Client(
@@ -110,8 +125,10 @@ AMP = Client(
 )
 CLIENTS = (
     CLAUDE_CODE,
-    Client("Claude Desktop", ("APP/Claude/claude_desktop_config.json",)),
-    Client("Cursor", ("~/.cursor/mcp.json",), (".cursor/mcp.json",), expands=_EDITOR),
+    Client("Claude Desktop", ("APP/Claude/claude_desktop_config.json",), splits_args=True),
+    Client(
+        "Cursor", ("~/.cursor/mcp.json",), (".cursor/mcp.json",), expands=_EDITOR, splits_args=True
+    ),
     VS_CODE,
     Client(
         "Windsurf",
@@ -132,6 +149,7 @@ CLIENTS = (
             f"{_VS_CODE_STORAGE}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
         ),
         expands=("${env:V}",),
+        remote_type="streamableHttp",
         drops_env=True,
     ),
     Client(
@@ -139,6 +157,7 @@ CLIENTS = (
         (f"{_VS_CODE_STORAGE}/rooveterinaryinc.roo-cline/settings/mcp_settings.json",),
         (".roo/mcp.json",),
         expands=_EDITOR,
+        remote_type="streamable-http",
     ),
     GEMINI,
     CODEX,

@@ -6,6 +6,7 @@ import re
 from herkos.configs.reader import names_at
 from herkos.configs.server import Server
 from herkos.configs.variables import expand
+from herkos.policy_file import with_policy
 from herkos.probe import Target
 from herkos.serve_argv import format_serve_argv, parse_serve_argv
 from herkos.settings import Settings
@@ -26,6 +27,8 @@ def target_of(server: Server, settings: Settings | None = None) -> Target:
             env[headers["Authorization"]] = f"Bearer {token}"
         pairs = tuple(f"{header}={variable}" for header, variable in headers.items())
         settings = settings._replace(url=server.url, header_env=settings.header_env + pairs)
+    if settings.bearer_file:
+        settings = settings._replace(bearer_file=path_in(server, settings.bearer_file))
     words = [expanded(server, word) for word in format_serve_argv(settings)]
     return Target(parse_serve_argv(words), env, folder_of(server))
 
@@ -60,6 +63,20 @@ def folder_of(server: Server) -> str:
     """The working folder: the entry's own, else its project's, else ours."""
     cwd = os.path.expanduser(expanded(server, server.cwd or "."))
     return os.path.normpath(os.path.join(_workspace(server), cwd))
+
+
+def path_in(server: Server, path: str) -> str:
+    """The file that a path in the entry's args means."""
+    written = os.path.expanduser(expanded(server, path))
+    return os.path.normpath(os.path.join(folder_of(server), written))
+
+
+def settings_in_force(server: Server, settings: Settings | None = None) -> Settings:
+    """The flags of its wrap, or `settings` in their place, joined with their policy file."""
+    settings = settings or server.settings or Settings()
+    if not settings.policy:
+        return settings
+    return with_policy(settings._replace(policy=path_in(server, settings.policy)))
 
 
 def _workspace(server: Server) -> str:

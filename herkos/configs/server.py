@@ -137,6 +137,11 @@ class Server:
             return "one of its args is not a string"
         if not self.words and self.url_node and not isinstance(self.url_node.value, str):
             return "its URL is not a string"
+        return self.wrap_fault
+
+    @property
+    def wrap_fault(self) -> str | None:
+        """Why a line that starts herkos cannot be read as a wrap."""
         return self._wrap_or_fault if isinstance(self._wrap_or_fault, str) else None
 
     @cached_property

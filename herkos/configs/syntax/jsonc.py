@@ -13,7 +13,7 @@ _UP_TO_TRAILING_COMMA = re.compile(
 _SPACE = re.compile(r"[ \t\r\n]*")
 _decode = json.JSONDecoder().raw_decode
 
-# Nearly all of a large ~/.claude.json lies under this key. Walking it at once spares decoding twice.
+# Nearly all of a large ~/.claude.json lies under this key; walking it at once decodes it once.
 _BULK_KEY = "projects"
 
 

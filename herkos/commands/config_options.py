@@ -1,0 +1,26 @@
+"""click options of the commands that work on client configs."""
+
+import click
+
+config_option = click.option(
+    "--config", metavar="FILE", required=True, help="The client's config file."
+)
+configs_option = click.option(
+    "--config",
+    "configs",
+    metavar="FILE",
+    multiple=True,
+    help="Only this config [the user's and the project's].",
+)
+project_option = click.option(
+    "--project", metavar="DIR", help="In ~/.claude.json, only this project, or `user` for none."
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diff and write nothing.")
+remote_option = click.option("--remote", "remotes", is_flag=True, help="Wrap remote servers too.")
+probe_timeout_option = click.option(
+    "--probe-timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, 3600, min_open=True),
+    default=60,
+    help="How long a server may take to list its tools [60].",
+)

@@ -1,0 +1,33 @@
+import json
+import sys
+
+import click
+
+from herkos.commands.config_options import configs_option, probe_timeout_option
+from herkos.commands.options import json_option
+from herkos.text import say
+
+
+@click.command()
+@configs_option
+@probe_timeout_option
+@json_option
+def command(configs: tuple[str, ...], probe_timeout: float, as_json: bool) -> None:
+    """Start each wrapped server as its client would, and report faults.
+
+    Also checks the key's permissions and whether this machine can run --isolate. Exits with 1 if
+    it finds a problem.
+
+    \b
+    Example:
+      herkos doctor --config .mcp.json
+    """
+    from herkos.registration.diagnosis import diagnose
+
+    diagnosis = diagnose(configs, probe_timeout)
+    if as_json:
+        print(json.dumps(diagnosis.as_json(), indent=2))
+    else:
+        for line in diagnosis.lines():
+            say(line)
+    sys.exit(1 if diagnosis.problem_count else 0)

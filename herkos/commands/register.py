@@ -1,0 +1,57 @@
+import sys
+from typing import Any
+
+import click
+
+from herkos.commands import config_options
+from herkos.commands.options import serve_options
+from herkos.settings import Settings
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@config_options.config_option
+@click.option("--server", metavar="NAME", help="Wrap this entry where it stands.")
+@click.option("--all", "every", is_flag=True, help="Wrap every enabled local server.")
+@config_options.remote_option
+@config_options.project_option
+@click.option("--unset", metavar="FLAG", multiple=True, help="Drop this flag from the wrap.")
+@config_options.dry_run_option
+@config_options.probe_timeout_option
+@serve_options
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+def command(
+    config: str,
+    server: str | None,
+    every: bool,
+    remotes: bool,
+    project: str | None,
+    unset: tuple[str, ...],
+    dry_run: bool,
+    probe_timeout: float,
+    **flags: Any,
+) -> None:
+    """Put herkos in front of the servers in a client's config.
+
+    Wraps one entry (--server) or all (--all), or adds one (a command, or --url). An entry with no
+    allowlist is started once, and the tools it has now are allowed and pinned in a baseline.
+
+    \b
+    Example:
+      herkos register --config ~/.cursor/mcp.json --all
+      herkos register --config .mcp.json --server git --allow-tool git_status
+      herkos register --config .mcp.json --name time -- uvx mcp-server-time
+    """
+    from herkos.registration.discovering import discover_tools
+    from herkos.registration.flags import field_named
+    from herkos.registration.plan import Request, make_plan
+    from herkos.registration.registering import carry_out
+
+    given = Settings(**flags)
+    if [server is not None, every, bool(given.command or given.url)].count(True) != 1:
+        raise click.UsageError("give one of --server NAME, --all, --url URL and -- COMMAND")
+    if every and given.name:
+        raise click.UsageError("--name names one server, so it cannot go with --all")
+    request = Request(given, server, project, tuple(map(field_named, unset)), remotes)
+    plan = make_plan(config, request)
+    discover_tools([plan], probe_timeout)
+    sys.exit(0 if carry_out(plan, dry_run) else 1)

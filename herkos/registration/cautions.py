@@ -1,0 +1,44 @@
+"""What wrapping may switch off or break in the client, for `register` to say."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+
+from herkos.configs import Config, clients
+from herkos.configs.wraps import program_name
+from herkos.registration.paths import PROGRAM, launcher_for
+from herkos.registration.plan import Job
+from herkos.settings_check import is_isolated
+
+
+def cautions(config: Config, jobs: Sequence[Job]) -> Iterator[str]:
+    if jobs:
+        yield from _about_config(config)
+    for job in jobs:
+        yield from (f"{job.server.name}: {text}" for text in _about_entry(job))
+
+
+def _about_config(config: Config) -> Iterator[str]:
+    client, launcher = config.client, launcher_for(config)[0]
+    if client.command_rules:
+        yield f"{client.name} now sees herkos as the command; update any {client.command_rules}"
+    if config.project and not shutil.which(PROGRAM):
+        yield f"{config.path} is shared, so it names herkos with no path; put herkos on PATH"
+    if "/.cache/" in launcher or "/Caches/" in launcher:
+        yield f"{launcher} is in a cache; install herkos with pipx or `uv tool` and register again"
+
+
+def _about_entry(job: Job) -> Iterator[str]:
+    server, settings = job.server, job.settings
+    program = program_name("".join(server.command[:1])).removesuffix(".cmd")
+    if server.client is clients.GOOSE and program in ("npx", "uvx"):
+        yield f"Goose no longer runs its malware check, which needs {program} as the command"
+    if server.entry.value.get("sandboxEnabled"):
+        yield "VS Code's sandbox confines herkos too; let it write to the log folder"
+    if settings.url and not (job.discovery or settings.header_env or settings.bearer_file):
+        yield "it sends no credentials; if it signs in with OAuth, unregister it"
+    if settings.observe:
+        yield "--observe denies nothing; drop it later with --unset observe"
+    if job.discovery and is_isolated(settings):
+        yield "it ran once outside the sandbox, to list its tools; --allow-tool starts nothing"
+    if server.brokered and settings == server.settings and not job.discovery:
+        yield "its flags are as they were; --unset allow-tool lists and pins its tools again"

@@ -1,0 +1,113 @@
+"""A finished edit of one config: checked, shown and saved."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
+
+from herkos.configs import Config, ConfigError, Server
+from herkos.configs.reader import config_of
+from herkos.configs.syntax.editor import Editor, Splice
+from herkos.files import write_atomically
+from herkos.registration import undo
+from scanner.secrets import is_literal_secret, is_secret_name, mask_secrets
+
+# Of a longer line, as in a minified file, a diff shows only what changes.
+_LONGEST_LINE = 4000
+
+
+@contextmanager
+def all_or_nothing(editor: Editor) -> Iterator[None]:
+    """Drop the splices made inside, if an entry turns out not to be editable."""
+    count = len(editor.splices)
+    try:
+        yield
+    except ConfigError:
+        del editor.splices[count:]
+        raise
+
+
+def checked_result(
+    config: Config, editor: Editor, expected: Mapping[Server, tuple[str, ...] | None], new: int = 0
+) -> Config:
+    """Read the edited text back. Each entry must have its expected argv, or else be untouched.
+
+    None expects an entry to be gone, and `new` counts those that were added.
+    """
+    kept = [server for server in config.servers if expected.get(server, ()) is not None]
+    try:
+        result = config_of(editor.result())
+    except (ConfigError, UnicodeEncodeError):
+        result = None
+    if result and len(result.servers) == len(kept) + new:
+        places = {(server.section, server.name) for server in kept}
+        edited = [server for server in result.servers if (server.section, server.name) in places]
+        if len(edited) == len(kept) and all(
+            after.argv == expected[old] if old in expected else after.entry.value == old.entry.value
+            for old, after in zip(kept, edited, strict=True)
+        ):
+            return result
+    raise ConfigError(
+        f"{config.path} would not read back as intended, so it is unchanged; "
+        "write the entry in a plainer form, or edit it by hand"
+    )
+
+
+def save(before: Config, after: Config) -> None:
+    if os.path.exists(before.path) and not os.access(before.path, os.W_OK):
+        raise ConfigError(f"{before.path} is read-only; make it writable and run again")
+    write_atomically(before.path, after.document.data, expect=before.document.data)
+
+
+def diff(before: Config, after: Config, splices: list[Splice]) -> Iterator[str]:
+    """A unified diff with secrets masked. It has no context lines, which might hold others."""
+    document = before.document
+    known = {text for server in (*before.servers, *after.servers) for text in _secrets(server)}
+    yield from (f"--- {before.path}", f"+++ {before.path}")
+    shift = 0
+    for start, end, group in _hunks(document.text, splices):
+        pieces, copied = [], start
+        for splice in group:
+            pieces += [document.text[copied : splice.start], splice.text]
+            copied = max(copied, splice.end)
+        old = mask_secrets(document.text[start:end], known).splitlines()
+        new = mask_secrets("".join(pieces) + document.text[copied:end], known).splitlines()
+        line = document.line(start)
+        yield f"@@ -{line},{len(old)} +{line + shift},{len(new)} @@"
+        yield from ("-" + text.expandtabs(4) for text in old)
+        yield from ("+" + text.expandtabs(4) for text in new)
+        shift += len(new) - len(old)
+
+
+def _hunks(text: str, splices: list[Splice]) -> list[tuple[int, int, list[Splice]]]:
+    hunks: list[tuple[int, int, list[Splice]]] = []
+    for splice in sorted(splices, key=lambda splice: splice[:2]):
+        start = text.rfind("\n", 0, splice.start) + 1
+        end = text.find("\n", splice.end) + 1 or len(text)
+        if max(splice.start - start, end - splice.end) > _LONGEST_LINE:
+            start, end = splice.start, splice.end
+        group = [splice]
+        if hunks and start <= hunks[-1][1]:
+            start, earlier_end, earlier = hunks.pop()
+            end, group = max(end, earlier_end), earlier + group
+        hunks.append((start, end, group))
+    return hunks
+
+
+def _secrets(server: Server) -> Iterator[str]:
+    """Every env and header value that could be one, and each argument after a telling flag."""
+    mappings = (server.env_node, server.headers_node)
+    nodes = [
+        node
+        for mapping in mappings
+        for node in (mapping.children if mapping else ())
+        if node.key != undo.VARIABLE and (len(server.text_of(node)) > 5 or is_secret_name(node.key))
+    ]
+    nodes += [
+        word
+        for flag, word in pairwise(server.words)
+        if is_literal_secret(server.text_of(flag), server.text_of(word))
+    ]
+    for node in nodes:
+        yield server.text_of(node)
+        yield server.document.source(node).strip("\"'")

@@ -1,0 +1,158 @@
+"""Deciding what `register` does with each entry. Nothing here launches or writes anything."""
+
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from broker.discovery import Discovery
+from herkos.configs import Config, ConfigError, Server
+from herkos.configs.launch import settings_in_force
+from herkos.configs.reader import config_of
+from herkos.configs.syntax.document import parse_document
+from herkos.configs.syntax.editor import Editor
+from herkos.configs.wraps import find_wrap
+from herkos.errors import HerkosError
+from herkos.registration import added, changes, flags, local, remote
+from herkos.registration.paths import launcher_for
+from herkos.registration.selection import open_config, require_servers, select
+from herkos.settings import Settings
+from herkos.settings_check import check_settings
+
+
+class Request(NamedTuple):
+    """With no `server`, and neither a command nor a URL in `given`, it is for every server."""
+
+    given: Settings = Settings()
+    server: str | None = None
+    project: str | None = None
+    unset: tuple[str, ...] = ()
+    remotes: bool = False
+
+    @property
+    def adds(self) -> bool:
+        return self.server is None and bool(self.given.command or self.given.url)
+
+    @property
+    def is_for_all(self) -> bool:
+        return self.server is None and not self.adds
+
+
+@dataclass
+class Job:
+    """One entry on its way to being wrapped. `skipped` or `failure` ends that way."""
+
+    server: Server
+    settings: Settings = field(default_factory=Settings)
+    needs_tools: bool = False
+    discovery: Discovery | None = None
+    skipped: str | None = None
+    failure: str | None = None
+    # Lines to show under its result.
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_live(self) -> bool:
+        return self.skipped is None and self.failure is None
+
+
+@dataclass
+class Plan:
+    config: Config
+    request: Request
+    jobs: list[Job]
+    # The server of its one job is a draft, and not in `config` yet.
+    is_new_entry: bool = False
+
+
+def make_plan(path: str, request: Request) -> Plan:
+    config = open_for(path, request)
+    flags.check_given(config, request.given)
+    if request.adds:
+        return _plan_addition(config, request)
+    return plan_wraps(require_servers(config), request)
+
+
+def plan_wraps(config: Config, request: Request) -> Plan:
+    servers = select(config, request.server, request.project)
+    return Plan(config, request, [_job(config, server, request) for server in servers])
+
+
+def open_for(path: str, request: Request) -> Config:
+    if request.adds and not os.path.exists(path):
+        empty = config_of(parse_document(path, b""))
+        return config_of(parse_document(path, added.blank_text(empty).encode()))
+    return open_config(path)
+
+
+def add_entry(
+    config: Config, request: Request, settings: Settings
+) -> tuple[Editor, Config, Server]:
+    editor, name = Editor(config.document), request.given.name or added.DEFAULT_NAME
+    keys = added.section_for(config, request.project)
+    argv = (*local.wrap_words(launcher_for(config), settings), *settings.command)
+    added.add(editor, config, keys, name, argv, not os.path.exists(config.path))
+    result = changes.checked_result(config, editor, {}, new=1)
+    new = [each for each in result.servers if (each.section, each.name) == (keys, name)]
+    if not new or new[0].argv != argv:
+        raise ConfigError(f"cannot add an entry to {config.path}; add it by hand")
+    return editor, result, new[0]
+
+
+def _plan_addition(config: Config, request: Request) -> Plan:
+    given, keys = request.given, added.section_for(config, request.project)
+    name = given.name or added.DEFAULT_NAME
+    if find_wrap(given.command):
+        raise HerkosError("the command starts herkos already; give the server's own command")
+    section = config.document.root.get(*keys)
+    twins = [each for each in config.servers if (each.section, each.name) == (keys, name)]
+    if (
+        twins
+        and twins[0].brokered
+        and (twins[0].command, twins[0].url) == (given.command, given.url)
+    ):
+        return Plan(config, request, [_job(config, twins[0], request)])
+    if twins or (section and section.get(name)):
+        raise ConfigError(
+            f"{config.path} already has a server called {name}; choose another --name, "
+            f"or wrap that one with --server {name}"
+        )
+    _, _, draft = add_entry(config, request, Settings(command=given.command, url=given.url))
+    return Plan(config, request, [_job(config, draft, request)], is_new_entry=True)
+
+
+def _job(config: Config, server: Server, request: Request) -> Job:
+    if request.is_for_all and (reason := _reason_to_skip(server, request)):
+        return Job(server, skipped=reason)
+    if reason := server.problem or _obstacle(server):
+        return Job(server, failure=reason)
+    settings = flags.merged(config, server, request.given, request.unset)
+    in_force = settings_in_force(server, settings)
+    try:
+        check_settings(in_force)
+    except HerkosError as error:
+        if request.is_for_all and server.transport == "remote":
+            return Job(server, failure=str(error))
+        raise
+    needs_tools = not (in_force.allow_tool or in_force.allow_glob)
+    if needs_tools and server.disabled:
+        failure = "it is disabled, so it was not started; name its tools with --allow-tool"
+        return Job(server, failure=failure)
+    return Job(server, flags.with_own_folders(config, settings, in_force), needs_tools)
+
+
+def _reason_to_skip(server: Server, request: Request) -> str | None:
+    if server.brokered:
+        return "already wrapped"
+    if server.disabled:
+        return "disabled"
+    if server.transport == "remote":
+        return remote.obstacle(server) if request.remotes else "remote; wrap it with --remote"
+    return None
+
+
+def _obstacle(server: Server) -> str | None:
+    if server.transport == "remote" and not server.brokered:
+        return remote.obstacle(server)
+    if server.command_node and server.url_node:
+        return "it has both a command and a URL; remove the one that is unused"
+    return None
