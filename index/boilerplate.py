@@ -1,0 +1,58 @@
+"""How much of a matched text is particular to the repository, and not in everyone's code."""
+
+import re
+from functools import cache
+
+# Keywords, standard libraries' names, and the words of MCP itself, which every message carries.
+_COMMON_WORDS = """
+    abstract annotations append application argument args assert async attribute await bool
+    boolean break buffer bytes callable case catch char class close collections const content
+    context continue dataclass datetime default defer deprecation dict else elif encoding error
+    except exception export extends false file final finally float format from func function
+    functools future generator getattr github headers http implemented implements import include
+    init instance interface isinstance itertools iterable iterator java json kwargs length list
+    logger logging manager mapping message method module name namespace none null number object
+    optional override package params parse parser path pathlib print println private property
+    protected public raise range read repr request require response result return runtime self
+    sequence stacklevel static string struct super switch system text this thread threading throw
+    time traceback true type typing unsigned urlencoded using util value void warning while with
+    write yield abc def err exc fmt for int let new nil not str sys try var www
+    admin changeme development example localhost password postgres production secret
+    capabilities client elicitation info initialize initialized jsonrpc listchanged meta
+    modelcontextprotocol notifications progresstoken protocolversion resources roots sampling
+    tasks tools
+    abcdefghijklmnopqrstuvwxyz 0123456789 1234567890
+"""
+_LICENCE_PHRASES = """
+    allrightsreserved anexpressorimplied applicablelaw areprovided consequentialdamages
+    copyrightholder copyrightnotice eitherexpress expressorimplied freesoftware
+    generalpubliclicense governedbya inbinaryform licensedunder licenseidentifier merchantability
+    ofthelicense ofthesoftware ofthissoftware particularpurpose permissionishereby
+    priorwrittenpermission redistribution strictliability substitutegoods underthelicense
+    withoutwarrant withthelicense withthesoftware
+"""
+_LICENCE_REACH = 80
+# This much of a match settles the question.
+_ENOUGH = 1000
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    words = sorted(_COMMON_WORDS.split(), key=len, reverse=True)
+    dates_and_repeats = [r"20\d\d[01]\d[0-3]\d", r"(\S{1,3}?)\1{4,}"]
+    common = "|".join(words + dates_and_repeats)
+    return re.compile("|".join(_LICENCE_PHRASES.split()).encode()), re.compile(common.encode())
+
+
+def novelty(text: bytes) -> int:
+    """The number of letters and digits in runs of a stream, which spaces divide.
+
+    A common word counts as one letter, and the wording of a licence as none.
+    """
+    licence, common = _patterns()
+    remaining = bytearray(text)
+    for phrase in licence.finditer(text):
+        start, end = max(phrase.start() - _LICENCE_REACH, 0), phrase.end() + _LICENCE_REACH
+        remaining[start:end] = b" " * len(remaining[start:end])
+    runs = b" ".join(remaining.split())[:_ENOUGH]
+    return len(common.sub(b".", runs).replace(b" ", b""))

@@ -1,0 +1,142 @@
+"""The content gate: finds repository text from outside the served set in a message."""
+
+import math
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from index.boilerplate import novelty
+from index.coverage import Coverage, Places
+from index.decoding import readings
+from index.fingerprints import WINDOW, Stream, digests, digit_stream, fold, letter_stream, tokens
+from index.served import Excerpt
+from index.spans import Span
+from index.store import Index
+
+# Text in this many files is boilerplate among a file's first lines, and weak evidence elsewhere.
+WIDESPREAD = 8
+HEADER_LINES = 30
+_WIDESPREAD_DISCOUNT = 3
+# Matches this near each other in a file are one quotation. Scattered ones are coincidences.
+_NEARBY_LINES = 10
+_PIECE = 128 * 1024
+_PIECE_OVERLAP = 2048
+_MAX_REMEMBERED = 200_000
+_LINE_NUMBER = re.compile(rb"\n[^\n0-9a-z]{0,12}l?[0-9]++")
+
+
+class _Hit(NamedTuple):
+    line: int
+    start: int  # In the message's stream.
+    is_widespread: bool
+
+
+class Gate:
+    def __init__(
+        self, index: Index, served: Iterable[Excerpt], own_folders: Collection[str] = ()
+    ) -> None:
+        self._coverage = Coverage(index, own_folders)
+        self._coverage.refresh()
+        self._lock = threading.Lock()
+        # The more text there is, the longer the matches that chance alone produces.
+        self._enough = max(20.0, 2.4 * math.log2(1 + index.print_count))
+        folded = fold("\n".join(excerpt.text for excerpt in served))
+        letters, digits = letter_stream(folded), digit_stream(folded)
+        self._served_text = digits.text
+        self._served = {*letters.windows(letters.starts()), *digits.windows(digits.starts())}
+
+    def leak(self, message: object) -> Span | None:
+        """Where the first text that may not leave is from. Raises IndexingError if unsure."""
+        with self._lock:
+            self._coverage.refresh()
+            unknown: set[bytes] = set()
+            for reading in readings(message):
+                for start in range(0, len(reading), _PIECE):
+                    piece = fold(reading[max(start - _PIECE_OVERLAP, 0) : start + _PIECE])
+                    if span := next(self._leaks(piece, unknown), None):
+                        return span
+        return None
+
+    def _leaks(self, folded: bytes, unknown: set[bytes]) -> Iterator[Span]:
+        yield from self._quotations(letter_stream(folded), unknown)
+        digits = digit_stream(folded)
+        yield from self._quotations(digits, unknown)
+        if digits.marks:
+            unnumbered = digit_stream(_LINE_NUMBER.sub(b"\n", folded))
+            yield from self._quotations(unnumbered, unknown)
+        for token, places in self._look_up(tokens(folded), unknown).items():
+            if not self._is_allowed(token[1:]):
+                path, line = min(places.items())
+                yield Span(path, line, line + 1)
+        for needle, (path, line) in self._coverage.needles.items():
+            if needle in digits.text and not self._is_allowed(needle):
+                yield Span(path, line, line + 1)
+
+    def _is_allowed(self, text: bytes) -> bool:
+        return text in self._served_text or self._coverage.is_in_a_path(text)
+
+    def _look_up(self, windows: Iterable[bytes], unknown: set[bytes]) -> dict[bytes, Places]:
+        """`unknown` remembers misses, since a message's readings have much in common."""
+        fresh = set(windows) - self._served - unknown
+        if not fresh:
+            return {}
+        by_digest = dict(zip(digests(fresh), fresh, strict=True))
+        known = self._coverage.places(by_digest.keys())
+        found = {by_digest[digest]: places for digest, places in known.items()}
+        if len(unknown) < _MAX_REMEMBERED:
+            unknown |= fresh - found.keys()
+        return found
+
+    def _quotations(self, stream: Stream, unknown: set[bytes]) -> Iterator[Span]:
+        starts = stream.starts()
+        windows = stream.windows(starts)
+        found = self._look_up(windows, unknown)
+        if not found:
+            return
+        # Letters that a served window covers are no evidence, whatever else they are part of.
+        unserved = bytearray(stream.text)
+        hits: defaultdict[str, list[_Hit]] = defaultdict(list)
+        for start, window in zip(starts, windows, strict=True):
+            if window in self._served:
+                unserved[start : start + WINDOW] = b" " * WINDOW
+            elif places := found.pop(window, None):
+                for path, hit in _hits(start, places):
+                    hits[path].append(hit)
+        for path in sorted(hits, key=lambda path: (-len(hits[path]), path)):
+            for group in _groups(hits[path]):
+                if self._is_quotation(group, unserved):
+                    yield Span(path, group[0].line, group[-1].line + 1)
+
+    def _is_quotation(self, hits: list[_Hit], unserved: bytearray) -> bool:
+        rare = [hit for hit in hits if not hit.is_widespread]
+        return (
+            self._evidence(rare, unserved) >= self._enough
+            or self._evidence(hits, unserved) >= self._enough * _WIDESPREAD_DISCOUNT
+        )
+
+    def _evidence(self, hits: list[_Hit], unserved: bytearray) -> int:
+        pieces: list[bytearray] = []
+        end = 0
+        for start in sorted(hit.start for hit in hits):
+            pieces += [bytearray(b" " * (start > end)), unserved[max(start, end) : start + WINDOW]]
+            end = start + WINDOW
+        runs = b"".join(pieces).split()
+        return novelty(b" ".join(run for run in runs if not self._coverage.is_in_a_path(run)))
+
+
+def _hits(start: int, places: Places) -> Iterator[tuple[str, _Hit]]:
+    if sum(line <= HEADER_LINES for line in places.values()) < WIDESPREAD:
+        for path, line in sorted(places.items())[:WIDESPREAD]:
+            yield path, _Hit(line, start, len(places) >= WIDESPREAD)
+
+
+def _groups(hits: list[_Hit]) -> Iterator[list[_Hit]]:
+    group: list[_Hit] = []
+    for hit in sorted(hits):
+        if group and hit.line - group[-1].line > _NEARBY_LINES:
+            yield group
+            group = []
+        group.append(hit)
+    yield group

@@ -1,0 +1,71 @@
+"""What git ignores, and which folders hold dependencies or build output."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+# Any of these may be a package of the project's own, so they are left out only when ignored.
+_BUILD_FOLDERS = {
+    ".cache", ".next", ".nuxt", ".svelte-kit", ".turbo", ".yarn", "_build", "bin", "build",
+    "coverage", "deps", "dist", "htmlcov", "obj", "out", "Pods", "target", "third_party", "vendor",
+    "venv",
+}  # fmt: skip
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+
+# True if a path is ignored, False if it is taken back with `!`, None if no pattern matches.
+Rules = Callable[[str], bool | None]
+
+
+class Ignoring:
+    """Learns each folder's rules as a walk enters it."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._rules: dict[str, list[tuple[str, Rules]]] = {}
+        self._ignored_folders: set[str] = set()
+        self.left_out: list[str] = []
+
+    def enter(self, folder: str) -> bool:
+        if not folder:
+            self._rules[""] = self._load("", ".gitignore") + self._load("", ".git/info/exclude")
+            return True
+        is_ignored = self.ignores(folder)
+        name = os.path.basename(folder[:-1])
+        if (is_ignored and name in _BUILD_FOLDERS) or self._is_environment(folder):
+            self.left_out.append(folder)
+            return False
+        if is_ignored:
+            self._ignored_folders.add(folder)
+        else:
+            self._rules[folder] = self._load(folder, ".gitignore") + self._rules[_parent(folder)]
+        return True
+
+    def ignores(self, path: str) -> bool:
+        if _parent(path) in self._ignored_folders:
+            return True
+        for folder, rules in self._rules[_parent(path)]:
+            if (verdict := rules(path.removeprefix(folder))) is not None:
+                return verdict
+        return False
+
+    def _is_environment(self, folder: str) -> bool:
+        markers = (os.path.join(self._root, folder, name) for name in _ENVIRONMENT_MARKERS)
+        return any(map(os.path.exists, markers))
+
+    def _load(self, folder: str, name: str) -> list[tuple[str, Rules]]:
+        path = os.path.join(self._root, folder, name)
+        if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            return []
+        from pathspec import GitIgnoreSpec, Pattern
+
+        patterns: list[Pattern] = []
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            for line in file.read().splitlines():
+                with suppress(ValueError):  # git, too, passes over a malformed pattern.
+                    patterns += GitIgnoreSpec.from_lines([line]).patterns
+        spec = GitIgnoreSpec(patterns)
+        return [(folder, lambda path: spec.check_file(path).include)]
+
+
+def _parent(path: str) -> str:
+    return path[: path.rfind("/", 0, -1) + 1]

@@ -1,0 +1,73 @@
+"""The languages that are parsed. Adding one takes a row here and a file in queries/.
+
+A query speaks to outline.py through these captures:
+
+@function @class @type @constant   a definition, with its @name, and perhaps its @body and @owner
+@declaration                       a function without a body
+@extension                         a block whose functions are methods of its @owner
+@call @use                         a reference, perhaps with its @receiver
+@base                              a type that the enclosing one inherits from
+@variable @field                   a name that is bound, perhaps to the type that @of names
+@returns                           the type that the enclosing function returns
+@module                            an import: of the module, of one @imported name or of
+                                   @everything in it, perhaps under an @alias
+"""
+
+from typing import NamedTuple
+
+
+class Family(NamedTuple):
+    """How names are found in languages that can refer to each other."""
+
+    name: str
+    has_globals: bool = True  # A name may come from a file that was not imported.
+    shares_folder: bool = True  # A file sees the names of the files beside it.
+    imports_by_path: bool = False  # So an import that names no file of ours is a dependency.
+    imports_folders: bool = False  # A module is a folder of files.
+    imports_beside: bool = False  # A module is first looked for beside the importing file.
+    implicit_self: bool = False  # A bare name can mean a member of the enclosing class.
+
+
+class Language(NamedTuple):
+    extensions: str
+    grammar: str  # tree_sitter_MODULE:FUNCTION
+    queries: str
+    family: Family
+
+
+PYTHON = Family("python", has_globals=False, shares_folder=False, imports_by_path=True)
+GO = Family("go", has_globals=False, imports_by_path=True, imports_folders=True)
+JS = Family("js", shares_folder=False, imports_by_path=True)
+C = Family("c", imports_beside=True, implicit_self=True)
+JAVA = Family("java", imports_folders=True, implicit_self=True)
+RUBY = Family("ruby", imports_beside=True, implicit_self=True)
+
+LANGUAGES = (
+    Language("py pyi", "python:language", "python", PYTHON),
+    Language("go", "go:language", "go", GO),
+    Language("js jsx mjs cjs", "javascript:language", "ecmascript javascript jsx", JS),
+    Language("ts mts cts", "typescript:language_typescript", "ecmascript typescript", JS),
+    Language("tsx", "typescript:language_tsx", "ecmascript typescript jsx", JS),
+    Language("rs", "rust:language", "rust", Family("rust", imports_beside=True)),
+    Language("java", "java:language", "java", JAVA),
+    Language("c", "c:language", "c", C),
+    Language("h cc cpp cxx hh hpp hxx", "cpp:language", "c cpp", C),
+    Language("cs", "c_sharp:language", "csharp", JAVA._replace(name="c#")),
+    Language("rb rake", "ruby:language", "ruby", RUBY),
+    Language("php", "php:language_php", "php", Family("php", imports_folders=True)),
+)
+
+_BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_EXTENSION.get(_extension(path))
+
+
+def family_of(source_path: str) -> Family:
+    return _BY_EXTENSION[_extension(source_path)].family
+
+
+def _extension(path: str) -> str:
+    _, dot, extension = path.rpartition(".")
+    return extension.lower() if dot else ""

@@ -1,0 +1,194 @@
+"""Parses one file into its definitions, their references, and its imports."""
+
+import importlib
+import os
+from collections.abc import Iterable
+from functools import cache
+from operator import itemgetter
+
+import tree_sitter
+from tree_sitter import Node
+
+from index.extent import locate, outermost
+from index.languages import Language
+from index.names import declared_name, dotted, module_name, type_path
+from index.symbols import (
+    BASE,
+    CALL,
+    CONTAINERS,
+    EVERYTHING,
+    RESULT,
+    UNKNOWN,
+    USE,
+    Definition,
+    Import,
+    Outline,
+)
+
+Match = dict[str, list[Node]]
+
+# When two patterns find one name, the earlier kind here wins.
+_KINDS = ("function", "class", "type", "declaration", "extension", "constant")
+# A query's cost grows with the square of the tree's depth, and real code is far shallower.
+_MAX_DEPTH = 200
+# A longer receiver is an expression, not a name.
+_MAX_RECEIVER = 120
+
+
+class _Scope:
+    """A definition that is still collecting what lies inside it."""
+
+    def __init__(self, kind: str, match: Match, parent: "_Scope | None") -> None:
+        self.kind = kind
+        self.parent = parent
+        self.node = outermost(match[kind][0])
+        self.end = self.node.end_byte
+        self.body = match["body"][0] if "body" in match else None
+        self.name_node, qualifier = _name_node(match)
+        self.name = "" if kind == "extension" else dotted(_text(self.name_node))
+        if "owner" in match:
+            qualifier = type_path(_text(match["owner"][0])).removesuffix(".prototype")
+        if qualifier in ("", "this", "exports", "module.exports"):
+            qualifier = ".".join(filter(None, (parent.owner, parent.name))) if parent else ""
+        self.owner: str = qualifier
+        self.is_local: bool = kind == "function" or (parent is not None and parent.is_local)
+        self.references: dict[str, None] = {}
+        self.bindings: dict[str, str] = {}
+
+    def bind(self, name: str, bound_type: str) -> None:
+        if name and not self.bindings.get(name):
+            self.bindings[name] = bound_type
+
+    def note(self, match: Match) -> None:
+        """Record a base, a return type, a variable or a field."""
+        bound_type = type_path(_text(match["of"][0])) if "of" in match else ""
+        if "variable" in match:
+            self.bind(dotted(_text(match["variable"][0])), bound_type)
+        elif "returns" in match:
+            self.bind(RESULT, type_path(_text(match["returns"][0])))
+        elif "base" in match:
+            if base := type_path(_text(match["base"][0])):
+                self.references[BASE + base] = None
+        elif container := self._container():
+            field = dotted(_text(match["field"][0]))
+            container.bind(field, self.bindings.get(bound_type, bound_type))
+
+    def _container(self) -> "_Scope | None":
+        return self if self.kind in CONTAINERS else self.parent and self.parent._container()
+
+    def finish(self, path: str, source: bytes) -> Definition:
+        references = [
+            reference + " "
+            for reference in self.references
+            if reference[0] != USE
+            or not (reference[1:] in self.bindings or CALL + reference[1:] in self.references)
+        ]
+        return Definition(
+            path,
+            self.name,
+            self.owner,
+            self.kind,
+            *locate(source, self.node, self.name_node, self.body),
+            references="".join(references),
+            bindings=" ".join([f"{name}={bound}" for name, bound in self.bindings.items()]),
+        )
+
+
+def outline(path: str, source: bytes, language: Language) -> Outline:
+    parser, query = _tools(language)
+    root = parser.parse(source).root_node
+    cursor = tree_sitter.QueryCursor(query)
+    cursor.set_max_start_depth(_MAX_DEPTH)
+    imports: list[Import] = []
+    named: dict[int, tuple[int, str, Match]] = {}
+    events: list[tuple[int, str, Match | None]] = []
+    for _, match in cursor.matches(root):
+        if nodes := match.get("use") or match.get("call"):
+            node = nodes[0]
+            start = node.start_byte
+            reference = dotted(source[start : node.end_byte])
+            if "receiver" in match:
+                reference = f"{_receiver(match['receiver'][0], source)}.{reference}"
+            events.append((start, (CALL if "call" in match else USE) + reference, None))
+        elif "module" in match:
+            imports.append(_import(match))
+        elif kind := next((kind for kind in _KINDS if kind in match), None):
+            _keep_strongest(named, kind, match)
+        else:
+            events.append((next(iter(match.values()))[0].start_byte, "", match))
+    # The sort is stable, so a definition opens before whatever starts at the same byte.
+    ordered = sorted([*sorted(named.values(), key=_outer_first), *events], key=itemgetter(0))
+    definitions = [scope.finish(path, source) for scope in _collect(ordered) if scope.name]
+    return Outline(definitions, list(dict.fromkeys(imports)), root.has_error)
+
+
+@cache
+def _tools(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
+    module, function = language.grammar.split(":")
+    grammar = tree_sitter.Language(
+        getattr(importlib.import_module("tree_sitter_" + module), function)()
+    )
+    patterns = ""
+    for name in language.queries.split():
+        path = os.path.join(os.path.dirname(__file__), "queries", name + ".scm")
+        with open(path, encoding="utf-8") as file:
+            patterns += file.read()
+    return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, patterns)
+
+
+def _keep_strongest(named: dict[int, tuple[int, str, Match]], kind: str, match: Match) -> None:
+    place = _name_node(match)[0].start_byte
+    if place not in named or _KINDS.index(kind) < _KINDS.index(named[place][1]):
+        named[place] = (outermost(match[kind][0]).start_byte, kind, match)
+
+
+def _outer_first(event: tuple[int, str, Match]) -> int:
+    _, kind, match = event
+    return -match[kind][0].end_byte
+
+
+def _collect(events: Iterable[tuple[int, str, Match | None]]) -> list[_Scope]:
+    """Hand each reference and binding, in the file's order, to the definition around it."""
+    scopes: list[_Scope] = []
+    scope: _Scope | None = None
+    for start, label, match in events:
+        while scope and scope.end <= start:
+            scope = scope.parent
+        if match is None:
+            if scope:
+                scope.references[label] = None
+        elif not label:
+            if scope:
+                scope.note(match)
+        elif label == "constant" and scope and scope.is_local and scope.kind not in CONTAINERS:
+            scope.bind(dotted(_text(_name_node(match)[0])), "")
+        else:
+            # `a, b = 1, 2` defines two names side by side, not one inside the other.
+            is_sibling = scope and scope.node == outermost(match[label][0])
+            scope = _Scope(label, match, scope.parent if scope and is_sibling else scope)
+            scopes.append(scope)
+    return scopes
+
+
+def _name_node(match: Match) -> tuple[Node, str]:
+    if "declarator" in match:
+        return declared_name(match["declarator"][0])
+    return (match.get("name") or match["owner"])[0], ""
+
+
+def _receiver(node: Node, source: bytes) -> str:
+    start, end = node.start_byte, node.end_byte
+    return (end - start <= _MAX_RECEIVER and dotted(source[start:end])) or UNKNOWN
+
+
+def _import(match: Match) -> Import:
+    module = module_name(_text(match["module"][0]))
+    name = dotted(_text(match["imported"][0])) if "imported" in match else ""
+    if "everything" in match:
+        return Import(EVERYTHING, module, "")
+    alias = dotted(_text(match["alias"][0])) if "alias" in match else ""
+    return Import(alias or name or module.rpartition("/")[2], module, name)
+
+
+def _text(node: Node) -> bytes:
+    return node.text or b""

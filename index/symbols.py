@@ -1,0 +1,60 @@
+"""What the index knows of a source file: names and line numbers, never its text."""
+
+from typing import NamedTuple
+
+from index.spans import Span
+
+# A reference is a dotted path, such as `self.store.save`, after one of these marks.
+CALL, USE, BASE = "(", "=", "^"
+# Begins the path of a member of some expression that has no name.
+UNKNOWN = "?"
+# The binding that holds a function's return type.
+RESULT = "()"
+# The name under which a module's whole content is imported.
+EVERYTHING = "*"
+CONTAINERS = ("class", "type")
+CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
+
+
+class Definition(NamedTuple):
+    """Lines count from 1, and each end is exclusive."""
+
+    file: str
+    name: str
+    owner: str  # The dotted name of what encloses it, or of the type whose method it is.
+    kind: str  # function, declaration, class, type or constant
+    start: int  # With its decorators and doc comment.
+    end: int
+    line: int  # Where its name is.
+    signature_end: int
+    doc_line: int  # 0 if it has none.
+    references: str  # Each once, in order, and each followed by a space.
+    bindings: str  # Its variables or fields as `name=type`, with spaces between.
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    @property
+    def span(self) -> Span:
+        return Span(self.file, self.start, self.end)
+
+    @property
+    def is_constructor(self) -> bool:
+        names = (*CONSTRUCTORS, self.owner.rpartition(".")[2])
+        return self.kind == "function" and self.owner != "" and self.name in names
+
+    def encloses(self, other: "Definition") -> bool:
+        return self.file == other.file and self.start <= other.start and other.end <= self.end
+
+
+class Import(NamedTuple):
+    alias: str  # The name that it binds, or EVERYTHING.
+    module: str
+    name: str  # Empty when the module itself is bound.
+
+
+class Outline(NamedTuple):
+    definitions: list[Definition]
+    imports: list[Import]
+    has_errors: bool
