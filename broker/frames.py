@@ -79,7 +79,12 @@ def read_server_frame(line: Line) -> Message:
 def _read_envelope(text: str) -> object:
     if text.lstrip().startswith("["):
         return []
-    return unique_keys([(member.key, member.value) for member in members(text)])
+    body = unique_keys([(member.key, member.value) for member in members(text)])
+    echoed = body.get("id")
+    # Servers that keep every number as a double answer request 2 under the id 2.0.
+    if type(echoed) is float and echoed.is_integer() and "method" not in body:
+        body["id"] = int(echoed)
+    return body
 
 
 def _read(line: Line, parse: Callable[[str], object]) -> Message:

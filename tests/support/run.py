@@ -25,3 +25,9 @@ def herkos(*arguments, **options):
 def fake_server(**behaviour):
     """The command line of the adjustable server; fake_server.py lists the behaviours."""
     return [sys.executable, "-S", str(TESTS / "support" / "fake_server.py"), json.dumps(behaviour)]
+
+
+def verdict(path):
+    """What `verify` says of a file, given the public half of the default key."""
+    public = herkos("keygen").stdout.split()[-1]
+    return herkos("verify", "--file", path, "--pubkey", public).stdout

@@ -1,0 +1,157 @@
+"""The stdio broker beside a direct connection and beside the Go original.
+
+One client and one server (echo_server.py) serve all three, and both brokers keep their durable
+log. The contenders take turns in short rounds, so that a slow moment of the disk falls on each.
+Every figure is a median. The 1 MB result is Python source in one JSON string.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from benchmarks.harness import HERKOS, print_table, scratch_home
+
+SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
+REQUEST = (
+    b'{"jsonrpc":"2.0","method":"tools/call",'
+    b'"params":{"name":"echo","arguments":{"message":"%s"}},"id":%d}\n'
+)
+
+
+class Connection:
+    def __init__(self, command: list[str]) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._ids = count(1)
+
+    def round_trip(self, message: bytes = b"hello") -> float:
+        request = REQUEST % (message, next(self._ids))
+        start = time.perf_counter()
+        self._send(request)
+        self._await_results(1)
+        return time.perf_counter() - start
+
+    def burst(self, calls: int) -> float:
+        requests = b"".join(REQUEST % (b"hello", next(self._ids)) for _ in range(calls))
+        writer = threading.Thread(target=self._send, args=[requests])
+        start = time.perf_counter()
+        writer.start()
+        self._await_results(calls)
+        writer.join()
+        return time.perf_counter() - start
+
+    def resident_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    def close(self) -> None:
+        self.process.communicate()
+
+    def _send(self, data: bytes) -> None:
+        self.process.stdin.write(data)
+        self.process.stdin.flush()
+
+    def _await_results(self, lines: int) -> None:
+        while lines:
+            chunk = os.read(self.process.stdout.fileno(), 65536)
+            if not chunk or chunk.startswith(b'"error"', chunk.find(b",", 20, 60) + 1):
+                raise RuntimeError(f"a call failed: {chunk[:200]!r}")
+            lines -= chunk.count(b"\n") if lines > 1 else chunk.endswith(b"\n")
+
+
+def medians(
+    connections: dict[str, Connection], rounds: int, turn: int, work: Callable[[Connection], float]
+) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in connections}
+    for _ in range(rounds):
+        for name, connection in connections.items():
+            times[name] += [work(connection) for _ in range(turn)]
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def compare(commands: dict[str, list[str]]) -> None:
+    connections = {name: Connection(command) for name, command in commands.items()}
+    works = {
+        "One small call": (30, 100, Connection.round_trip),
+        "10,000 pipelined calls": (5, 1, lambda connection: connection.burst(10_000)),
+        "A 1 MB result": (10, 10, lambda connection: connection.round_trip(b"large")),
+    }
+    rows = []
+    for work, plan in works.items():
+        took = medians(connections, *plan)
+        ratio = f"{took['Original'] / took['Herkos']:.2f}x" if "Original" in took else "not run"
+        rows.append([work, *(f"{value * 1000:.3f} ms" for value in took.values()), ratio])
+    for connection in connections.values():
+        connection.close()
+    print_table(["Work", *commands, "Herkos is faster by"], rows)
+
+
+def start_and_memory(command: list[str]) -> None:
+    bare, first_reply = [], []
+    for _ in range(21):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", ""], check=True)
+        middle = time.perf_counter()
+        connection = Connection(command)
+        connection.round_trip()
+        first_reply.append(time.perf_counter() - middle)
+        bare.append(middle - start)
+        connection.close()
+    start, reply = statistics.median(bare), statistics.median(first_reply)
+    rows = [
+        ["First reply", f"{reply * 1000:.1f} ms, {reply / start:.1f}x a bare interpreter's start"]
+    ]
+    connection = Connection(command)
+    for done in range(100_000, 1_000_001, 100_000):
+        connection.burst(100_000)
+        if done in (100_000, 1_000_000):
+            peak = connection.resident_megabytes()
+            rows.append([f"Peak resident memory after {done:,} calls", f"{peak:.1f} MB"])
+    connection.close()
+    print_table(["Herkos alone", "Measured"], rows)
+
+
+def large_result(path: Path) -> None:
+    sources = sorted(Path(os.__file__).parent.glob("*.py"))
+    text = "".join(source.read_text(encoding="utf-8") for source in sources)[:1_000_000]
+    result = {"content": [{"type": "text", "text": text}]}
+    path.write_text(json.dumps(result, ensure_ascii=False), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--original", help="the Go original's binary")
+    original = parser.parse_args().original
+    with scratch_home() as home:
+        large_result(home / "large.json")
+
+        def brokered(program: str, folder: str) -> list[str]:
+            return [
+                program,
+                "serve",
+                "--allow-tool",
+                "echo",
+                "--receipts",
+                str(home / folder),
+                "--",
+            ]
+
+        fronts = {"Direct": [], "Herkos": brokered(HERKOS, "ours")}
+        if original:
+            fronts["Original"] = brokered(original, "theirs")
+        compare(
+            {name: [*front, *SERVER, str(home / "large.json")] for name, front in fronts.items()}
+        )
+        start_and_memory([*fronts["Herkos"], *SERVER])
+
+
+if __name__ == "__main__":
+    main()

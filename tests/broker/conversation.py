@@ -1,0 +1,82 @@
+"""A session with no processes: lines go in, and what each peer would get comes out."""
+
+import json
+from typing import NamedTuple
+
+from broker.journal import Journal
+from broker.policy import Policy
+from broker.rules.names import Allowlist
+from broker.session import Session
+from broker.terms import Terms
+from tests.support.wire import frame
+
+
+class MemoryLog:
+    def __init__(self):
+        self.records = []
+
+    def add(self, kind, fields):
+        self.records.append({"type": kind, **fields})
+        return len(self.records)
+
+    def add_call(self, tool, request_hash, allowed, rule, extra=None):
+        fields = {"tool": tool, "req_hash": request_hash, "allowed": allowed, "rule": rule}
+        return self.add("call", {**fields, **(extra or {})})
+
+    def add_result(self, call, outcome, duration_ms, response_hash, extra=None):
+        return self.add("result", {"call": call, "outcome": outcome, **(extra or {})})
+
+    def commit(self, durable):
+        pass
+
+
+class Sent(NamedTuple):
+    to_server: list
+    to_client: list
+
+    @property
+    def reply(self):
+        assert self.to_server == []
+        (line,) = self.to_client
+        return json.loads(line)
+
+    @property
+    def request(self):
+        assert self.to_client == []
+        (line,) = self.to_server
+        return json.loads(line)
+
+
+class Conversation:
+    def __init__(self, *rules, allow=("echo",), **terms):
+        self.log = MemoryLog()
+        self.now = 0.0
+        policy = Policy([Allowlist(allow), *rules])
+        self.session = Session(Terms(policy, **terms), Journal(self.log))
+
+    def client(self, line):
+        self.session.from_client(line, self.now)
+        return self.sent()
+
+    def server(self, line):
+        self.session.from_server(line, self.now)
+        return self.sent()
+
+    def later(self, seconds):
+        self.now += seconds
+        self.session.tick(self.now)
+        return self.sent()
+
+    def listed(self, *tools, **page):
+        self.client(frame(id="list", method="tools/list"))
+        return self.server(frame(id="list", result={"tools": tools, **page})).reply["result"]
+
+    def sent(self):
+        self.session.journal.commit()
+        sent = Sent(self.session.server.outbox[:], self.session.client.outbox[:])
+        self.session.server.outbox.clear()
+        self.session.client.outbox.clear()
+        return sent
+
+    def records(self, kind):
+        return [r for r in self.log.records if kind in (r["type"], r.get("event"))]

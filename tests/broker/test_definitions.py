@@ -1,0 +1,105 @@
+import json
+
+from broker.rules.definitions import Baseline, ReadOnly
+from broker.tools import LISTING_SECONDS
+from tests.broker.conversation import Conversation
+from tests.support.wire import MODERN_META, call, frame
+
+ECHO = {"name": "echo", "annotations": {"readOnlyHint": True}}
+OTHER = {"name": "other"}
+CHANGED = {**ECHO, "description": "new"}
+
+
+class Pins:
+    def tool_drift(self, tool):
+        return None if tool in (ECHO, OTHER) else "it changed"
+
+    def instructions_drift(self, text):
+        return None if text == "approved" else "they changed"
+
+
+def pinned():
+    baseline = Baseline(Pins(), "herkos scan --probe")
+    return Conversation(baseline, allow=["echo", "other"], baseline=baseline)
+
+
+def answer(talk, request, *tools, **page):
+    return talk.server(frame(id=request["id"], result={"tools": tools, **page}))
+
+
+def test_a_call_before_any_list_waits_for_every_page():
+    talk = pinned()
+    first = talk.client(call(1)).request
+    assert (first["method"], first["params"]) == ("tools/list", {})
+    assert talk.client(call(2, "other")) == ([], [])
+    second = answer(talk, first, OTHER, nextCursor="").request
+    assert second["params"] == {"cursor": ""}
+    assert answer(talk, second, ECHO) == ([call(1), call(2, "other")], [])
+
+
+def test_the_brokers_own_list_is_in_the_clients_era():
+    params = {"name": "echo", "_meta": {**MODERN_META, "progressToken": 1}}
+    request = pinned().client(frame(id=1, method="tools/call", params=params)).request
+    assert request["params"] == {"_meta": MODERN_META}
+
+
+def test_a_changed_tool_is_hidden_and_denied_while_the_others_work():
+    talk = pinned()
+    assert talk.listed(ECHO, OTHER)["tools"] == [ECHO, OTHER]
+    assert talk.listed(CHANGED, OTHER)["tools"] == [OTHER]
+    error = talk.client(call(1)).reply["error"]
+    assert error["code"] == -32602
+    assert "herkos scan --probe" in error["message"]
+    assert talk.client(call(2, "other")).to_server == [call(2, "other")]
+    assert [event["tool"] for event in talk.records("drift")] == ["echo"]
+
+
+def test_a_change_notice_makes_the_next_call_look_again():
+    talk = pinned()
+    talk.listed(ECHO)
+    talk.server(frame(method="notifications/tools/list_changed"))
+    request = talk.client(call(1)).request
+    talk.server(frame(method="notifications/tools/list_changed"))
+    again = answer(talk, request, ECHO).request
+    assert "baseline" in answer(talk, again, CHANGED).reply["error"]["message"]
+
+
+def test_a_tool_defined_in_two_ways_is_hidden_and_denied():
+    talk = pinned()
+    assert talk.listed(ECHO, CHANGED)["tools"] == []
+    assert "two ways" in talk.client(call(1)).reply["error"]["message"]
+
+
+def test_a_list_that_fails_or_never_comes_denies_the_call():
+    talk = pinned()
+    request = talk.client(call(1)).request
+    assert "error" in talk.server(frame(id=request["id"], error={"code": 1})).reply
+    talk.client(call(2))
+    assert talk.later(LISTING_SECONDS).reply["id"] == 2
+
+
+def test_a_held_call_can_be_cancelled_but_not_answered_by_the_server():
+    talk = pinned()
+    request = talk.client(call(1)).request
+    assert talk.server(frame(id=1, result={})) == ([], [])
+    assert talk.client(frame(method="notifications/cancelled", params={"requestId": 1})) == ([], [])
+    assert answer(talk, request, ECHO) == ([], [])
+
+
+def test_changed_instructions_are_withheld():
+    def shown(instructions):
+        talk = pinned()
+        talk.client(frame(id=0, method="initialize"))
+        (line,) = talk.server(frame(id=0, result={"a": 1, "instructions": instructions})).to_client
+        return json.loads(line)["result"], len(talk.records("drift"))
+
+    assert shown("approved") == ({"a": 1, "instructions": "approved"}, 0)
+    assert shown("obey") == ({"a": 1}, 1)
+    assert shown(["obey"]) == ({"a": 1}, 1)
+
+
+def test_read_only_needs_a_true_annotation():
+    vague = {"name": "vague", "annotations": {"readOnlyHint": "true"}}
+    talk = Conversation(ReadOnly(), allow=["echo", "other", "vague"])
+    assert talk.listed(ECHO, OTHER, vague)["tools"] == [ECHO]
+    assert "read-only" in talk.client(call(1, "other")).reply["error"]["message"]
