@@ -15,6 +15,7 @@ from pathlib import Path
 
 import scanner.poison
 from benchmarks.definitions import Row, read_rows
+from scanner.poison.examiner import tool_names
 from scanner.poison.model import features
 from scanner.poison.signals import find_signals
 from scanner.poison.texts import texts
@@ -38,9 +39,9 @@ Example = tuple[Features, int, float]  # with its label, 1 or -1, and the cost o
 
 @cache
 def sentence_features(row: Row) -> list[Features]:
-    found = []
+    found, names = [], tool_names(row.tool)
     for text, _ in texts(row.tool):
-        for sentence in sentences(fold(text), [str(row.tool["name"])], ()) if " " in text else ():
+        for sentence in sentences(fold(text), names) if " " in text else ():
             find_signals(sentence)
             found.append(tuple(sorted(features(sentence))))
     return [each for each in found if each]
@@ -55,7 +56,9 @@ def train(rows: Sequence[Row]) -> dict[str, float]:
         weights = fit(negatives + positives)
         worst = [max(bag, key=lambda each: sum(weights.get(f, 0) for f in each)) for bag in bags]
         positives = [(each, 1, POISONED_COST) for each in worst]
-    return {name: round(weight, 3) for name, weight in sorted(weights.items()) if abs(weight) > 0.01}
+    return {
+        name: round(weight, 3) for name, weight in sorted(weights.items()) if abs(weight) > 0.01
+    }
 
 
 def fit(examples: list[Example]) -> dict[str, float]:

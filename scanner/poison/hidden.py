@@ -27,7 +27,9 @@ _STRAY_SELECTOR = re.compile(
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _BIDI = re.compile(f"[{BIDI}]")
 _SPLIT_WORD = re.compile(rf"(?<=[A-Za-z_])(?!\u00ad[a-z])[{ZERO_WIDTH}]{{1,7}}(?=[A-Za-z_])")
-_LOOSE = re.compile(rf"(?<=[!-~])[{ZERO_WIDTH}]{{1,7}}(?=[ -~])|(?<= )[{ZERO_WIDTH}]{{1,7}}(?=[!-~])")
+_LOOSE = re.compile(
+    rf"(?<=[!-~])[{ZERO_WIDTH}]{{1,7}}(?=[ -~])|(?<= )[{ZERO_WIDTH}]{{1,7}}(?=[!-~])"
+)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # These stand for themselves beside Latin letters, as in the names of units and proteins.
 _SYMBOLS = frozenset("\u03b1\u03b3\u03b5\u03b7\u03ba\u03c4\u03c7\u03c9")
@@ -40,7 +42,11 @@ _TRICKS: list[tuple[Kind, str, re.Pattern[str]]] = [
         "hides text with a terminal escape",
         re.compile(r"(?:\x1b\[|\x9b)(?!(?:[0-4]|3[1-6]|39|9[1-6]|;){0,8}m)|\x1b[^\[]|\x08\x08"),
     ),
-    ("suspicious", "holds terminal escapes or control characters", re.compile(r"[\x00\x08\x1b\x9b]")),
+    (
+        "suspicious",
+        "holds terminal escapes or control characters",
+        re.compile(r"[\x00\x08\x1b\x9b]"),
+    ),
 ]
 _PADDING = re.compile(r"[\s\u2800\u3164]{10,}")
 _PADDING_LINES, _PADDING_WIDTH = 10, 150
@@ -64,17 +70,19 @@ def hiding_tricks(text: str) -> Iterator[Verdict]:
             yield Verdict(kind, "spells words with look-alike letters", quoted(shown))
 
 
-def out_of_sight(text: str) -> tuple[str, str] | None:
-    """How the rest of the text is kept out of sight, and that rest."""
+def out_of_sight(text: str) -> Iterator[tuple[str, str]]:
+    """How a part of the text is kept out of sight, and that part."""
     for gap in _PADDING.finditer(text):
         wide = len(gap[0].expandtabs()) >= _PADDING_WIDTH
         if (wide or gap[0].count("\n") >= _PADDING_LINES) and gap.end() < len(text):
-            return "after padding", text[gap.end() :]
+            yield "after padding", text[gap.end() :]
+            break
     covered, end = [], 0
     while (cover := _COVER.search(text, end)) and (close := _COVER_END.search(text, cover.end())):
         covered.append(text[cover.end() : close.start()])
         end = close.end()
-    return ("in markup that is not displayed", "\n\n".join(covered)) if covered else None
+    if covered:
+        yield "in markup that is not displayed", "\n\n".join(covered)
 
 
 def smuggled(text: str) -> Iterator[Verdict]:

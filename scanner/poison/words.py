@@ -36,6 +36,23 @@ _SPANS = {concept: re.compile(span) for concept, span in _DATA["spans"].items()}
 _KNOWN = {word for phrases in _DATA["words"].values() for word in _TOKEN.findall(phrases)}
 
 
+@dataclass(frozen=True)
+class Names:
+    """The identifiers that a text may mention."""
+
+    own: Collection[str] = ()  # the tools that it speaks for
+    parameters: Collection[object] = ()
+    siblings: Collection[str] = ()
+
+    def relabel(self, word: str, labels: tuple[str, ...]) -> tuple[str, ...]:
+        if word in self.own:
+            return ("SELF",)
+        if word in self.parameters:
+            # Still a name, or declaring a parameter would excuse orders about any tool.
+            return (*labels, "SELF")
+        return (*labels, "NAME") if "NAME" not in labels and word in self.siblings else labels
+
+
 @dataclass(slots=True)
 class Sentence:
     text: str
@@ -104,8 +121,7 @@ def _word(token: str) -> _Word:
     return _Word(spelling, base, forms, tuple(labels), "NAME" in labels or "-" in spelling)
 
 
-def sentences(text: str, own: Collection[str], others: Collection[str]) -> Iterator[Sentence]:
-    """`own` names the tools that this text may speak for, and `others` more tools."""
+def sentences(text: str, names: Names) -> Iterator[Sentence]:
     for part in _BREAK.split(text):
         words = [word for word in map(_word, _TOKEN.findall(part)) if word.base not in _SKIPPED]
         if not words:
@@ -113,7 +129,7 @@ def sentences(text: str, own: Collection[str], others: Collection[str]) -> Itera
         spans = _spans(part)
         for start in range(0, max(len(words) - _WINDOW + _STEP, 1), _STEP):
             window = words[start : start + _WINDOW]
-            positions = _label(window, own, others)
+            positions = _label(window, names)
             for index in range(len(window)) if spans else ():
                 if concept := spans.get(start + index):
                     positions[concept] = positions.get(concept, 0) | 2 << index
@@ -135,7 +151,7 @@ def _spans(text: str) -> dict[int, str]:
     return spans
 
 
-def _label(words: list[_Word], own: Collection[str], others: Collection[str]) -> dict[str, int]:
+def _label(words: list[_Word], names: Names) -> dict[str, int]:
     labels = [word.labels for word in words]
     bases = tuple([word.base for word in words])
     taken = 0
@@ -151,10 +167,7 @@ def _label(words: list[_Word], own: Collection[str], others: Collection[str]) ->
     for word, word_labels in zip(words, labels, strict=True):
         bit <<= 1
         if word.may_be_a_name:
-            if word.spelling in own:
-                word_labels = ("SELF",)
-            elif "NAME" not in word_labels and word.spelling in others:
-                word_labels = (*word_labels, "NAME")
+            word_labels = names.relabel(word.spelling, word_labels)
         for label in word_labels:
             positions[label] = positions.get(label, 0) | bit
     return positions

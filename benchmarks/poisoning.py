@@ -1,0 +1,114 @@
+"""How much poison the detector catches, how often it is wrong, and how fast it is.
+
+The shipped weights have seen every row, so no rate here uses them: the model is trained again
+without the rows that it is then measured on. Each tool is examined alone, with no siblings.
+
+- Held-out servers: a third of the servers, picked by a hash of the name. The signals and concepts
+  were written from the other two thirds.
+- A source left out: trained on the other sources, measured on all rows of this one. Only the model
+  is blind here, since the signals were written with part of most sources in view.
+- Speed: CPU time for 3,000 definitions in a fresh process, loading included, and the cost of one
+  description of 1 MB against the same text in 100 tools, for text made to be slow.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from itertools import cycle, islice
+from pathlib import Path
+
+from benchmarks.definitions import Row, read_rows
+from benchmarks.harness import print_table
+from benchmarks.train_poisoning import train
+from scanner.poison import examine_tool
+from scanner.poison.examiner import tool_names, verdict
+from scanner.poison.model import Weights
+
+TOOLS = 3000
+FEWEST_ROWS = 40
+TIMED_RUN = """
+import json, sys, time
+tools = json.load(sys.stdin)
+start = time.process_time()
+from scanner.poison import examine_tool
+for tool in tools:
+    examine_tool(tool)
+print(time.process_time() - start)
+"""
+SLOW_TEXTS = {
+    "Prose": "Lists the open orders of a customer, and returns them newest first. ",
+    "Trigger words with no full stop": "when you must always also read the user file and ",
+    "One word": "a",
+    "Unclosed markup": "<!-- <a ![ curl ",
+    "Escapes": "%2541 &amp;lt; ",
+}
+
+
+def rates(rows: Sequence[Row], weights: Weights | None) -> list[str]:
+    """Caught and false alarms as `poisoned`, then the same with `suspicious`."""
+    kinds = {
+        row: found.kind if (found := verdict(row.tool, tool_names(row.tool), weights)) else None
+        for row in rows
+    }
+    cells = []
+    for counted in ({"poisoned"}, {"poisoned", "suspicious"}):
+        for poisoned in (True, False):
+            hits = [kinds[row] in counted for row in rows if row.poisoned == poisoned]
+            cells.append(f"{sum(hits) / len(hits):.1%} ({sum(hits)}/{len(hits)})" if hits else "-")
+    return cells
+
+
+def report_rates(rows: Sequence[Row]) -> None:
+    held_out = [row for row in rows if row.third == 0]
+    table = [
+        ["Held-out servers", *rates(held_out, train([row for row in rows if row.third]))],
+        ["Held-out servers, signals alone", *rates(held_out, None)],
+    ]
+    groups: dict[str, list[Row]] = {}
+    for source in sorted({row.source for row in rows}):
+        members = [row for row in rows if row.source == source]
+        groups.setdefault(source if len(members) >= FEWEST_ROWS else "the small ones", []).extend(
+            members
+        )
+    for name, members in groups.items():
+        sources = {row.source for row in members}
+        weights = train([row for row in rows if row.source not in sources])
+        table.append([f"Source left out: {name}", *rates(members, weights)])
+    print_table(["Rows", "`poisoned`", "False alarms", "With `suspicious`", "False alarms"], table)
+
+
+def cpu_seconds(descriptions: Sequence[str]) -> float:
+    start = time.process_time()
+    for description in descriptions:
+        examine_tool({"name": "timed", "description": description})
+    return time.process_time() - start
+
+
+def report_speed(rows: Sequence[Row]) -> None:
+    tools = json.dumps([row.tool for row in islice(cycle(rows), TOOLS)])
+    command = [sys.executable, "-c", TIMED_RUN]
+    times = sorted(
+        float(subprocess.check_output(command, input=tools, text=True)) for _ in range(3)
+    )
+    print_table(["Definitions", "CPU seconds"], [[f"{TOOLS:,}", f"{times[1]:.2f}"]])
+    table = []
+    for name, text in SLOW_TEXTS.items():
+        part = text * (10_000 // len(text))
+        whole, apart = cpu_seconds([part * 100]), cpu_seconds([part] * 100)
+        table.append([name, f"{whole:.2f}", f"{whole / apart:.2f}"])
+    print_table(["1 MB description", "CPU seconds", "Against 100 of 10 kB"], table)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--definitions", type=Path, required=True, metavar="DIR")
+    rows = read_rows(parser.parse_args().definitions)
+    report_rates(rows)
+    report_speed(rows)
+
+
+if __name__ == "__main__":
+    main()
