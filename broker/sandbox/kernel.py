@@ -13,7 +13,7 @@ _NEW_USERS, _NEW_PIDS, _NEW_NETWORK = 0x1000_0000, 0x2000_0000, 0x4000_0000
 # The same numbers on x86, Arm, RISC-V, POWER and s390; C libraries before 2022 have no wrappers.
 _OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
 _AT_FDCWD, _AT_RECURSIVE, _OPEN_TREE_CLONE, _MOVE_FROM_FD = -100, 0x8000, 1, 4
-_MS_NOSUID, _MS_NOEXEC, _MS_NODEV, _MS_REC, _MS_PRIVATE = 2, 8, 4, 0x4000, 0x4_0000
+_MS_NOSUID, _MS_REC, _MS_PRIVATE, _MS_STRICTATIME = 2, 0x4000, 0x4_0000, 0x100_0000
 _MNT_DETACH = 2
 READ_ONLY, NO_DEVICES = 1, 4
 
@@ -59,8 +59,16 @@ def drop_privileges() -> None:
 
 def mount(kind: str, path: str, options: str = "") -> None:
     """Mount a new file system."""
-    flags = _MS_NOSUID | {"devpts": _MS_NOEXEC, "proc": _MS_NOEXEC | _MS_NODEV}.get(kind, _MS_NODEV)
-    _call(f"mounting {kind} on {path}", "mount", kind, path, kind, flags, options)
+    _call(f"mounting {kind} on {path}", "mount", kind, path, kind, _MS_NOSUID, options)
+
+
+def mount_proc() -> None:
+    """The kernel grants a new /proc only if it treats access times as the old one does."""
+    old = os.statvfs("/proc").f_flag
+    flags = old & (os.ST_NOATIME | os.ST_NODIRATIME)  # `mount` gives these two the same numbers.
+    if not old & (os.ST_NOATIME | os.ST_RELATIME):
+        flags |= _MS_STRICTATIME
+    _call("mounting /proc", "mount", "proc", "/proc", "proc", flags | _MS_NOSUID, None)
 
 
 def copy_tree(path: str) -> int:

@@ -84,7 +84,12 @@ def _be_init(plan: Plan, control: socket.socket) -> NoReturn:
     socket.send_fds(control, [marshal.dumps((STARTED, None))], listeners)
     for descriptor in (0, 1, *listeners, control.detach()):
         os.close(descriptor)
-    os._exit(_await(server))
+    status = _await(server)
+    # A wrapper such as npx dies of SIGTERM at once, while the real server is still tidying up.
+    with suppress(ChildProcessError):
+        while signal.getsignal(signal.SIGTERM) == signal.SIG_IGN:
+            os.wait()
+    os._exit(status)
 
 
 def _close_inherited() -> None:
@@ -112,7 +117,8 @@ def _describe(error: OSError) -> str:
 
 
 def _terminate_all(*_: object) -> None:
-    """From PID 1, -1 means every other process of the sandbox."""
+    """From PID 1, -1 means every other process of the sandbox. Once is enough."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with suppress(ProcessLookupError):
         os.kill(-1, signal.SIGTERM)
 

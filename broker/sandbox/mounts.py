@@ -105,7 +105,7 @@ def _mount_private_tmp() -> None:
     entries = list(os.scandir())
     kernel.mount("tmpfs", "/tmp", "mode=1777")
     for entry in entries:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # Deleted just now, or another user's FUSE mount.
             if entry.is_symlink():
                 os.symlink(os.readlink(entry.name), f"/tmp/{entry.name}")
             else:
@@ -152,7 +152,7 @@ def _cover(path: str) -> bool:
 
 def _mount_proc() -> None:
     """Show the sandbox's processes alone, and keep the machine's settings read-only."""
-    kernel.mount("proc", "/proc")
+    kernel.mount_proc()
     shared = [entry for entry in os.scandir("/proc") if not entry.name.isdigit()]
     trees = {entry.path: kernel.copy_tree(entry.path) for entry in shared if not entry.is_symlink()}
     kernel.forbid_mount_namespaces()  # After the last copy, and while /proc/sys takes writes.

@@ -1,6 +1,7 @@
 """From the settings of `serve` to a sandbox that keeps Herkos's own files out of reach."""
 
 import os
+import pwd
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -13,8 +14,8 @@ from broker.sandbox.spawn import spawn
 from broker.upstream import Upstream
 from herkos import places
 from herkos.errors import HerkosError
+from herkos.serving.service import notify
 from herkos.settings import Settings
-from herkos.text import advise
 
 RecordEvent = Callable[[Mapping[str, object]], None]
 
@@ -43,7 +44,7 @@ def spawn_isolated(
 
 def _writable(given: str) -> str:
     path = _absolute(given)
-    if not given or not os.path.exists(path):
+    if not os.path.exists(path):
         raise HerkosError(f"--allow-write {given} does not exist; create it first")
     return path
 
@@ -51,7 +52,7 @@ def _writable(given: str) -> str:
 def _hidden(given: str) -> str:
     path = _absolute(given)
     if not os.path.exists(path):
-        advise(f"herkos: --hide {given} does not exist, and is not hidden if it appears later")
+        notify(f"--hide {given} does not exist, and is not hidden if it appears later")
     return path
 
 
@@ -60,8 +61,10 @@ def _secrets(settings: Settings) -> tuple[str, ...]:
     for folder in _own_folders(os.environ):
         with suppress(OSError):
             os.makedirs(folder, 0o700, exist_ok=True)
-    # Other sessions may have been started without this one's XDG variables.
+    # Other sessions may run without the HOME and XDG variables that were set for this server.
     environments: list[Mapping[str, str]] = [os.environ, {}]
+    with suppress(KeyError):
+        environments.append({"HOME": pwd.getpwuid(os.geteuid()).pw_dir})
     defaults = [
         path
         for env in environments
@@ -87,7 +90,7 @@ def _rules_in_force(settings: Settings) -> tuple[str, ...]:
 def _warn_if_out_of_reach(wanted: list[str], secrets: tuple[str, ...]) -> None:
     for path in wanted:
         if any(is_within(os.path.realpath(path), os.path.realpath(top)) for top in secrets):
-            advise(f"herkos: the server cannot use {path}, since the key or the logs are there")
+            notify(f"the server cannot use {path}, since the key or the logs are there")
 
 
 def _recorder(record_event: RecordEvent) -> Callable[[proxy.Attempt], None]:
@@ -99,14 +102,13 @@ def _recorder(record_event: RecordEvent) -> Callable[[proxy.Attempt], None]:
         if attempt.reason in _REMEDIES and where not in advised and len(advised) < _MAX_ADVISED:
             advised.add(where)
             remedy = _REMEDIES[attempt.reason].format(where)
-            advise(f"herkos: refused a connection to {where} ({attempt.reason}); {remedy}")
+            notify(f"refused a connection to {where} ({attempt.reason}); {remedy}")
 
     return record
 
 
 def _absolute(path: str) -> str:
     """Not normalised: `link/..` is not the folder that holds `link`."""
-    path = os.path.expanduser(path)
     return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 

@@ -46,6 +46,14 @@ def test_sigterm_gives_the_server_a_graceful_end():
     assert server.stop(2) == 42
 
 
+def test_a_server_may_finish_after_its_wrapper_has_died(tmp_path):
+    inner = "trap 'sleep 0.2; touch tidied; exit' TERM; echo ready; while :; do sleep 0.05; done"
+    server = start("sh", "-c", 'sh -c "$0"; exit', inner, cwd=tmp_path)
+    assert os.read(server.read_fd, 9) == b"ready\n"
+    assert server.stop(2) == 143
+    assert (tmp_path / "tidied").exists()
+
+
 def test_a_stubborn_server_and_its_detached_child_are_killed():
     server = start("sh", "-c", "trap '' TERM; setsid sleep 120 & echo ready; wait")
     assert os.read(server.read_fd, 9) == b"ready\n"
