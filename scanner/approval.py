@@ -27,10 +27,9 @@ def approve(baseline: Baseline, servers: Iterable[Server]) -> Baseline:
         approval = _with_launch(approvals.get(place) or Approval(*place), server)
         if server.tools is not None:
             approval = _with_definitions(approval, server)
-            listed = {tool["name"] for tool in server.tools}
             for tool in baseline.descriptions_of(server.name):
                 # With a slash left over, it may belong to a server with a longer name.
-                if tool in listed or "/" not in tool:
+                if tool in server.tool_names or "/" not in tool:
                     descriptions.pop(f"{server.name}/{tool}", None)
         approvals[place] = approval
     return Baseline(baseline.folder, list(approvals.values()), descriptions)

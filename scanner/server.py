@@ -60,6 +60,10 @@ class Server:
         return self.wrap is not None
 
     @cached_property
+    def tool_names(self) -> set[str]:
+        return {tool["name"] for tool in self.tools or ()}
+
+    @cached_property
     def commands(self) -> list[Command]:
         """All that the entry makes its client run."""
         helpers = [each.text for each in self.fields if each.name == "headersHelper"]

@@ -62,7 +62,7 @@ def _of_definitions(server: Server, approval: Approval, redactor: Redactor) -> I
         lines = diff(approval.instructions, redactor.text(server.instructions), "instructions")
         yield _Change("the instructions differ from the baseline", lines)
     approved, tools = approval.tools or {}, server.tools or ()
-    for name in approved.keys() - {tool["name"] for tool in tools}:
+    for name in approved.keys() - server.tool_names:
         yield _Change("the tool is in the baseline but no longer offered", tool=name)
     for tool in tools:
         name = tool["name"]

@@ -15,9 +15,11 @@ _WHOLE_FOLDER = re.compile(
     r"(?i)(?:[a-z]:|~|/root|(?:[a-z]:|/mnt/[a-z])?/(?:home|users)(?:/[^/]+)?|%userprofile%"
     r"|\$home|\$?\{(?:env:)?(?:home|userhome|userprofile)\}|(?=/))/*\.?"
 )
-_GRANTS = re.compile(r"(?i)allow|root|folder|workspace|mount|repo|dir|path")
+_GRANTS = re.compile(r"(?i)allow|root|folder|workspace|mount|repo|dir|path|read|write")
 # The path of a URL, or only the place to start in.
-_GRANTS_NOTHING = re.compile(r"(?i)base.?path|http|sse|url|message|prefix|work(?:ing)?.?dir|^-C$")
+_GRANTS_NOTHING = re.compile(
+    r"(?i)base.?path|http|sse|url|message|prefix|work(?:ing)?.?dir|cwd|^-C$"
+)
 
 
 def audit(server: Server) -> Iterator[Finding]:
@@ -59,9 +61,9 @@ def _path_arguments(server: Server) -> Iterator[str]:
             if word.startswith("--"):
                 flag, _, word = word.partition("=")
             is_start = command.program in ("uv", "uvx") and flag == "--directory"
-            if (not flag or _GRANTS.search(flag)) and not (
-                is_start or _GRANTS_NOTHING.search(flag)
-            ):
+            # A lone slash is also a separator or an endpoint, so its flag has to speak of files.
+            is_vague = word == "/" and flag and not _GRANTS.search(flag)
+            if not (is_start or is_vague or _GRANTS_NOTHING.search(flag)):
                 yield word
 
 

@@ -21,18 +21,17 @@ def audit(server: Server) -> Iterator[Finding]:
     # Its patterns take time to compile, and most scans see no definitions.
     from scanner.poison import Verdict, examine_instructions, examine_tool
 
-    siblings = {tool["name"] for tool in server.tools}
     redactor = Redactor(server)
     subjects: list[tuple[str | None, Any, Callable[[Any, set[str]], Verdict | None]]]
     subjects = [(tool["name"], tool, examine_tool) for tool in server.tools]
     subjects.append((None, server.instructions, examine_instructions))
     for name, subject, examine in subjects:
-        verdict = examine(subject, siblings)
+        verdict = examine(subject, server.tool_names)
         if verdict is None:
             continue
         # A quote can end inside a secret, which no pattern would then know: quote masked text.
         redacted = redactor.value(subject)
-        shown = verdict if redacted == subject else examine(redacted, siblings)
+        shown = verdict if redacted == subject else examine(redacted, server.tool_names)
         words = (
             f'{shown.where} {shown.reason}: "{shown.quote}"' if shown else f"{MASK} holds orders"
         )

@@ -55,5 +55,5 @@ def _imitation(server: Server, tool: Tool, owner: Server, original: Tool) -> str
 
 
 def _are_twins(one: Server, other: Server) -> bool:
-    ours, theirs = ({tool["name"] for tool in each.tools or ()} for each in (one, other))
+    ours, theirs = one.tool_names, other.tool_names
     return ours == theirs or len(ours & theirs) >= MIN_TWIN_TOOLS
