@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
+from receipts.errors import ReceiptsError
 from receipts.ledger import LEDGER_NAME
 from receipts.ledger_reader import Ledger
 from receipts.session import Session
@@ -17,6 +18,8 @@ class Folder:
 
     def __init__(self, path: str, trust: Trust, sought_tip: str | None = None) -> None:
         self.path, self.trust, self._sought_tip = path, trust, sought_tip
+        if not os.path.isdir(path):
+            raise ReceiptsError(f"there is no log folder {path}; name yours with --receipts")
         self._ledger_size = -1
         self.refresh()
 

@@ -54,6 +54,14 @@ class Session:
     def is_trusted(self) -> bool:
         return self.log.open is not None and self._folder.trust.accepts(self.log.chain.pubkey)
 
+    @property
+    def is_running(self) -> bool:
+        try:
+            with self._open() as file:
+                return _is_locked(file)
+        except OSError:
+            return False
+
     def read(self) -> Iterator[list[Record]]:
         """What is new in the log, as `LogReader.read` gives it. At the end, sets `state`."""
         listing = self.listing

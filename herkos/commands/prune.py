@@ -1,0 +1,56 @@
+import json
+import sys
+
+import click
+
+from herkos.commands.options import json_option, key_option, receipts_option
+from herkos.text import advise, say
+
+
+@click.command()
+@receipts_option
+@click.option(
+    "--before", metavar="WHEN", required=True, help="An age (90d) or a date: older sessions go."
+)
+@click.option("--force", is_flag=True, help="Also those that fail or are missing, recorded as so.")
+@click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
+@key_option
+@json_option
+def command(
+    receipts: str, before: str, force: bool, dry_run: bool, key: str, as_json: bool
+) -> None:
+    """Delete old sessions, and record that in the ledger.
+
+    A running session stays. So does one that fails verification, as it may be evidence; the
+    exit status is then 1.
+
+    \b
+    Example:
+      herkos prune --before 90d
+    """
+    from herkos.history.moments import parse_moment
+    from herkos.history.verdicts import note_text
+    from receipts import keys
+    from receipts.folder import Folder
+    from receipts.pruning import old_sessions, prune
+    from receipts.trust import Trust
+
+    cutoff, signer = parse_moment("--before", before), keys.load(key)
+    folder = Folder(receipts, Trust([signer.public_hex]))
+    going, kept = [], []
+    for session in old_sessions(folder, cutoff):
+        failures = [note for note in session.notes() if note.status == "FAILED"]
+        if failures and not force:
+            kept.append(session.name)
+            advise(f"kept {note_text(failures[0])} (--force prunes it)")
+        else:
+            going.append(session)
+    if not dry_run:
+        prune(folder, going, signer)
+    if as_json:
+        names = [session.name for session in going]
+        print(json.dumps({"pruned": names, "kept": kept, "dry_run": dry_run}))
+    else:
+        calls = sum(session.log.calls for session in going)
+        say(f"{'would prune' if dry_run else 'pruned'} sessions={len(going)} calls={calls}")
+    sys.exit(1 if kept else 0)

@@ -1,0 +1,82 @@
+"""`herkos log --suggest`: the smallest allowlist that covers what was used."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from herkos.configs import Server, find_configs, read_config
+from herkos.errors import HerkosError
+from herkos.history.verdicts import note_text
+from herkos.serve_argv import format_serve_argv
+from herkos.settings import Settings
+from herkos.text import advise, say
+from receipts.watch import Watch
+
+# A damaged or foreign log must not be able to widen an allowlist.
+SOUND_STATES = ("sealed", "running", "unsealed")
+
+
+def print_suggestions(watch: Watch, as_json: bool) -> None:
+    used, loose = _tools_used(watch)
+    for note in watch.notes():
+        advise(f"left out: {note_text(note)}")
+    if not used:
+        advise("no allowed call of a named server in these logs, so there is nothing to suggest")
+    wrapped = list(_wrapped_servers()) if used else []
+    for name, tools in sorted(used.items()):
+        allowed = sorted(tools)
+        commands = [
+            _command_for(server, allowed) for server in wrapped if server.serve_name == name
+        ]
+        if not commands:
+            advise(f"found no config that wraps {name}: put its path in place of CONFIG")
+        for words in commands or [_register("CONFIG", name, allowed, loose[name])]:
+            if as_json:
+                print(json.dumps({"server": name, "tools": allowed, "command": words}))
+            else:
+                say(shlex.join(words))
+
+
+def _tools_used(watch: Watch) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    """For each server, the tools that were let through, and the flags that let in more."""
+    used: dict[str, set[str]] = defaultdict(set)
+    loose: dict[str, set[str]] = defaultdict(set)
+    for history, call in watch.past():
+        session, name = history.session, history.server
+        if not (name and call.allowed and session.is_trusted and session.state in SOUND_STATES):
+            continue
+        used[name].add(call.tool)
+        if call.observed:
+            loose[name].add("observe")
+        if call.rule == "allow-glob":
+            loose[name].add("allow-glob")
+    for name, tools in used.items():
+        # A name that cannot be shown cannot be pasted either, and stays denied.
+        for tool in sorted(tool for tool in tools if not (tool and tool.isprintable())):
+            advise(f"left out: {name}/{tool}, whose name cannot be typed")
+            tools.remove(tool)
+    return {name: tools for name, tools in used.items() if tools}, loose
+
+
+def _wrapped_servers() -> Iterator[Server]:
+    for path in find_configs():
+        with suppress(HerkosError, OSError):
+            yield from (server for server in read_config(path).servers if server.brokered)
+
+
+def _command_for(server: Server, tools: list[str]) -> list[str]:
+    settings = server.settings or Settings()
+    if settings.policy:
+        advise(f"{server.name} also has the policy {settings.policy}: what that allows stays")
+    flags = {"observe": settings.observe, "allow-glob": settings.allow_glob}
+    return _register(server.file, server.name, tools, {flag for flag in flags if flags[flag]})
+
+
+def _register(config: str, name: str, tools: list[str], unset: set[str]) -> list[str]:
+    return [
+        *("herkos", "register", "--config", config, "--server", name),
+        *format_serve_argv(Settings(allow_tool=tuple(tools))),
+        *(word for flag in sorted(unset) for word in ("--unset", flag)),
+    ]
