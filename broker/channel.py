@@ -9,6 +9,7 @@ from broker.lines import Line, LineReader
 
 _SMALL_READ = 64 * 1024
 _LARGE_READ = 1024 * 1024
+_KEPT_BUFFER = 4 * 1024 * 1024
 
 
 class Channel:
@@ -76,8 +77,13 @@ class Channel:
             os.set_blocking(self.write_fd, True)
 
     def _widen(self, fd: int) -> None:
-        """Fewer wake-ups for large frames. Done late, since a user's pipe memory is rationed."""
-        if fd not in self._widened and hasattr(fcntl, "F_SETPIPE_SZ"):
-            self._widened.add(fd)
+        """Get ready for large frames. Done late, since a user's pipe memory is rationed."""
+        if fd in self._widened:
+            return
+        self._widened.add(fd)
+        if hasattr(fcntl, "F_SETPIPE_SZ"):
             with suppress(OSError):
                 fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _LARGE_READ)
+        # Freeing one untouched block teaches glibc to keep buffers up to this size. Otherwise it
+        # hands each back to the kernel, and page faults take longer than the parsing.
+        bytes(_KEPT_BUFFER)

@@ -1,10 +1,12 @@
 """One line in, one reading out. A frame that two parsers could read differently is refused."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from broker.jsontext import (
+    RepeatedKey,
     Unreadable,
     fold_key,
     members,
@@ -15,6 +17,7 @@ from broker.jsontext import (
 from broker.lines import Line, Oversized
 
 MAX_NESTING = 256
+LARGE_FRAME = 128 * 1024
 CALL = "tools/call"
 LIST = "tools/list"
 CANCELLED = "notifications/cancelled"
@@ -25,6 +28,7 @@ CLIENT_INFO_KEY = META_PREFIX + "clientInfo"
 
 _ENVELOPE_KEYS = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
 _CALL_KEYS = frozenset({"name", "arguments", "_meta", "task", "requestState", "inputResponses"})
+_UP_TO_RESULT = re.compile(rb'{[^{}]{0,300}"result": ?(?={)')
 _TOO_DEEP = f"it nests more than {MAX_NESTING} levels deep"
 
 Id = int | str
@@ -58,7 +62,7 @@ class Message:
 
 def read_client_frame(line: Line) -> Message:
     """The policy judges all of a client's message, so all of it must have one reading."""
-    message = _read(line, read_strictly)
+    message = _read(line, _read_whole)
     if message.method == CALL:
         if message.id is None:
             raise Unreadable("a tool call needs an id")
@@ -76,10 +80,20 @@ def read_server_frame(line: Line) -> Message:
     return _read(line, _read_envelope)
 
 
-def _read_envelope(text: str) -> object:
-    if text.lstrip().startswith("["):
-        return []
-    body = unique_keys([(member.key, member.value) for member in members(text)])
+def _read_whole(frame: bytes) -> object:
+    return read_strictly(frame.decode())
+
+
+def _read_envelope(frame: bytes) -> object:
+    body = _read_around_result(frame) if len(frame) > LARGE_FRAME else None
+    if body is None:
+        text = frame.decode()
+        try:
+            body = read_strictly(text)
+        except RepeatedKey:
+            body = unique_keys([(member.key, member.value) for member in members(text)])
+    if not isinstance(body, dict):
+        return body
     echoed = body.get("id")
     # Servers that keep every number as a double answer request 2 under the id 2.0.
     if type(echoed) is float and echoed.is_integer() and "method" not in body:
@@ -87,13 +101,33 @@ def _read_envelope(text: str) -> object:
     return body
 
 
-def _read(line: Line, parse: Callable[[str], object]) -> Message:
+def _read_around_result(frame: bytes) -> Json | None:
+    """A short cut for a large response: msgspec reads the result, and we read what is left.
+
+    None if the frame has another shape, or something that msgspec alone refuses.
+    """
+    import msgspec.json
+
+    head = _UP_TO_RESULT.match(frame)
+    if head is None:
+        return None
+    end = frame.rfind(b"}", 0, frame.rfind(b"}")) + 1
+    try:
+        result = msgspec.json.decode(memoryview(frame)[head.end() : end])
+        body: Json = read_strictly((head[0] + b"{}" + frame[end:]).decode())
+    except (ValueError, msgspec.MsgspecError):
+        return None
+    # No other object fits in what is left, so this shows that the cut was at the result.
+    return {**body, "result": result} if body.get("result") == {} else None
+
+
+def _read(line: Line, parse: Callable[[bytes], object]) -> Message:
     if isinstance(line, Oversized):
         raise Unreadable(f"its {line.size} bytes are more than --max-message allows")
     if line.find(b"\r", 0, -1) >= 0:
         raise Unreadable("it holds a carriage return, where some readers end the line")
     try:
-        body = parse(line.decode())
+        body = parse(line)
     except UnicodeDecodeError:
         raise Unreadable("it is not UTF-8") from None
     except json.JSONDecodeError:

@@ -14,6 +14,10 @@ class Unreadable(ValueError):
     """Text that is no message, or that two parsers could read differently."""
 
 
+class RepeatedKey(Unreadable):
+    pass
+
+
 class Member(NamedTuple):
     """A member of an object, or an element of an array, with its source text."""
 
@@ -33,7 +37,7 @@ def _no_constant(name: str) -> NoReturn:
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) != len(pairs):
-        raise Unreadable("a key is repeated")
+        raise RepeatedKey("a key is repeated")
     return members
 
 

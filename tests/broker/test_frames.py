@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from broker.frames import MAX_NESTING
-from broker.jsontext import members
+from broker.frames import LARGE_FRAME, MAX_NESTING, read_server_frame
+from broker.jsontext import Unreadable, members
 from broker.lines import LineReader
 from tests.broker.conversation import Conversation
 from tests.support.wire import call, frame
@@ -193,3 +193,26 @@ def test_members_accept_exactly_what_is_json(pieces):
 
     for text in ("{" + "".join(pieces) + "}", "[" + "".join(pieces) + "]"):
         assert accepts(members, text) == accepts(json.loads, text)
+
+
+MEMBERS = [
+    *(b'"result":{"a":"PAD"}', b'"result": {"a":"PAD\\ud83d","a":1e999}', b'"result":{}'),
+    *(b'"result":{"a":"PAD","b":NaN}', b'"result":{"a":"PAD\xff"}', b'"result":5'),
+    *(b'"result":{"a":"PAD","b":%s}' % nested(MAX_NESTING), b'"\\"result":{"a":"PAD"}'),
+    *(b'"Result":{"a":"PAD"}', b'"x":{"result":{"a":"PAD"}}', b'"x":"}"', b'"id":1', b'"id":2'),
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(MEMBERS), max_size=3), st.booleans())
+def test_a_large_frame_is_read_as_a_small_one_is(parts, id_comes_first):
+    def reading(padding):
+        envelope = [b'"jsonrpc":"2.0"', *([] if b'"id":2' in parts else [b'"id":1'])]
+        line = b"{%s}" % b",".join(envelope + parts if id_comes_first else parts + envelope)
+        try:
+            body = read_server_frame(line.replace(b"PAD", padding)).body
+        except Unreadable as problem:
+            return str(problem)
+        return json.dumps(body).replace(padding.decode(), "")
+
+    assert reading(b"q" * LARGE_FRAME) == reading(b"q")
