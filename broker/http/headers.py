@@ -19,7 +19,14 @@ Marks = dict[str, Path]
 
 _MARK = "x-mcp-header"
 _MARKABLE = ("string", "integer", "boolean")
-_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_NAMED_BY = {
+    "tools/call": "name",
+    "prompts/get": "name",
+    "resources/read": "uri",
+    "tasks/get": "taskId",
+    "tasks/update": "taskId",
+    "tasks/cancel": "taskId",
+}
 _WRAPPED = re.compile(r"=\?base64\?(.*)\?=")
 _HOLDS_DATA = ("const", "default", "enum", "examples")
 _HOLDS_NAMED_SCHEMAS = ("$defs", "definitions", "dependentSchemas", "patternProperties")
@@ -28,7 +35,7 @@ _HOLDS_NAMED_SCHEMAS = ("$defs", "definitions", "dependentSchemas", "patternProp
 def mirrored(method: str, params: Mapping[str, Any], marks: Marks) -> dict[str, object]:
     """The value that each header must have; None where it must be absent."""
     values: dict[str, object] = {METHOD: method}
-    if key := "taskId" if method.startswith("tasks/") else _NAMED_BY.get(method):
+    if key := _NAMED_BY.get(method):
         values[NAME] = _scalar_at(params, (key,))
     for header, path in marks.items():
         values[header] = _scalar_at(params, ("arguments", *path))

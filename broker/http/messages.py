@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from broker import replies
 from broker.frames import VERSION_KEY, Json, Message, as_object, read_server_frame
-from broker.jsontext import member_text, with_members
+from broker.jsontext import Unreadable, members, with_members
 
 SUBSCRIBE = "subscriptions/listen"
 TOOLS_CHANGED = "notifications/tools/list_changed"
@@ -24,6 +24,14 @@ def one_line(body: bytes) -> bytes:
 def modern_version(message: Message) -> object:
     """None for a message of the legacy era."""
     return message.meta.get(VERSION_KEY)
+
+
+def is_notification(body: bytes | bytearray) -> bool:
+    with suppress(Unreadable):
+        if b'"notifications/' in body:
+            message = read_server_frame(one_line(bytes(body)))
+            return message.method is not None and message.id is None
+    return False
 
 
 def error_in(body: bytes) -> Json:
@@ -47,7 +55,9 @@ def replace(frame: bytes, path: tuple[str, ...], value: object) -> bytes:
     """The frame with another value at `path`, which must exist. Other values keep their bytes."""
 
     def replaced(text: str, key: str, *rest: str) -> str:
-        inner = replaced(member_text(text, key), *rest) if rest else json.dumps(value)
+        # Of repeated keys, the last is the one that was read.
+        texts = {member.key: member.text for member in members(text)} if rest else {}
+        inner = replaced(texts[key], *rest) if rest else json.dumps(value)
         return with_members(text, {key: inner})
 
     return replaced(frame.decode(), *path).encode()

@@ -70,7 +70,7 @@ def read_token(path: str, flag: str) -> str:
 def _parse_url(text: str) -> URL | None:
     try:
         url = URL(text.strip())
-        valid = url.scheme in ("http", "https") and url.host and url.port
+        valid = url.scheme in ("http", "https") and url.port and (url.raw_host or "").encode("idna")
     except ValueError:
         return None
     return url if valid else None

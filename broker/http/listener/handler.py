@@ -26,6 +26,7 @@ _SESSION_METHODS = (
     "resources/subscribe",
     "resources/unsubscribe",
     "tasks/list",
+    "tasks/result",
 )
 
 

@@ -85,7 +85,9 @@ class Link(ABC):
         request, reply = self._awaited.pop(key)
         reply.end(
             replies.error(
-                request.id, replies.INTERNAL_ERROR, "the server ended the request without an answer"
+                request.id,
+                replies.INTERNAL_ERROR,
+                "the request was ended without an answer; the listener's stderr may say why",
             )
         )
 

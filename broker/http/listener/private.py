@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from broker.frames import (
+from broker.frames import is_id, (
     CANCELLED,
     Message,
 )
@@ -29,8 +29,8 @@ class PrivateLink(Link):
 
     async def tell(self, message: Message) -> None:
         if message.method == CANCELLED:
-            target = message.params.get("requestId")
-            if isinstance(target, str | int) and target in self._awaited:
+            target = message.params.get("requestId", "")
+            if is_id(target) and target in self._awaited:
                 self._awaited.pop(target)[1].end()
         await self._write(message.frame)
 

@@ -13,6 +13,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
+from broker.http import messages
 from broker.http.events import Event, EventReader, EventTooLarge
 
 CONNECT_SECONDS = 30
@@ -109,17 +110,23 @@ class Endpoint:
                 raise self._too_large()
         return bytes(body)
 
-    async def lines(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-        line = bytearray()
+    async def bodies(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+        """The body, after any notifications that stand before it on lines of their own.
+
+        No specification allows those, but it is how the protocol's reference server streams.
+        """
+        body, in_preamble = bytearray(), True
         async for chunk in response.content.iter_any():
-            for piece in chunk.splitlines(keepends=True):
-                line += piece
-                if len(line) > self.max_message:
-                    raise self._too_large()
-                if piece.endswith(b"\n"):
-                    yield bytes(line)
-                    line.clear()
-        yield bytes(line)
+            while in_preamble and b"\n" in chunk:
+                line, newline, chunk = chunk.partition(b"\n")
+                body += line + newline
+                if in_preamble := messages.is_notification(body):
+                    yield bytes(body)
+                    body.clear()
+            body += chunk
+            if len(body) > self.max_message:
+                raise self._too_large()
+        yield bytes(body)
 
     async def events(
         self, response: aiohttp.ClientResponse, reader: EventReader

@@ -7,7 +7,7 @@ from broker.frames import (
 )
 from broker.http import headers, messages
 from broker.http.catalog import Catalog, listed_tools
-from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.endpoint import Endpoint, Failure
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.streamable import Rejected, Streamable
 
@@ -40,7 +40,7 @@ class Modern:
     async def _list(self, request: Message) -> Message | None:
         try:
             return await self._transport.ask(request, _headers(request, {}))
-        except Rejected:
+        except Failure:
             return None
 
 

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from broker import replies
-from broker.frames import (
+from broker.frames import is_id, (
     CANCELLED,
     Json,
     Message,
@@ -22,6 +23,7 @@ from broker.http.tasks import Tasks
 MAX_IN_FLIGHT = 256
 # Reading goes on past that, so that a cancellation or a reply is not stuck behind waiting calls.
 MAX_HELD = 4096
+MAX_HELD_BYTES = 128 * 1024 * 1024
 NOTIFICATION_SECONDS = 30
 _FAREWELL_SECONDS = 2
 
@@ -48,7 +50,7 @@ class Router:
         """Until the session closes its end, which it does once it waits for no more answers."""
         while message := await self._session.read():
             self._hold(self._start(message), len(message.frame))
-            while self._held >= MAX_HELD or self._held_bytes > 2 * self._endpoint.max_message:
+            while self._held >= MAX_HELD or self._held_bytes > MAX_HELD_BYTES:
                 self._room.clear()
                 await self._room.wait()
         for _, task in self._requests.values():
@@ -97,7 +99,8 @@ class Router:
         self, request: Message, judged: Tool | None, after: asyncio.Task[None] | None
     ) -> None:
         await _finished(after)
-        async with self._calls:
+        # A subscription never ends, so it must not take a call's place.
+        async with nullcontext() if request.method == messages.SUBSCRIBE else self._calls:
             try:
                 line = (await self._ask(request, judged)).frame
             except Failure as failure:
@@ -124,8 +127,8 @@ class Router:
 
     async def _cancel(self, notification: Message) -> None:
         """Closing its stream cancels a modern request; a legacy server has to be told as well."""
-        target = notification.params.get("requestId")
-        if isinstance(target, str | int) and target in self._requests:
+        target = notification.params.get("requestId", "")
+        if is_id(target) and target in self._requests:
             request, task = self._requests[target]
             task.cancel()
             if messages.modern_version(request) is None:

@@ -127,10 +127,9 @@ class Streamable:
     async def _receive_body(
         self, request: Message, response: ClientResponse, answer: Answer
     ) -> None:
-        if request.method == messages.SUBSCRIBE:
-            # The protocol's reference server streams these as lines of JSON.
-            async for line in self._endpoint.lines(response):
-                await self._inbox.receive(line, request)
+        if messages.modern_version(request) is not None:
+            async for body in self._endpoint.bodies(response):
+                await self._inbox.receive(body, request)
         else:
             await self._inbox.receive(await self._endpoint.body(response), request)
         if not answer.done():
@@ -145,6 +144,8 @@ class Streamable:
         async for event in self._endpoint.events(response, reader):
             if event.name == b"message":
                 await self._inbox.receive(event.data, about)
+            elif event.name == b"endpoint" and about:  # an HTTP+SSE server that takes POST for GET
+                raise Rejected(self._endpoint, 405, b"")
 
     async def _resume(self, reader: EventReader, answer: Answer) -> None:
         """Fetch the rest of a stream. This never makes the server run the request again."""
