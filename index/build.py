@@ -14,8 +14,8 @@ from index.ignoring import Ignoring
 from index.languages import language_of
 from index.store import File, Index
 
-# A small repository keeps every mark. A larger one spaces them, a letter for each MB, up to this.
-_MAX_SPACING = 16
+# A small repository keeps every mark. A larger one spaces them, a letter for each 512 KB, up to this.
+_MAX_SPACING = 20
 
 Progress = Callable[[int, int], None]
 
@@ -53,7 +53,7 @@ def _update(root: str, out: str, old: dict[str, File], progress: Progress) -> Re
     walk = repository.walk(root, ignoring.enter, lambda *note: notes.append(note))
     entries = sorted(e for e in walk if e.path != own_path and not repository.holds_secrets(e.path))
     notes += [(folder, "dependencies or build output") for folder in ignoring.left_out]
-    spacing = min(sum(min(e.size, repository.MAX_READ) for e in entries) >> 20, _MAX_SPACING)
+    spacing = min(sum(min(e.size, repository.MAX_READ) for e in entries) >> 19, _MAX_SPACING)
 
     jobs: list[Job] = []
     kept: dict[str, str] = {}

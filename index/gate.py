@@ -18,7 +18,7 @@ from index.store import Index
 # Text in this many files is boilerplate among a file's first lines, and weak evidence elsewhere.
 WIDESPREAD = 8
 HEADER_LINES = 30
-_WIDESPREAD_DISCOUNT = 3
+_WIDESPREAD_DISCOUNT = 2
 # Matches this near each other in a file are one quotation. Scattered ones are coincidences.
 _NEARBY_LINES = 10
 _PIECE = 128 * 1024
@@ -41,7 +41,7 @@ class Gate:
         self._coverage.refresh()
         self._lock = threading.Lock()
         # The more text there is, the longer the matches that chance alone produces.
-        self._enough = max(20.0, 2.4 * math.log2(1 + index.print_count))
+        self._enough = max(20.0, 2 * math.log2(1 + index.print_count))
         folded = fold("\n".join(excerpt.text for excerpt in served))
         letters, digits = letter_stream(folded), digit_stream(folded)
         self._served_text = digits.text

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from index.catalog import Catalog, nearness
 from index.languages import family_of
-from index.resolve import SELF, SUPER, Resolver
+from index.resolve import Resolver
 from index.store import Index
 from index.symbols import CALL, CONTAINERS, UNKNOWN, USE, Definition
 
 CERTAIN = 1.0
+# The type of a variable that is merely read.
+_INDIRECT = 0.3
 # A name with more candidates than this says nothing about which one is meant.
 _MAX_GUESSES = 4
 _MAX_CALLERS_TRIED = 100
@@ -33,7 +35,7 @@ class Graph:
     def uses(self, user: Definition) -> Iterator[Edge]:
         """What the definition, and those inside it, refer to outside it."""
         for part in self._index.within(user):
-            for reference in _with_receivers(part.references.split()):
+            for reference in _with_receivers(part):
                 edges = self._edges(part, reference)
                 yield from (edge for edge in edges if not user.encloses(edge.target))
 
@@ -45,7 +47,7 @@ class Graph:
         mentions = [
             (user, reference)
             for user in self._index.mentioning(sorted(names))
-            for reference in _with_receivers(user.references.split())
+            for reference in _with_receivers(user)
             if reference[1:].rpartition(".")[2] in names
         ]
         mentions.sort(key=lambda mention: -max(nearness(mention[0], one) for one in targets))
@@ -59,7 +61,7 @@ class Graph:
         if targets is None:
             edges = self._guess(user, reference[1:], is_call)
         else:
-            edges = [Edge(target, CERTAIN, is_call) for target in targets[-_MAX_GUESSES:]]
+            edges = [Edge(one, _weight(reference, one), is_call) for one in targets[-_MAX_GUESSES:]]
         return edges + [implied for edge in edges if is_call for implied in self._implied(edge)]
 
     def _implied(self, call: Edge) -> list[Edge]:
@@ -119,8 +121,15 @@ class Graph:
         return names
 
 
-def _with_receivers(references: list[str]) -> list[str]:
-    """`PATTERN.match()` uses `PATTERN` too."""
+def _weight(reference: str, target: Definition) -> float:
+    is_only_its_type = target.kind in CONTAINERS and not reference.endswith(target.name)
+    return _INDIRECT if reference[0] == USE and is_only_its_type else CERTAIN
+
+
+def _with_receivers(user: Definition) -> list[str]:
+    """Its references, and their receivers: `PATTERN.match()` uses `PATTERN` too."""
+    family, references = family_of(user.file), user.references.split()
+    nameless = ("", UNKNOWN, family.super_word, *family.selves)
     receivers = (reference[1:].rpartition(".")[0] for reference in references)
-    named = [USE + one for one in receivers if one not in ("", UNKNOWN, *SELF, *SUPER)]
+    named = [USE + one for one in receivers if one not in nameless]
     return list(dict.fromkeys(references + named))

@@ -5,7 +5,7 @@ A query speaks to outline.py through these captures:
 @function @class @type @constant   a definition, with its @name, and perhaps its @body and @owner
 @declaration                       a function without a body
 @extension                         a block whose functions are methods of its @owner
-@call @use                         a reference, perhaps with its @receiver
+@call @use                         a reference: a whole path, or a name and its @receiver
 @base                              a type that the enclosing one inherits from
 @variable @field                   a name that is bound, perhaps to the type that @of names
 @returns                           the type that the enclosing function returns
@@ -20,6 +20,8 @@ class Family(NamedTuple):
     """How names are found in languages that can refer to each other."""
 
     name: str
+    selves: tuple[str, ...] = ("this",)  # The words for the enclosing object or class,
+    super_word: str = "super"  # and for its base.
     has_globals: bool = True  # A name may come from a file that was not imported.
     shares_folder: bool = True  # A file sees the names of the files beside it.
     imports_by_path: bool = False  # So an import that names no file of ours is a dependency.
@@ -35,12 +37,17 @@ class Language(NamedTuple):
     family: Family
 
 
-PYTHON = Family("python", has_globals=False, shares_folder=False, imports_by_path=True)
-GO = Family("go", has_globals=False, imports_by_path=True, imports_folders=True)
+PYTHON = Family(
+    "python", ("self", "cls"), has_globals=False, shares_folder=False, imports_by_path=True
+)
+GO = Family("go", (), has_globals=False, imports_by_path=True, imports_folders=True)
 JS = Family("js", shares_folder=False, imports_by_path=True)
 C = Family("c", imports_beside=True, implicit_self=True)
 JAVA = Family("java", imports_folders=True, implicit_self=True)
-RUBY = Family("ruby", imports_beside=True, implicit_self=True)
+CSHARP = JAVA._replace(name="c#", super_word="base")
+RUST = Family("rust", ("self", "Self"), imports_beside=True)
+PHP = Family("php", ("$this", "self", "static"), "parent", imports_folders=True)
+RUBY = Family("ruby", ("self",), imports_beside=True, implicit_self=True)
 
 LANGUAGES = (
     Language("py pyi", "python:language", "python", PYTHON),
@@ -48,13 +55,13 @@ LANGUAGES = (
     Language("js jsx mjs cjs", "javascript:language", "ecmascript javascript jsx", JS),
     Language("ts mts cts", "typescript:language_typescript", "ecmascript typescript", JS),
     Language("tsx", "typescript:language_tsx", "ecmascript typescript jsx", JS),
-    Language("rs", "rust:language", "rust", Family("rust", imports_beside=True)),
+    Language("rs", "rust:language", "rust", RUST),
     Language("java", "java:language", "java", JAVA),
     Language("c", "c:language", "c", C),
     Language("h cc cpp cxx hh hpp hxx", "cpp:language", "c cpp", C),
-    Language("cs", "c_sharp:language", "csharp", JAVA._replace(name="c#")),
+    Language("cs", "c_sharp:language", "csharp", CSHARP),
     Language("rb rake", "ruby:language", "ruby", RUBY),
-    Language("php", "php:language_php", "php", Family("php", imports_folders=True)),
+    Language("php", "php:language_php", "php", PHP),
 )
 
 _BY_EXTENSION = {extension: row for row in LANGUAGES for extension in row.extensions.split()}

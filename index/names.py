@@ -8,6 +8,8 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
+from index.symbols import CALL, UNKNOWN, USE
+
 _SEPARATOR = re.compile(r"\s*(?:[?!&]?\.|\??->|::|\\)\s*")
 _NAME = r"(?:[$@#~]|[^\W\d])[\w$]*+[?!]?"
 _PATH = re.compile(rf"{_NAME}(?:\.{_NAME})*+")
@@ -18,23 +20,34 @@ _TYPE_WRAPPER = re.compile(
     r"(?:\w+\.)*(?:Optional|Option|Result|Box|Rc|Arc|Promise|Task|unique_ptr|shared_ptr|type)"
     r"|mut|dyn|impl|const|struct|var|auto"
 )
-_MAX_TYPE = 200
+_LAST_MEMBER = re.compile(rf"\.{_NAME}$")
+# Anything longer is an expression, not a name.
+MAX_PATH = 150
 
 
 @lru_cache(maxsize=1 << 16)
 def dotted(text: bytes) -> str:
     """`a::b->c()` as `a.b.c`, and nothing for what is not a path of names."""
-    path = _NEW.sub("", text.decode("utf-8", "replace"))
-    if path.isidentifier():
+    path = text.decode("utf-8", "replace")
+    if path.replace(".", "_").isidentifier():
         return path
-    path = _PLAIN_ARGUMENTS.sub("", _SEPARATOR.sub(".", path)).lstrip(".")
+    path = _PLAIN_ARGUMENTS.sub("", _SEPARATOR.sub(".", _NEW.sub("", path))).lstrip(".")
     return path if _PATH.fullmatch(path) else ""
+
+
+@lru_cache(maxsize=1 << 16)
+def reference(text: bytes, is_call: bool) -> str:
+    """As `Definition.references` holds it, or nothing if it has no name."""
+    path = dotted(text) if len(text) < MAX_PATH else ""
+    if not path and (member := _LAST_MEMBER.search(text.decode("utf-8", "replace"))):
+        path = UNKNOWN + member[0]
+    return path and (CALL if is_call else USE) + path
 
 
 @lru_cache(maxsize=1 << 14)
 def type_path(text: bytes) -> str:
     """The type that matters in an annotation: `pkg.Store` in `Optional[pkg.Store]`."""
-    annotation = text[:_MAX_TYPE].decode("utf-8", "replace")
+    annotation = text[:MAX_PATH].decode("utf-8", "replace")
     if annotation[:1] == annotation[-1:] in ('"', "'"):
         annotation = annotation[1:-1]
     elif '"' in annotation or "`" in annotation or re.search(r"(?<![&<])'", annotation):

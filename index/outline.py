@@ -11,14 +11,12 @@ from tree_sitter import Node
 
 from index.extent import locate, outermost
 from index.languages import Language
-from index.names import declared_name, dotted, module_name, type_path
+from index.names import MAX_PATH, declared_name, dotted, module_name, reference, type_path
 from index.symbols import (
     BASE,
-    CALL,
     CONTAINERS,
     EVERYTHING,
     RESULT,
-    UNKNOWN,
     USE,
     Definition,
     Import,
@@ -31,8 +29,6 @@ Match = dict[str, list[Node]]
 _KINDS = ("function", "class", "type", "declaration", "extension", "constant")
 # A query's cost grows with the square of the tree's depth, and real code is far shallower.
 _MAX_DEPTH = 200
-# A longer receiver is an expression, not a name.
-_MAX_RECEIVER = 120
 
 
 class _Scope:
@@ -77,19 +73,16 @@ class _Scope:
         return self if self.kind in CONTAINERS else self.parent and self.parent._container()
 
     def finish(self, path: str, source: bytes) -> Definition:
-        references = [
-            reference + " "
-            for reference in self.references
-            if reference[0] != USE
-            or not (reference[1:] in self.bindings or CALL + reference[1:] in self.references)
-        ]
+        for variable in (*self.bindings, "self"):
+            self.references.pop(USE + variable, None)
+        self.references.pop("", None)
         return Definition(
             path,
             self.name,
             self.owner,
             self.kind,
             *locate(source, self.node, self.name_node, self.body),
-            references="".join(references),
+            references=" ".join([*self.references, ""]),
             bindings=" ".join([f"{name}={bound}" for name, bound in self.bindings.items()]),
         )
 
@@ -104,16 +97,15 @@ def outline(path: str, source: bytes, language: Language) -> Outline:
     events: list[tuple[int, str, Match | None]] = []
     for _, match in cursor.matches(root):
         if nodes := match.get("use") or match.get("call"):
-            node = nodes[0]
-            start = node.start_byte
-            reference = dotted(source[start : node.end_byte])
+            start, end = nodes[0].byte_range
+            text = source[start:end] if end - start < MAX_PATH else source[end - MAX_PATH : end]
             if "receiver" in match:
-                reference = f"{_receiver(match['receiver'][0], source)}.{reference}"
-            events.append((start, (CALL if "call" in match else USE) + reference, None))
+                text = _receiver(match["receiver"][0], source) + b"." + text
+            events.append((start, reference(text, "call" in match), None))
         elif "module" in match:
             imports.append(_import(match))
-        elif kind := next((kind for kind in _KINDS if kind in match), None):
-            _keep_strongest(named, kind, match)
+        elif not match.keys().isdisjoint(_KINDS):
+            _keep_strongest(named, match)
         else:
             events.append((next(iter(match.values()))[0].start_byte, "", match))
     # The sort is stable, so a definition opens before whatever starts at the same byte.
@@ -136,10 +128,13 @@ def _tools(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
     return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, patterns)
 
 
-def _keep_strongest(named: dict[int, tuple[int, str, Match]], kind: str, match: Match) -> None:
+def _keep_strongest(named: dict[int, tuple[int, str, Match]], match: Match) -> None:
+    [kind] = match.keys() & _KINDS
+    if kind != "constant":  # Most are local variables, and not worth the climb.
+        match[kind] = [outermost(match[kind][0])]
     place = _name_node(match)[0].start_byte
     if place not in named or _KINDS.index(kind) < _KINDS.index(named[place][1]):
-        named[place] = (outermost(match[kind][0]).start_byte, kind, match)
+        named[place] = (match[kind][0].start_byte, kind, match)
 
 
 def _outer_first(event: tuple[int, str, Match]) -> int:
@@ -164,7 +159,7 @@ def _collect(events: Iterable[tuple[int, str, Match | None]]) -> list[_Scope]:
             scope.bind(dotted(_text(_name_node(match)[0])), "")
         else:
             # `a, b = 1, 2` defines two names side by side, not one inside the other.
-            is_sibling = scope and scope.node == outermost(match[label][0])
+            is_sibling = scope and scope.kind == label == "constant"
             scope = _Scope(label, match, scope.parent if scope and is_sibling else scope)
             scopes.append(scope)
     return scopes
@@ -176,9 +171,9 @@ def _name_node(match: Match) -> tuple[Node, str]:
     return (match.get("name") or match["owner"])[0], ""
 
 
-def _receiver(node: Node, source: bytes) -> str:
-    start, end = node.start_byte, node.end_byte
-    return (end - start <= _MAX_RECEIVER and dotted(source[start:end])) or UNKNOWN
+def _receiver(node: Node, source: bytes) -> bytes:
+    start, end = node.byte_range
+    return source[start : min(end, start + MAX_PATH)]
 
 
 def _import(match: Match) -> Import:

@@ -9,8 +9,6 @@ from index.catalog import Catalog
 from index.languages import JS, family_of
 from index.symbols import BASE, CONTAINERS, EVERYTHING, RESULT, Definition, Import
 
-SELF = ("self", "this", "$this", "cls", "Self", "static")
-SUPER = ("super", "base", "parent")
 _MAX_LINKS = 50
 
 
@@ -52,9 +50,9 @@ class Resolver:
         return meanings
 
     def _in_scope(self, scope: Definition, name: str) -> Meanings:
-        if name in SELF:
+        family = family_of(scope.file)
+        if name in family.selves:
             return self._catalog.types_around(scope) or None
-        sees_members = family_of(scope.file).implicit_self
         for around in self._catalog.around(scope):
             if around.kind == "constant" or (around.kind in CONTAINERS and around != scope):
                 continue
@@ -62,13 +60,15 @@ class Resolver:
                 return inner
             if name in self._bindings(around.bindings):
                 return self._type_of(around, name)
-        if name in SUPER:
+        if name == family.super_word and self._follow(scope, name):
             return [b for one in self._catalog.types_around(scope) for b in self._bases(one) or ()]
-        for owner in self._catalog.types_around(scope) if sees_members else ():
+        for owner in self._catalog.types_around(scope) if family.implicit_self else ():
             if name != owner.name and (member := self._member(owner, name)):
                 return member
         found = self._in_file(scope.file, name)
-        return found if found is not None else self._in_package(scope.file, name)
+        if found is not None:
+            return found
+        return self._in_package(scope.file, name) or self._only_type(scope.file, name)
 
     def _in_file(self, file: str, name: str) -> Meanings:
         own = [one for one in self._catalog.top_level(name, file) if one.file == file]
@@ -88,6 +88,10 @@ class Resolver:
         folder = posixpath.dirname(file)
         candidates = self._catalog.top_level(name, file)
         return [one for one in candidates if posixpath.dirname(one.file) == folder] or None
+
+    def _only_type(self, file: str, name: str) -> Meanings:
+        types = [one for one in self._catalog.named(name, file) if one.kind in CONTAINERS]
+        return types if len(types) == 1 and family_of(file).has_globals else None
 
     def _imported(self, file: str, imported: Import) -> Meanings:
         module = Module(imported.module, file)
@@ -137,14 +141,12 @@ class Resolver:
         return known or ([] if [] in bases else None)
 
     def _type(self, scope: Definition, path: str) -> Meanings:
-        if (found := self._evaluate(scope, path)) is not None or "." in path:
+        if (found := self._evaluate(scope, path)) is not None:
             return found
-        namesakes = self._catalog.named(path, scope.file)
-        types = [one for one in namesakes if one.kind in CONTAINERS]
-        if len(types) == 1 and family_of(scope.file).has_globals:
-            return types
+        if "." in path:
+            return self._only_type(scope.file, path.rpartition(".")[2])
         # One letter is a type parameter. Any other name that we define nowhere is built in.
-        return None if namesakes or len(path) == 1 else []
+        return None if self._catalog.named(path, scope.file) or len(path) == 1 else []
 
 
 def _first_found(alternatives: Iterable[Meanings]) -> Meanings:

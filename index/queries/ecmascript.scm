@@ -3,7 +3,8 @@
 (generator_function_declaration name: (_) @name body: (_) @body) @function
 (method_definition name: [(property_identifier) (private_property_identifier)] @name body: (_) @body) @function
 (class_declaration name: (_) @name body: (_) @body) @class
-(variable_declarator name: (identifier) @name) @constant
+(program (_ (variable_declarator name: (identifier) @name) @constant))
+(export_statement (_ (variable_declarator name: (identifier) @name) @constant))
 (variable_declarator name: (identifier) @name value: (class body: (_) @body)) @class
 (variable_declarator name: (identifier) @name value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @function
 (pair key: (property_identifier) @name value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @function
@@ -17,6 +18,7 @@
 (shorthand_property_identifier) @use
 (member_expression object: [(identifier) (this)] @receiver property: (_) @use)
 
+(variable_declarator name: (identifier) @variable)
 (variable_declarator name: (identifier) @variable value: [(new_expression constructor: (_) @of) (call_expression function: (_) @of)])
 (assignment_expression left: (member_expression object: (this) property: (_) @field) right: [(new_expression constructor: (_) @of) (identifier) @of])
 

@@ -1,0 +1,168 @@
+"""SpanGate's speed on Python's standard library, and its growth at ten times the repository.
+
+Commands are timed whole, as a user runs them; each figure is a median of wall times. A gated
+`serve` is timed from its launch to the answer to `initialize`, with an anchor to select. Calls
+carry 10 KB of another project's code, a different stretch each time, to a server that answers at
+once; gated and ungated calls alternate, both with the log on. A call that the gate refuses is left
+out, since its check ends early. For growth, the repository is ten copies of the library; memory is
+the peak of the largest process.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sysconfig
+import time
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.harness import HERKOS, print_table, scratch_home, seconds
+from tests.support.run import fake_server
+
+ANCHOR = "shutil.py:copytree"
+COPIES = 10
+INITIALIZE = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "benchmark", "version": "1"},
+}
+
+
+def copy_standard_library(target):
+    library = Path(sysconfig.get_path("stdlib"))
+    for folder, folders, files in os.walk(library):
+        if folder == str(library):
+            folders[:] = set(folders) - {"site-packages", "test"}
+        for file in (Path(folder, name) for name in files if name.endswith(".py")):
+            copy = target / file.relative_to(library)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+
+
+@contextmanager
+def session(*flags):
+    """Yields a function that makes a request and returns its seconds, or None if refused."""
+    command = [HERKOS, "serve", "--allow-tool", "echo", *map(str, flags), "--", *fake_server()]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **pipes) as broker:
+
+        def request(method, params):
+            line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+            start = time.perf_counter()
+            broker.stdin.write(line.encode() + b"\n")
+            broker.stdin.flush()
+            answer = broker.stdout.readline()
+            elapsed = time.perf_counter() - start
+            assert answer, "serve ended"
+            return None if b"herkos" in answer else elapsed
+
+        request("initialize", INITIALIZE)
+        yield request
+
+
+def start_time(*flags):
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        with session(*flags):
+            times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def call_times(gate_flags, size):
+    """The median seconds of an ungated call, and of a gated one."""
+    folder = Path(find_spec("rich").origin).parent
+    code = "".join(file.read_text("utf-8") for file in sorted(folder.glob("[a-z]*.py")))
+    times = []
+    with session() as ungated, session(*gate_flags) as gated:
+        for start in range(0, len(code) - size, 10_000):
+            params = {"name": "echo", "arguments": {"size": 1, "text": code[start : start + size]}}
+            times.append([request("tools/call", params) for request in (ungated, gated)])
+    passed = [pair for pair in times if None not in pair]
+    return [statistics.median(column) for column in zip(*passed, strict=True)]
+
+
+def once(*command):
+    """The seconds and the peak megabytes of one run."""
+    start = time.perf_counter()
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    with subprocess.Popen([str(word) for word in command], **quiet) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def measure(root, folder, full_runs):
+    """`folder` is where, under the root, a copy of the library lies."""
+    index = root / ".herkos" / "index"
+    flags = ("--index", index, "--anchor", folder + ANCHOR)
+    full = []
+    for _ in range(full_runs):
+        index.unlink(missing_ok=True)
+        full.append(once(HERKOS, "index", root))
+    again = []
+    for number in range(5):
+        with open(root / folder / "argparse.py", "a") as file:
+            file.write(f"EDIT_{number} = {number}\n")
+        again.append(once(HERKOS, "index", root)[0])
+    ungated, gated = call_times(flags, 10_000)
+    return {
+        "index": statistics.median(elapsed for elapsed, _ in full),
+        "index, memory (MB)": max(memory for _, memory in full),
+        "index, file (MB)": index.stat().st_size / 2**20,
+        "index again after one edit": statistics.median(again),
+        "select": seconds([HERKOS, "select", *flags], runs=7),
+        "select, memory (MB)": once(HERKOS, "select", *flags)[1],
+        "start of a gated serve": start_time(*flags),
+        "ungated 10 KB call": ungated,
+        "gated 10 KB call": gated,
+        "gated 100 KB call": call_times(flags, 100_000)[1],
+    }
+
+
+def shown(name, figure):
+    return f"{figure:.0f}" if name.endswith("(MB)") else f"{figure * 1000:.1f} ms"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--original", help="the Go original's binary")
+    original = parser.parse_known_args()[0].original
+    with scratch_home() as home:
+        copy_standard_library(home / "one")
+        one = measure(home / "one", "", full_runs=3)
+        one["herkos --version"] = seconds([HERKOS, "--version"], runs=7)
+        if original:
+            command = [original, "index", home / "one", "--out", home / "go-index"]
+            one["the original's index"] = seconds(command, runs=3)
+        for number in range(COPIES):
+            copy_standard_library(home / "ten" / f"copy{number}")
+        ten = measure(home / "ten", "copy0/", full_runs=1)
+    targets = [
+        ("index", "the original's index", "1 or less"),
+        ("index again after one edit", "the original's index", "0.1 or less"),
+        ("select", "herkos --version", "3 or less"),
+        ("start of a gated serve", "herkos --version", "3 or less"),
+        ("gated 10 KB call", "ungated 10 KB call", "20 or less"),
+        ("gated 100 KB call", "gated 10 KB call", "10 or less"),
+    ]
+    print_table(
+        ["Standard library", "Time", "Against", "Its time", "Ratio", "Target"],
+        [
+            [a, shown(a, one[a]), b, shown(b, one[b]), f"{one[a] / one[b]:.2f}", target]
+            for a, b, target in targets
+            if b in one
+        ],
+    )
+    print_table(
+        ["Growth", "Standard library", f"{COPIES} copies", f"Ratio (target {COPIES} or less)"],
+        [[n, shown(n, one[n]), shown(n, ten[n]), f"{ten[n] / one[n]:.1f}"] for n in ten],
+    )
+
+
+if __name__ == "__main__":
+    main()
