@@ -4,13 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from broker.frames import (
-    CALL,
-    LIST,
-    META_PREFIX,
-    Json,
-    Message,
-)
+from broker.frames import CALL, LIST, META_PREFIX, Json, Message
 from broker.http import messages
 from broker.http.headers import Marks, read_marks
 

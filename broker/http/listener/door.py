@@ -10,10 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from broker import replies
-from broker.frames import (
-    Message,
-    read_client_frame,
-)
+from broker.frames import Message, read_client_frame
 from broker.http import headers, messages
 from broker.http.addresses import as_address, is_loopback
 from broker.http.listener.limits import Limits

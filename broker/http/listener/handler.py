@@ -3,13 +3,7 @@
 from aiohttp import web
 
 from broker import replies
-from broker.frames import (
-    CALL,
-    CAPABILITIES_KEY,
-    VERSION_KEY,
-    Message,
-    read_server_frame,
-)
+from broker.frames import CALL, CAPABILITIES_KEY, VERSION_KEY, Message, read_server_frame
 from broker.http import events, headers, messages
 from broker.http.listener.door import Refusal, contradiction
 from broker.http.listener.limits import Limits

@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from broker import replies
-from broker.frames import (
-    Message,
-)
+from broker.frames import Message
 from broker.http.lines import Lines
 from broker.http.listener.reply import Reply
 

@@ -2,10 +2,7 @@
 
 from collections import deque
 
-from broker.frames import is_id, (
-    CANCELLED,
-    Message,
-)
+from broker.frames import CANCELLED, Message, is_id
 from broker.http.listener.link import Link, RunSession
 from broker.http.listener.reply import MAX_QUEUED_BYTES, Reply
 

@@ -5,14 +5,7 @@ import secrets
 import time
 
 from broker import replies
-from broker.frames import (
-    CANCELLED,
-    LIST,
-    META_PREFIX,
-    Message,
-    as_object,
-    read_server_frame,
-)
+from broker.frames import CANCELLED, LIST, META_PREFIX, Message, as_object, read_server_frame
 from broker.http import headers, messages
 from broker.http.catalog import Catalog
 from broker.http.listener.link import Link, RunSession

@@ -5,10 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from broker import replies
-from broker.frames import (
-    Message,
-    read_server_frame,
-)
+from broker.frames import Message, read_server_frame
 from broker.http import messages
 from broker.http.lines import Lines
 from broker.http.remote.endpoint import Failure

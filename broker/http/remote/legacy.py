@@ -3,11 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from broker.frames import (
-    CALL,
-    LIST,
-    Message,
-)
+from broker.frames import CALL, LIST, Message
 from broker.http import headers, messages
 from broker.http.catalog import Catalog, Tool
 from broker.http.remote.endpoint import Endpoint, Failure

@@ -1,10 +1,6 @@
 """The modern era towards a remote server: no session, and headers that repeat the body."""
 
-from broker.frames import (
-    LIST,
-    Message,
-    read_server_frame,
-)
+from broker.frames import LIST, Message, read_server_frame
 from broker.http import headers, messages
 from broker.http.catalog import Catalog, listed_tools
 from broker.http.remote.endpoint import Endpoint, Failure

@@ -4,9 +4,7 @@ import asyncio
 
 from yarl import URL
 
-from broker.frames import (
-    Message,
-)
+from broker.frames import Message
 from broker.http import events
 from broker.http.events import EventReader
 from broker.http.remote.endpoint import Endpoint, Failure

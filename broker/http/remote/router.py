@@ -5,11 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from broker import replies
-from broker.frames import is_id, (
-    CANCELLED,
-    Json,
-    Message,
-)
+from broker.frames import CANCELLED, Json, Message, is_id
 from broker.http import messages
 from broker.http.catalog import Tool
 from broker.http.lines import Lines

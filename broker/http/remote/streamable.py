@@ -6,9 +6,7 @@ from contextlib import suppress
 
 from aiohttp import ClientResponse
 
-from broker.frames import (
-    Message,
-)
+from broker.frames import Message
 from broker.http import events, headers, messages
 from broker.http.events import EventReader
 from broker.http.remote.endpoint import BrokenConnection, Endpoint, Failure
