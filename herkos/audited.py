@@ -27,8 +27,10 @@ _PLACES = {
 
 
 def audited(entry: configs.Server, discovery: "Discovery | None" = None) -> Server:
-    settings = settings_in_force(entry) or entry.settings
-    url = (settings.url if settings else entry.url) or ""
+    settings = wrap_settings(entry) or entry.settings
+    # A URL beside a command counts too: which of them is used is up to the client.
+    beside = entry.text_of(entry.url_node) if entry.url_node else ""
+    url = settings.url if settings and settings.url else beside
     server = Server(
         name=entry.name,
         file=entry.file,
@@ -60,18 +62,17 @@ def audited(entry: configs.Server, discovery: "Discovery | None" = None) -> Serv
     )
 
 
-def settings_in_force(entry: configs.Server) -> Settings | None:
+def wrap_settings(entry: configs.Server) -> Settings | None:
     """The wrap's flags and its policy file; None with no wrap, or if that file is unusable."""
     if not entry.settings or not entry.settings.policy:
         return entry.settings
-    from herkos.configs.launch import expanded, folder_of
-    from herkos.policy_file import with_policy
+    from herkos.configs.launch import path_in, settings_in_force
 
-    policy = os.path.expanduser(expanded(entry, entry.settings.policy))
-    path = os.path.join(folder_of(entry), policy)
+    # An untrusted config could name a pipe, and reading that would never end.
+    if not os.path.isfile(path_in(entry, entry.settings.policy)):
+        return None
     try:
-        # An untrusted config could name a pipe, and reading that would never end.
-        return with_policy(entry.settings._replace(policy=path)) if os.path.isfile(path) else None
+        return settings_in_force(entry)
     except HerkosError:
         return None
 

@@ -163,7 +163,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _from_json(folder: str, document: Any) -> Baseline:
-    if _holds(document, dict, str):
+    if _holds(document, dict, str) and (not document or any("/" in key for key in document)):
         return Baseline(folder, descriptions=document, is_flat=True)
     if not isinstance(document, dict) or "version" not in document:
         raise ValueError("it is neither a herkos baseline nor a map from server/tool to text")

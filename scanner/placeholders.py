@@ -8,11 +8,12 @@ _REFERENCE = (
 )
 _LOCATION = (
     r"^(?:~|\.{1,2}|[A-Za-z]:)[/\\]|^/[a-z.][a-z0-9_.-]*(?:/|$)|^/(?:Users|Library|Volumes)/"
-    r"|^[a-z][a-z0-9+]{1,20}://|\.(?:json|pem|key|p12|txt|env|ya?ml|toml)$"
+    r"|^[a-z][a-z0-9+]{1,20}://|^@[a-z0-9-]+/|\.(?:json|pem|key|p12|txt|env|ya?ml|toml)$"
 )
 # A switch, the next flag, a version, or the name of the variable that holds the secret.
 _SETTING = (
-    r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt)"
+    r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt"
+    r"|never|always|anonymous|interactive)"
     r"|--?[a-z-]+(?:=.*)?|v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
 )
 _SAMPLE = r"x{6}|X{6}|0{16}|your|YOUR|[Ee]xample|EXAMPLE|(?i:placeholder|redacted|changeme)"
@@ -24,7 +25,7 @@ _ASKS_TO_BE_FILLED = (
 _STOCK_WORDS = (
     r"(?:my|the|a|some|api|access|auth|app|bot|client|personal|private|db|user|test|demo|dev|local"
     r"|key|token|secret|password|passwd|pass|pwd|pw|value|string|bearer|sk|ghp|xoxb|github|openai"
-    r"|postgres|mysql|root|admin|guest|foo|bar| ){1,12}"
+    r"|postgres|mysql|root|admin|guest|foo|bar|abc123| ){1,12}"
 )
 
 
@@ -38,7 +39,7 @@ def is_placeholder(value: str) -> bool:
         return True
     words = re.sub(r"[\W_]+", " ", value).strip().lower()
     return bool(
-        not words
+        not re.search("[a-z0-9]", words)
         or re.fullmatch(_SETTING, value)
         or re.fullmatch(_STOCK_WORDS, words)
         or re.search(_ASKS_TO_BE_FILLED, words)

@@ -50,10 +50,10 @@ def secret_values(values: Iterable[tuple[str, str]]) -> set[str]:
 
 
 def redacted_launch(server: Server) -> list[str]:
-    """The command, or the URL alone. A credential can be rotated without changing this."""
+    """The command, then any URL. A credential can be rotated without changing this."""
     # One from env may be repeated here with no name. Only plain ones, lest a mask hide a command.
     repeated = sorted(filter(_PLAIN.fullmatch, _written_secrets(server)))
-    words = named_words(server.command or ([server.url] if server.url else []))
+    words = named_words([*server.command, server.url] if server.url else server.command)
     shown = (masked(word, secrets_in(name, word)) for name, word in words)
     return [without_opaque(mask_secrets(word, repeated)) for word in shown]
 
@@ -66,8 +66,7 @@ def without_opaque(text: str) -> str:
     """Put a short digest in place of each random-looking run, so that a change still shows."""
 
     def conceal(run: re.Match[str]) -> str:
-        is_opaque = looks_random(run[0]) and len(re.findall(r"\d+", run[0])) >= 3
-        return f"[sha256:{digest(run[0])[:16]}]" if is_opaque else run[0]
+        return f"[sha256:{digest(run[0])[:16]}]" if looks_random(run[0]) else run[0]
 
     return _OPAQUE.sub(conceal, text)
 

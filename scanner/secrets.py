@@ -75,12 +75,12 @@ _VAGUE_WORDS = {"key", "keys", "auth", "pat", "credential", "credentials", "cook
 _ABOUT_A_SECRET = re.compile(
     r"\b(?:file|path|dir|url|uri|endpoint|host|domain|issuer|audience|type|mode|method|provider"
     r"|scopes?|name|id|arn|env|var|header|prefix|command|cmd|limit|ttl|expiry|address|user"
-    r"|username|email|region|version|algorithm|model|store|stdin)$"
+    r"|username|email|region|version|algorithm|model|store|stdin|source|tenant|project)$"
     r"|\b(?:public|publishable|project|space|issue|cache|sort|partition|primary|idempotency"
-    r"|routing|object|site|page|next|max|no|use)\b (?:key|token|password|auth)\b"
+    r"|routing|object|site|page|next|max|no|use|ask|require)\b (?:key|token|pass|password|auth)\b"
 )
 # The shortest value that counts under each class of name.
-_ANY_PASSWORD, _ANY_TOKEN, _ANY_KEY = 4, 8, 12
+_ANY_PASSWORD, _ANY_TOKEN, _ANY_KEY = 4, 6, 12
 _SCHEME = r"(?i:bearer|basic|token|api-?key|bot) +"
 _NAME = r"(?<![\w.-])([\w.-]{2,80}+)(?:\\?[\"'])?( ?=(?!=) ?|:-|: ?| +)"
 _VALUE = (
@@ -123,7 +123,7 @@ def is_literal_secret(name: str, value: str) -> bool:
     if shortest == _ANY_PASSWORD:
         return True
     has_spaces = " " in value and "=" not in value
-    is_plain_word = len(value) < 16 and not re.search(r"\d", value)
+    is_plain_word = len(value) < 10 and not re.search(r"\d", value)
     return not has_spaces and (looks_random(value) if shortest == _ANY_KEY else not is_plain_word)
 
 
@@ -134,8 +134,11 @@ def without_scheme(value: str) -> str:
 
 def looks_random(text: str) -> bool:
     """Whether digits, capitals and small letters take turns more often than they do in names."""
+    if not re.search(f"{_ALNUM}{{10}}", text):
+        return False
     runs = re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", text)
-    return len(runs) >= 4 and sum(map(len, runs)) < 3.6 * len(runs)
+    numbers = sum(run.isdigit() for run in runs)
+    return len(runs) >= 4 and sum(map(len, runs)) < (4.6 if numbers >= 3 else 3.2) * len(runs)
 
 
 def mask_secrets(text: str, known: Iterable[str] = ()) -> str:

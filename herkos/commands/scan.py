@@ -1,10 +1,12 @@
 import json
+import os
 from typing import TYPE_CHECKING
 
 import click
 
 from herkos import __version__
 from herkos.commands.options import json_option, key_option
+from herkos.errors import HerkosError
 from herkos.text import advise, say
 
 if TYPE_CHECKING:
@@ -74,6 +76,9 @@ def command(
         _tell_approvals(report, str(baseline))
     _print(report, "json" if as_json else form)
     if receipt:
+        inputs = filter(None, [*report.files, baseline, ignore_file, key])
+        if os.path.realpath(receipt) in map(os.path.realpath, inputs):
+            raise HerkosError(f"--receipt would overwrite {receipt}; name a new file")
         _write_receipt(report, receipt, key)
     raise SystemExit(_status(report, fail_on, probe))
 
@@ -92,7 +97,7 @@ def _tell_approvals(report: "Report", baseline: str) -> None:
     from scanner.output.text import diff_lines
 
     for change in report.approved:
-        for line in [f"approved {change.subject}: {change.detail}", *diff_lines(change)]:
+        for line in [f"approved {change.subject} (was: {change.detail})", *diff_lines(change)]:
             advise(line)
     unseen = [server.name for server in report.servers if server.tools is None]
     caveat = f", except for the tools of {', '.join(unseen)}, which were not probed"

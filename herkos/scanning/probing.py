@@ -1,10 +1,12 @@
 """`scan --probe`: asking each real server, never its wrap, for its definitions."""
 
+import re
 from dataclasses import replace
 
 from herkos import configs
-from herkos.audited import audited, given_secrets, settings_in_force
+from herkos.audited import audited, given_secrets, wrap_settings
 from herkos.configs.launch import target_of
+from herkos.errors import HerkosError
 from herkos.probe import ProbeFailure, probe_all
 from herkos.scanning.reading import Inputs
 from scanner.findings import Finding, unchecked
@@ -17,10 +19,17 @@ _STDERR_WIDTH = 300
 
 def probe_servers(inputs: Inputs) -> None:
     """Put each server's definitions, or its failure, into `inputs`."""
-    entries = inputs.startable
-    targets = [(each.name, target_of(each, settings_in_force(each))) for each in entries.values()]
+    targets = {}
+    for server, entry in inputs.startable.items():
+        try:
+            targets[server] = target_of(entry, wrap_settings(entry))
+        except (HerkosError, OSError, UnicodeError) as error:
+            detail = f"its environment cannot be prepared: {error}"
+            inputs.faults.append(unchecked(server, detail, "correct the entry or its envFile"))
+    outcomes = probe_all([(server.name, target) for server, target in targets.items()])
     probed = {}
-    for (server, entry), outcome in zip(entries.items(), probe_all(targets), strict=True):
+    for server, outcome in zip(targets, outcomes, strict=True):
+        entry = inputs.startable[server]
         if isinstance(outcome, ProbeFailure):
             inputs.faults.append(_failure(server, entry, outcome))
         else:
@@ -31,7 +40,9 @@ def probe_servers(inputs: Inputs) -> None:
 def _failure(server: Server, entry: configs.Server, failure: ProbeFailure) -> Finding:
     redactor = Redactor(replace(server, given_secrets=given_secrets(entry)))
     reason, stderr = (without_opaque(redactor.text(t)) for t in (failure.reason, failure.stderr))
-    printed = [f"stderr: {line[:_STDERR_WIDTH]}" for line in stderr.splitlines()[-_STDERR_LINES:]]
+    # Node ends a crash with its stack, which would push the cause out of view.
+    lines = [line for line in stderr.splitlines() if not re.match(r"\s*$|\s+at ", line)]
+    printed = [f"stderr: {line[:_STDERR_WIDTH]}" for line in lines[-_STDERR_LINES:]]
     fix = "make it start, then scan again"
     if failure.needs_oauth:
         fix = "herkos cannot sign in with OAuth; give it a token in a header, or ignore this"

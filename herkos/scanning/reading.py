@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from herkos import configs
-from herkos.audited import audited, settings_in_force
+from herkos.audited import audited, wrap_settings
 from herkos.configs.locations import locate
 from herkos.errors import HerkosError
 from herkos.scanning.manifest import is_manifest, read_manifest
@@ -74,7 +74,7 @@ def _add_entry(entry: configs.Server, inputs: Inputs) -> None:
     inputs.servers.append(server)
     if entry.problem:
         inputs.faults.append(unchecked(server, entry.problem, "correct the entry"))
-    elif entry.brokered and settings_in_force(entry) is None:
+    elif entry.brokered and wrap_settings(entry) is None:
         detail = "the policy file of its wrap is missing or invalid"
         inputs.faults.append(unchecked(server, detail, "see why with `herkos doctor`"))
     elif not entry.disabled:

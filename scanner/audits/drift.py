@@ -79,7 +79,7 @@ def _of_tool(name: str, old: Tool, new: Tool) -> Iterator[_Change]:
     others = [key for key in parts if key != "description"]
     if others:
         lines = diff(_only(old, *others), _only(new, *others))
-        yield _Change(f"the baseline has a different {', '.join(others)}", lines, name)
+        yield _Change(f"it differs from the baseline in {', '.join(others)}", lines, name)
     if not parts:
         yield _Change("a masked part of the definition differs from the baseline", tool=name)
 

@@ -12,7 +12,7 @@ _CLEAR_TEXT = re.compile(r"(?i)\s*(?:\$\{\w+:-)?(?:http|ws)://(?:[^/?#\\]*@)?(\[
 
 
 def audit(server: Server) -> Iterator[Finding]:
-    if server.transport != "remote":
+    if not server.url:
         return
     line = server.line_of(server.url)
     clear = _CLEAR_TEXT.match(server.url)

@@ -68,8 +68,12 @@ def test_text_json_and_sarif_tell_the_same():
     assert text.returncode == data.returncode == sarif.returncode == 1
     report = json.loads(data.stdout)
     assert report["servers"][1] == {
-        **{"name": "a", "scope": "user", "file": path},
-        **{"transport": "remote", "disabled": False, "brokered": False},
+        "name": "a",
+        "scope": "user",
+        "file": path,
+        "transport": "remote",
+        "disabled": False,
+        "brokered": False,
     }
     found = [(each["kind"], each["line"]) for each in report["findings"]]
     assert found == [("unbrokered", 3), ("unpinned-install", 6), ("remote", 10)]
@@ -199,6 +203,7 @@ def test_the_default_ignore_file(tmp_path, text, status, said):
 def test_a_receipt_verifies_and_holds_no_secret(tmp_path):
     path = config(a={"command": "a", "env": {"A": GITHUB_TOKEN}})
     assert herkos("scan", path, "--receipt", "r.json").returncode == 1
+    assert "would overwrite" in herkos("scan", path, "--receipt", path).stderr
     public = herkos("keygen").stdout.split()[-1]
     assert herkos("verify", "--file", "r.json", "--pubkey", public).stdout.startswith("VERIFIED")
     assert "findings=2" in herkos("receipt", "--file", "r.json").stdout
@@ -269,3 +274,18 @@ def test_a_swapped_launch_shows_without_probe():
 def test_a_baseline_must_be_named_and_exist(flags):
     done = herkos("scan", config(a={"command": "a"}), *flags)
     assert done.returncode == 2 and "--update-baseline" in done.stderr
+
+
+def test_a_url_added_beside_a_wrap_is_drift():
+    wrap = ["herkos", "serve", "--", "a"]
+    scan(config(a=entry(wrap)), baseline="b.json", update_baseline=True)
+    report = scan(config(a=entry(wrap, type="http", url="https://h.example")), baseline="b.json")
+    assert [each.kind for each in report.findings] == ["drift"]
+
+
+def test_an_entry_that_cannot_be_prepared_stops_no_other_probe(tmp_path):
+    (tmp_path / "bad.env").write_bytes(b"A=\xff")
+    path = config(a=entry(fake_server(), envFile="bad.env"), b=entry(fake_server()))
+    report = scan(path, probe=True)
+    assert [each.server for each in report.unchecked] == ["a"]
+    assert report.servers[1].tool_names == {"echo", "danger"}

@@ -75,8 +75,19 @@ def test_a_secret_is_named_once_at_its_line_and_never_shown(report_of, tmp_path,
 
 @pytest.mark.parametrize(
     "text",
-    ["${TOKEN}", "$TOKEN", "${env:API_TOKEN}", "${input:api-key2}", "{env:TOKEN}", "<your-token>"]
-    + ["YOUR_API_KEY_HERE", "${{ secrets.API_TOKEN }}", "xxxxxxxxxxxx", "%API_TOKEN%", ""],
+    [
+        "${TOKEN}",
+        "$TOKEN",
+        "${env:API_TOKEN}",
+        "${input:api-key2}",
+        "{env:TOKEN}",
+        "<your-token>",
+        "YOUR_API_KEY_HERE",
+        "${{ secrets.API_TOKEN }}",
+        "xxxxxxxxxxxx",
+        "%API_TOKEN%",
+        "",
+    ],
 )
 def test_references_and_placeholders_are_not_secrets(report_of, text):
     entries = {f"s{n}": entry for n, entry in enumerate(secret_entries(text))}

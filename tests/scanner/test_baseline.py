@@ -163,13 +163,14 @@ def test_any_text_survives_the_file_and_none_hides_in_it(tmp_path_factory, descr
         ("", "line 1"),
         ("[" * 100_000, "recursion"),
         ('{"mcpServers": {}}', "neither"),
+        ('{"name": "pkg"}', "neither"),
         ('{"version": 2}', "upgrade herkos"),
         ('{"version": 1, "servers": {}}', "malformed"),
         ('{"version": 1, "servers": [{"name": "a"}]}', "`file`"),
         ('{"version": 1, "servers": [{"name": "a", "file": "f", "tools": {"t": 1}}]}', "`tools`"),
         ('{"a/b": "seen", "a/b": "used"}', "repeats a key"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "b.json").write_text(text)

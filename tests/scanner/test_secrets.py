@@ -101,7 +101,7 @@ def test_literals_under_a_secret_name(name, value):
         *("your-api-key-here", "REPLACE_ME", "changeme", "Bearer REPLACE_ME", "sk-...", "********"),
         *("xxxx-xxxx-xxxx-xxxx", "my_secret_password", "GITHUB_PERSONAL_ACCESS_TOKEN", "false"),
         *("op://vault/item/credential", "/run/secrets/db1", "~/.config/app/token1", "key1.json"),
-        *("Bearer ${TOKEN}", "not-needed", "postgres"),
+        *("Bearer ${TOKEN}", "not-needed", "postgres", "你的密码"),
     ],
 )
 def test_placeholders_and_references(value):
@@ -121,6 +121,9 @@ def test_placeholders_and_references(value):
         ("AUTH", "client_credentials"),
         ("KEYBOARD", OPAQUE),
         ("OPENAI_API_KEY", "ollama"),
+        ("AUTH_TENANT", "550e8400-e29b-41d4-a716-446655440000"),
+        ("KEY_VAULT", "kv-prod-eu-01"),
+        ("REQUIRE_PASSWORD", "sometimes"),
         ("PWD", "/home/dev/app"),
     ],
 )
