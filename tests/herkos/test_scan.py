@@ -6,7 +6,9 @@ import shutil
 
 import jsonschema
 import pytest
+from click.testing import CliRunner
 
+from herkos.cli import cli
 from herkos.scanning import scan
 from tests.scanner.samples import GITHUB_TOKEN, OPAQUE, tool
 from tests.support.run import FIXTURES, fake_server, herkos
@@ -54,7 +56,7 @@ def test_samples_give_their_servers_and_installs_before_and_after_wrapping(name)
     shutil.copy(CONFIGS / name, name)
     before = scan(name, baseline="b.json", update_baseline=True)
     assert as_expected(before) == EXPECTED[name]
-    herkos("register", "--config", name, "--all", "--allow-tool", "a")
+    CliRunner().invoke(cli, ["register", "--config", name, "--all", "--allow-tool", "a"])
     after = scan(name, baseline="b.json")
     assert all(each.brokered for each in after.servers if each.command and not each.disabled)
     assert as_expected(after) == EXPECTED[name]
