@@ -21,7 +21,7 @@ class Blocks:
     @property
     def torn(self) -> bool:
         """Whether the file ends, so far, in a part of a line."""
-        return bool(self._rest.strip(b"\r\n"))
+        return bool(self._rest.strip(b"\n"))
 
     def read(self, file: BinaryIO) -> Iterator[list[bytes]]:
         """The lines from `offset`, where the file must stand, to its present end."""
@@ -41,7 +41,7 @@ class Blocks:
                 yield [b"too long to be a record"]
                 return
         if _is_whole_object(self._rest):
-            last, self._rest, self._ending_owed = self._rest.removesuffix(b"\r"), b"", True
+            last, self._rest, self._ending_owed = self._rest, b"", True
             yield last.split(b"\n")
 
 

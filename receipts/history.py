@@ -1,7 +1,6 @@
 """The calls that a folder's logs hold, joined with their results, in the order of time."""
 
 import heapq
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from sys import intern
@@ -61,8 +60,7 @@ class SessionHistory:
     @property
     def server(self) -> str | None:
         opening = self.session.log.open
-        name = opening and (opening.server or os.path.basename(str(opening.program or "")))
-        return str(name) if name else None
+        return str(opening.server) if opening and opening.server else None
 
     def read(self) -> list[Call]:
         calls: list[Call] = []

@@ -30,7 +30,6 @@ class Record(msgspec.Struct, gc=False):
     session: str = ""
     pubkey: str = ""
     server: Any = None
-    program: Any = None
     policy: Any = None
     root: Any = None
     # event

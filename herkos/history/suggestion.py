@@ -16,6 +16,7 @@ from receipts.watch import Watch
 
 # A damaged or foreign log must not be able to widen an allowlist.
 SOUND_STATES = ("sealed", "running", "unsealed")
+LOOSE_FLAGS = {"observe", "allow-glob"}
 
 
 def print_suggestions(watch: Watch, as_json: bool) -> None:
@@ -48,10 +49,8 @@ def _tools_used(watch: Watch) -> tuple[dict[str, set[str]], dict[str, set[str]]]
         if not (name and call.allowed and session.is_trusted and session.state in SOUND_STATES):
             continue
         used[name].add(call.tool)
-        if call.observed:
-            loose[name].add("observe")
-        if call.rule == "allow-glob":
-            loose[name].add("allow-glob")
+        if session.log.open and isinstance(policy := session.log.open.policy, dict):
+            loose[name].update(policy.keys() & LOOSE_FLAGS)
     for name, tools in used.items():
         # A name that cannot be shown cannot be pasted either, and stays denied.
         for tool in sorted(tool for tool in tools if not (tool and tool.isprintable())):
@@ -70,8 +69,8 @@ def _command_for(server: Server, tools: list[str]) -> list[str]:
     settings = server.settings or Settings()
     if settings.policy:
         advise(f"{server.name} also has the policy {settings.policy}: what that allows stays")
-    flags = {"observe": settings.observe, "allow-glob": settings.allow_glob}
-    return _register(server.file, server.name, tools, {flag for flag in flags if flags[flag]})
+    loose = {flag for flag in LOOSE_FLAGS if getattr(settings, flag.replace("-", "_"))}
+    return _register(server.file, server.name, tools, loose)
 
 
 def _register(config: str, name: str, tools: list[str], unset: set[str]) -> list[str]:

@@ -1,0 +1,66 @@
+"""Logs and folders made by the real writer."""
+
+import io
+import json
+import os
+import time
+from pathlib import Path
+from unittest import mock
+
+from receipts.keys import Key
+from receipts.log import SessionLog
+from receipts.log_reader import verify_log
+from receipts.trust import Trust
+from tests.support.run import FIXTURES
+
+KEY = Key(bytes(range(32)))
+OTHER_KEY = Key(bytes(range(1, 33)))
+TRUST = Trust([KEY.public_hex])
+DIGEST = "ab" * 32
+GO = FIXTURES / "go-v1"
+GO_PUBKEY = (GO / "pubkey.txt").read_text().strip()
+
+
+def start(folder, key=KEY, warn=None, **header):
+    return SessionLog.create(str(folder), key, {"server": "files", **header}, warn)
+
+
+def add_calls(log, *tools):
+    """Each is committed alone, after the last one's result. A tool called `danger` is denied."""
+    for tool in tools:
+        seq = log.add_call(tool, DIGEST, tool != "danger", "allowlist")
+        log.commit(durable=False)
+        if tool != "danger":
+            log.add_result(seq, "ok", 1.5, DIGEST)
+
+
+def kill(log):
+    """Leave the log as the death of its broker would."""
+    os.close(log._descriptor)
+
+
+def session(folder, *tools, key=KEY, hours_ago=0, sealed=True, **header):
+    clock = time.time_ns
+    with mock.patch("time.time_ns", lambda: clock() - int(hours_ago * 3600e9)):
+        log = start(folder, key, **header)
+        add_calls(log, *tools)
+        log.seal("client_eof") if sealed else kill(log)
+    return Path(log.path)
+
+
+def check(data, trust=TRUST, tip=None):
+    return verify_log(io.BytesIO(data), trust, tip)
+
+
+def records(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def edit(path, old, new):
+    content = path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, new, 1))
+
+
+def drop_last_lines(path, count=1):
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-count]))
