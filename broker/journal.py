@@ -9,6 +9,7 @@ from broker.policy import Denial
 from broker.side import MAX_REMEMBERED, Request
 
 MAX_LOGGED_TEXT = 256
+MAX_SERVER_EVENTS = 1000  # Or a server could fill the disk with frames that are refused.
 _TASK_OUTCOMES = {"completed": "ok", "failed": "error", "cancelled": "cancelled"}
 
 Fields = Mapping[str, object]
@@ -51,6 +52,7 @@ class Journal:
         self._show_arguments = show_arguments
         self._finished: list[tuple[int, float, str, Message | None]] = []
         self._tasks: dict[str, Request] = {}
+        self._server_events = 0
         self.must_commit = False
         self.has_unwritten = False
 
@@ -64,6 +66,10 @@ class Journal:
         return self._log.add_call(tool, digest(message.frame), allowed, rule, extra)
 
     def event(self, event: str, **fields: object) -> None:
+        if fields.get("from") == "server":
+            self._server_events += 1
+            if self._server_events > MAX_SERVER_EVENTS:
+                return
         if self._log is not None:
             self.must_commit = True
             short = {

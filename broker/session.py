@@ -105,7 +105,8 @@ class Session:
         deadlines = self._calls.deadlines
         while deadlines and next(iter(deadlines.values())) <= now:
             call_id = next(iter(deadlines))
-            self._abandon(self.client, call_id, "timeout", now)
+            self._give_up(self.client, call_id, "timeout", now)
+            self.client.expect_late_answer(call_id, None)
             detail = f"no answer within {self._terms.timeout:g} s; the call may have had an effect"
             self.client.tell(replies.tool_error(call_id, f"cancelled by rule timeout: {detail}"))
             self.server.tell(replies.cancellation(call_id, "timeout"))
@@ -189,21 +190,22 @@ class Session:
         if sender is self.client and self._calls.is_held(request_id):
             self._calls.withdraw(request_id, "cancelled", "the client cancelled the call")
             return False
-        self._abandon(sender, request_id, "cancelled", now)
+        sender.expect_late_answer(request_id, self._give_up(sender, request_id, "cancelled", now))
         return True
 
-    def _abandon(self, asker: Side, request_id: Id, outcome: str, now: float) -> None:
-        request = asker.abandon(request_id, pass_late_answer=outcome == "cancelled")
+    def _give_up(self, asker: Side, request_id: Id, outcome: str, now: float) -> Request:
+        request = asker.pending.pop(request_id)
         self.journal.unanswered(request, now, outcome)
         request.call = None
         if asker is self.client:
             self._calls.deadlines.pop(request_id, None)
+        return request
 
     def _fail_request(self, asker: Side, request_id: Id, reason: str, now: float) -> None:
         if asker is self.client and self._calls.is_held(request_id):
             self._calls.withdraw(request_id, "unavailable", reason)
         else:
-            self._abandon(asker, request_id, "lost", now)
+            self._give_up(asker, request_id, "lost", now)
         asker.fail(request_id, replies.INTERNAL_ERROR, reason)
 
     def _match(self, asker: Side, response: Message) -> Request | None:

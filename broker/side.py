@@ -26,7 +26,6 @@ class Side:
         self.outbox: list[bytes] = []
         self.own_bytes = 0
         self.pending: dict[Id, Request] = {}
-        # A late answer may still come for these. None means that it is to be dropped.
         self.abandoned: dict[Id, Request | None] = {}
 
     def tell(self, frame: bytes) -> None:
@@ -43,9 +42,8 @@ class Side:
         if len(self.pending) >= MAX_PENDING:
             raise Unreadable(f"{MAX_PENDING} requests are already waiting")
 
-    def abandon(self, request_id: Id, *, pass_late_answer: bool) -> Request:
-        request = self.pending.pop(request_id)
-        self.abandoned[request_id] = request if pass_late_answer else None
+    def expect_late_answer(self, request_id: Id, request: Request | None) -> None:
+        """Keep the id from reuse. The answer is passed on, or with no `request` dropped."""
+        self.abandoned[request_id] = request
         if len(self.abandoned) > MAX_REMEMBERED:
             del self.abandoned[next(iter(self.abandoned))]
-        return request

@@ -41,6 +41,10 @@ def check_settings(settings: Settings) -> None:
         raise HerkosError("give either --url or a command, not both")
     for field in sorted(given):
         _check_value(field, getattr(settings, field))
+    try:
+        _check_forms(settings)
+    except BrokerError as error:
+        raise HerkosError(str(error)) from None
 
 
 def _check_value(field: str, value: object) -> None:
@@ -51,9 +55,16 @@ def _check_value(field: str, value: object) -> None:
         raise HerkosError(f"{flag} must be a number above 0")
     if field == "max_message" and isinstance(value, int) and value < MIN_MESSAGE:
         raise HerkosError(f"{flag} must be at least {MIN_MESSAGE} bytes")
-    if field in ("arg_under", "arg_match") and isinstance(value, tuple):
-        try:
-            for text in value:
+
+
+def _check_forms(settings: Settings) -> None:
+    for field in ("arg_under", "arg_match"):
+        for text in getattr(settings, field):
+            try:
                 Bound.parse(text)
-        except BrokerError as error:
-            raise HerkosError(f"{flag}: {error}") from None
+            except BrokerError as error:
+                raise BrokerError(f"{spelling(field)}: {error}") from None
+    if settings.allow_host:
+        from broker.sandbox.hosts import AllowedHosts
+
+        AllowedHosts(settings.allow_host)

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from broker.journal import MAX_SERVER_EVENTS
 from broker.rules.content import BlockSecrets
 from broker.rules.names import DenyMethod
 from tests.broker.conversation import Conversation
@@ -247,3 +248,19 @@ def test_an_aborted_session_answers_everything_and_forwards_nothing():
     talk.session.abort("disk full", 0)
     assert talk.sent().reply["id"] == 1
     assert "disk full" in talk.client(call(2)).reply["error"]["message"]
+
+
+def test_an_id_is_free_again_after_its_answer_was_refused():
+    talk = Conversation()
+    talk.client(call(1))
+    assert "error" in talk.server(b'{"jsonrpc":"2.0","id":1,"result":NaN}').reply
+    assert talk.client(call(1)).to_server == [call(1)]
+
+
+def test_a_server_cannot_fill_the_log_with_refusals():
+    talk = Conversation()
+    for number in range(MAX_SERVER_EVENTS + 50):
+        talk.server(frame(id=number, result={}))
+    talk.client(b"garbage")
+    senders = [event["from"] for event in talk.records("refused")]
+    assert senders == ["server"] * MAX_SERVER_EVENTS + ["client"]

@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,6 +46,7 @@ def test_the_go_originals_forms_are_read():
         Settings(served_span=("a:1-2",)),
         Settings(timeout=float("nan")),
         Settings(baseline=""),
+        Settings(allow_host=("https://example.com/",)),
         Settings(arg_under=("path=",)),
     ],
 )
@@ -66,7 +69,12 @@ def test_a_servers_default_name_never_comes_from_a_flags_value(command, name):
 
 def test_version_1_of_the_policy_format_still_opens():
     folder = FIXTURES / "frozen" / "policy"
-    words = ["--name", "files", "--allow-tool", "read_file", "--allow-glob", "list_*", "--deny-tool", "list_secrets", "--read-only", "--confirm-tool", "read_file", "--deny-method", "sampling/*", "--arg-match", "path=*.md", "--check-schema", "--block-secrets", "--timeout", "2.5", "--max-message", "1000000", "--isolate", "--allow-host", "example.com:443", "--allow-write", "/srv/out", "--clear-env", "--pass-env", "LANG"]
+    words = shlex.split("""
+        --name files --allow-tool read_file --allow-glob list_* --deny-tool list_secrets
+        --read-only --confirm-tool read_file --deny-method sampling/* --arg-match path=*.md
+        --check-schema --block-secrets --timeout 2.5 --max-message 1000000 --isolate
+        --allow-host example.com:443 --allow-write /srv/out --clear-env --pass-env LANG
+    """)
     words += ["--arg-under", f"read_file:path={folder}/docs", "--receipts", f"{folder}/logs"]
     read = with_policy(Settings(policy=str(folder / "v1.toml")))
     assert read._replace(policy=None) == parse_serve_argv(words)
