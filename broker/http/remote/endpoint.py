@@ -141,7 +141,7 @@ class Endpoint:
 
     def without_credentials(self, text: str) -> str:
         """For quoting an error page, which may repeat the request."""
-        values = [*self._remote.headers.values(), *self.url.query.values()]
+        values = [*self._remote.headers.values(), *self.url.parts, *self.url.query.values()]
         for word in " ".join(values).split():
             if len(word) >= 8:
                 text = text.replace(word, "***")

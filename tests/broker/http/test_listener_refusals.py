@@ -2,7 +2,10 @@ import json
 import socket
 
 import pytest
+from aiohttp.test_utils import make_mocked_request
 
+from broker.http.listener.door import Door, Refusal
+from broker.http.listener.limits import Limits
 from tests.broker.http.talk import (
     HELLO,
     META,
@@ -81,6 +84,19 @@ def test_local_and_container_names_are_accepted(start_listener):
     client, port = HttpClient(listener.url), listener.port
     for host in ("localhost", "LOCALHOST", "[::1]", "host.docker.internal"):
         assert "result" in client.ask(CALL, Host=f"{host}:{port}", Origin=f"http://{host}:{port}")
+
+
+def test_beyond_loopback_any_address_and_the_machines_name_are_accepted():
+    door = Door("0.0.0.0", TOKEN, Limits(1024))
+
+    def admit(host):
+        headers = {"Host": f"{host}:8931", "Authorization": f"Bearer {TOKEN}"}
+        door.admit(make_mocked_request("POST", "/mcp", headers))
+
+    for host in ("192.0.2.1", "[2001:db8::1]", socket.gethostname()):
+        admit(host)
+    with pytest.raises(Refusal, match="Host"):
+        admit("evil.example")
 
 
 def test_argument_headers_must_match_the_body(start_listener):
