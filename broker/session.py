@@ -46,7 +46,7 @@ class Session:
         self._calls = Calls(
             terms, journal, self._tools, self.client, self.server, self.notices.append
         )
-        self._knows_client = False
+        self._identity: tuple[object, object] | None = None
         self._client_is_gone = False
         self._failure: str | None = None
 
@@ -59,7 +59,7 @@ class Session:
             if isinstance(line, tuple) or line.strip():
                 self._refuse(self.client, line, str(problem), now)
             return
-        if not self._knows_client:
+        if message.method == "initialize" or "_meta" in message.params:
             self._meet_client(message)
         if self._failure:
             self._turn_away(message, self._failure)
@@ -136,9 +136,9 @@ class Session:
             info, protocol = message.params.get("clientInfo"), message.params.get("protocolVersion")
         else:
             info, protocol = message.meta.get(CLIENT_INFO_KEY), message.meta.get(VERSION_KEY)
-        if protocol is not None:
-            # A probe may be followed by a handshake, which then says what really holds.
-            self._knows_client = message.method != "server/discover"
+        # It can change: a handshake may follow a probe, and modern clients share a listener's log.
+        if protocol is not None and (info, protocol) != self._identity:
+            self._identity = info, protocol
             name, version = (str(as_object(info).get(key, "")) for key in ("name", "version"))
             self.journal.event("client", name=name, version=version, protocol=str(protocol))
 

@@ -7,7 +7,7 @@ from broker.journal import MAX_SERVER_EVENTS
 from broker.rules.content import BlockSecrets
 from broker.rules.names import DenyMethod
 from tests.broker.conversation import Conversation
-from tests.support.wire import call, frame
+from tests.support.wire import MODERN_META, call, frame
 
 LIST = frame(id=2, method="tools/list")
 BOTH_TOOLS = {"tools": [{"name": "echo"}, {"name": "danger"}]}
@@ -264,3 +264,11 @@ def test_a_server_cannot_fill_the_log_with_refusals():
     talk.client(b"garbage")
     senders = [event["from"] for event in talk.records("refused")]
     assert senders == ["server"] * MAX_SERVER_EVENTS + ["client"]
+
+
+def test_a_modern_client_is_logged_whenever_it_is_another():
+    talk = Conversation()
+    for number, name in enumerate("aaba"):
+        meta = {**MODERN_META, "io.modelcontextprotocol/clientInfo": {"name": name}}
+        talk.client(frame(id=number, method="tools/list", params={"_meta": meta}))
+    assert [event["name"] for event in talk.records("client")] == ["a", "b", "a"]
