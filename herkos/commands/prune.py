@@ -1,9 +1,11 @@
 import json
+import os
 import sys
 
 import click
 
 from herkos.commands.options import json_option, key_option, receipts_option
+from herkos.errors import HerkosError
 from herkos.text import advise, say
 
 
@@ -35,7 +37,10 @@ def command(
     from receipts.pruning import old_sessions, prune
     from receipts.trust import Trust
 
-    cutoff, signer = parse_moment("--before", before), keys.load(key)
+    cutoff = parse_moment("--before", before)
+    if not os.path.exists(key):
+        raise HerkosError(f"there is no key at {key}; name the one that signed the logs with --key")
+    signer = keys.load(key)
     folder = Folder(receipts, Trust([signer.public_hex]))
     going, kept = [], []
     for session in old_sessions(folder, cutoff):

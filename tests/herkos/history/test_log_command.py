@@ -1,0 +1,175 @@
+import json
+import shlex
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from herkos.configs import read_config
+from tests.receipts.samples import (
+    DIGEST,
+    GO,
+    GO_PUBKEY,
+    OTHER_KEY,
+    add_calls,
+    drop_last_lines,
+    edit,
+    session,
+    start,
+)
+from tests.support.run import HERKOS, fake_server, herkos
+from tests.support.wire import call, frame, wait_until
+
+
+def rows(*flags):
+    done = herkos("log", "--json", *flags)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def tools(*flags):
+    return [row["tool"] for row in rows(*flags)]
+
+
+def test_a_real_session_with_its_client_rule_outcome_and_arguments():
+    hello = {"protocolVersion": "2025-11-25", "clientInfo": {"name": "zed", "version": "1"}}
+    frames = [frame(id=0, method="initialize", params=hello), call(1, a=1), call(2, "danger")]
+    flags = ["--name", "fake", "--allow-tool", "echo", "--log-args"]
+    herkos("serve", *flags, "--", *fake_server(), input=b"\n".join(frames).decode() + "\n")
+    allowed, denied = rows()
+    expected = {"client": "zed", "server": "fake", "tool": "echo", "allowed": True, "outcome": "ok"}
+    assert {**expected, "args": '{"a":1}', "state": "sealed"}.items() <= allowed.items()
+    assert allowed["duration_ms"] > 0 and allowed["trusted"]
+    assert (denied["allowed"], denied["rule"], denied["outcome"]) == (False, "allowlist", None)
+    header, first, _ = herkos("log").stdout.splitlines()
+    assert first.split()[2:8] == ["zed", "fake", "echo", "allowed", "allowlist", "ok"]
+    assert header.index("TOOL") == first.index("echo")
+
+
+def test_sessions_that_overlap_are_merged_by_time(folder):
+    one, two = start(folder), start(folder)
+    for log, tool in [(two, "a"), (one, "b"), (two, "c"), (one, "d")]:
+        add_calls(log, tool)
+    session(folder, "old", hours_ago=5)
+    assert tools() == ["old", "a", "b", "c", "d"]
+
+
+def test_filters(folder):
+    session(folder, "old", hours_ago=30)
+    session(folder, "killed", hours_ago=30, sealed=False)
+    session(folder, "read", "danger", hours_ago=2)
+    log = start(folder, server="git")
+    log.add_call("push", DIGEST, True, "deny-tool", {"observed": True})
+    add_calls(log, "read")
+    assert tools("--since", "1h") == ["push", "read"]
+    assert tools("--since", "1d", "--server", "files") == ["read", "danger"]
+    assert tools("--tool", "read") == ["read", "read"]
+    assert tools("--denied") == ["danger", "push"]
+
+
+def test_a_task_shows_its_final_outcome(folder):
+    log = start(folder)
+    seq = log.add_call("slow", DIGEST, True, "allowlist")
+    log.add_result(seq, "task", 1, DIGEST)
+    log.add_result(seq, "tool_error", 2500, DIGEST)
+    log.seal("client_eof")
+    assert herkos("log").stdout.split()[-2:] == ["tool_error", "2.5s"]
+
+
+def test_sessions_are_marked_and_unsigned_records_are_not_shown(folder):
+    session(folder, "killed", sealed=False)
+    edit(session(folder, "before", "danger", "after"), b"danger", b"benign")
+    drop_last_lines(session(folder, "cut"))
+    session(folder, "foreign", key=OTHER_KEY)
+    lost = session(folder, "lost")
+    lost.unlink()
+    log = start(folder)
+    add_calls(log, "live")
+    with open(log.path, "a") as file:
+        forged = {"type": "call", "seq": 2, "prev": log.tip, "time": "9", "tool": "forged"}
+        print(json.dumps(forged), file=file)
+
+    assert {row["tool"]: (row["state"], row["trusted"]) for row in rows()} == {
+        "killed": ("unsealed", True),
+        "before": ("tampered", True),
+        "cut": ("tampered", True),
+        "foreign": ("sealed", False),
+        "live": ("running", True),
+    }
+    text = herkos("log").stdout
+    assert all(f"[{mark}]" in text for mark in ("unsealed", "tampered", "untrusted", "running"))
+    assert f"[missing] {lost.name}" in text
+
+
+def test_the_originals_logs_with_the_fields_that_they_have(tmp_path):
+    shutil.copy(GO / "sealed.jsonl", tmp_path)
+    listed = rows("--receipts", tmp_path, "--pubkey", GO_PUBKEY)
+    assert (len(listed), sum(not row["allowed"] for row in listed)) == (70, 10)
+    assert {(row["time"], row["server"], row["trusted"]) for row in listed} == {(None, None, True)}
+    assert not rows("--receipts", tmp_path)[0]["trusted"]
+
+
+def test_hostile_names_stay_on_their_line(folder):
+    session(folder, "a\nb\x1b[2J\u202e%s", server="\x9b\r")
+    text = herkos("log").stdout
+    assert len(text.splitlines()) == 2 and text.replace("\n", "").isprintable()
+
+
+def test_no_logs_yet_is_no_error_but_a_wrong_folder_is(tmp_path):
+    assert rows() == []
+    assert herkos("log", "--receipts", tmp_path / "typo").returncode == 2
+
+
+def test_follow_prints_each_call_once(folder, tmp_path):
+    early, output = start(folder), tmp_path / "output"
+    add_calls(early, "danger")
+
+    def wait_for(count):
+        wait_until(lambda: output.read_text().count("\n") == count)
+
+    with output.open("w") as stdout:
+        follower = subprocess.Popen([HERKOS, "log", "--follow", "--json"], stdout=stdout)
+    try:
+        wait_for(1)
+        session(folder, "in-a-new-session")
+        wait_for(2)
+        add_calls(early, "never-answered")
+        wait_for(3)
+        add_calls(early, "last")
+        early.seal("client_eof")
+        wait_for(4)
+        follower.send_signal(signal.SIGINT)
+        assert follower.wait(30) == 0
+    finally:
+        follower.kill()
+    seen = [(row["tool"], row["outcome"]) for row in map(json.loads, output.open())]
+    assert seen == [
+        ("danger", None),
+        ("in-a-new-session", "ok"),
+        ("never-answered", None),
+        ("last", "ok"),
+    ]
+
+
+def test_the_suggested_command_tightens_the_wrap(folder, home):
+    config = home / ".claude.json"
+    flags = ["--name", "my-files", "--observe", "--allow-glob", "*", "--allow-tool", "unused"]
+    entry = {"command": HERKOS, "args": ["serve", *flags, "--", *fake_server()]}
+    config.write_text(json.dumps({"mcpServers": {"my files": entry}}))
+    session(folder, "echo", "danger", "--x", "it's; a tool", "bell\a", server="my-files")
+    session(folder, "planted", server="my-files", key=OTHER_KEY)
+
+    (command,) = herkos("log", "--suggest", cwd=home).stdout.splitlines()
+    done = herkos(*shlex.split(command)[1:], cwd=home)
+    assert done.returncode == 0, done.stderr
+    (server,) = read_config(config).servers
+    assert server.settings.allow_tool == ("--x", "echo", "it's; a tool")
+    assert not (server.settings.observe or server.settings.allow_glob)
+
+
+@pytest.mark.parametrize(("policy", "ending"), [({}, ""), ({"observe": True}, " --unset observe")])
+def test_a_suggestion_for_a_server_in_no_known_config(folder, home, policy, ending):
+    session(folder, "b", "a", "b", policy=policy)
+    command = "herkos register --config CONFIG --server files --allow-tool a --allow-tool b"
+    assert herkos("log", "--suggest", cwd=home).stdout == f"{command}{ending}\n"
