@@ -26,7 +26,8 @@ def target_of(server: Server, settings: Settings | None = None) -> Target:
             headers["Authorization"] = variable_for("Authorization")
             env[headers["Authorization"]] = f"Bearer {token}"
         pairs = tuple(f"{header}={variable}" for header, variable in headers.items())
-        settings = settings._replace(url=server.url, header_env=settings.header_env + pairs)
+        pairs = tuple(dict.fromkeys(settings.header_env + pairs))
+        settings = settings._replace(url=server.url, header_env=pairs)
     if settings.bearer_file:
         settings = settings._replace(bearer_file=path_in(server, settings.bearer_file))
     words = [expanded(server, word) for word in format_serve_argv(settings)]

@@ -23,10 +23,13 @@ def blank_text(config: Config) -> str:
 
 
 def is_added(server: Server) -> bool:
-    """The Go original marked its entry only by the key; every wrap of ours has a --name."""
-    settings = server.settings
-    is_original = settings is not None and server.name == DEFAULT_NAME and not settings.name
-    return is_original or (server.brokered and "added" in undo.note_of(server))
+    return is_go_entry(server) or (server.brokered and "added" in undo.note_of(server))
+
+
+def is_go_entry(server: Server) -> bool:
+    """The Go original marks the entry it adds only by its key. Our own wraps all have a --name."""
+    is_unnamed = server.settings is not None and not server.settings.name
+    return is_unnamed and server.name == DEFAULT_NAME and not undo.note_of(server)
 
 
 def section_for(config: Config, project: str | None) -> Keys:

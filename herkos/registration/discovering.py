@@ -48,6 +48,7 @@ def _pin(plan: Plan, job: Job, found: Discovery) -> None:
         found = found._replace(instructions=None)
     job.discovery = found
     job.settings = job.settings._replace(
+        name=job.settings.name or job.server.serve_name,
         allow_tool=tuple(dict.fromkeys(name for name in names if name not in refused)),
         baseline=job.settings.baseline
         or portable(plan.config, job.server, default_baseline(plan.config)),

@@ -10,6 +10,7 @@ from herkos.configs.launch import header_variables
 from herkos.configs.server import plain_name
 from herkos.errors import HerkosError
 from herkos.places import default_key, default_receipts
+from herkos.registration.added import is_go_entry
 from herkos.registration.paths import for_client
 from herkos.settings import DEFAULTS, FLAGS, Settings
 
@@ -58,7 +59,7 @@ def merged(config: Config, server: Server, given: Settings, unset: Collection[st
         if field in _OPPOSITES and not getattr(given, _OPPOSITES[field]):
             values[_OPPOSITES[field]] = DEFAULTS[_OPPOSITES[field]]
         values[field] = value
-    if given.name or not values["name"]:
+    if given.name or not (values["name"] or is_go_entry(server)):
         values["name"] = plain_name(given.name or server.name)
     return Settings(**values)
 

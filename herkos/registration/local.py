@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from herkos.configs import ConfigError, Server
 from herkos.configs.syntax.editor import Editor
 from herkos.configs.syntax.spelling import Raw
-from herkos.configs.syntax.tree import Node
+from herkos.configs.syntax.tree import Node, Style
 from herkos.configs.wraps import find_wrap
 from herkos.serve_argv import format_serve_argv
 from herkos.settings import Settings
 
-# An entry with no arguments had no `args`, or `[]`, or null. The wrap keeps which in how it spells
-# --name, since clients drop keys that they do not know.
-_HAD_EMPTY_LIST = "--name="
-_HAD_NULL = "-name="
+Argv = tuple[str, ...]
+
+# An entry with no arguments had no `args`, or `[]`, or null. Clients drop keys that they do not
+# know, so the wrap keeps which in how it spells --name. Usual is `[]` where the client needs
+# `args`, and none elsewhere; unusual is the other.
+_WAS_UNUSUAL = "--name="
+_WAS_NULL = "-name="
 
 
 def wrap_words(launcher: Sequence[str], settings: Settings) -> list[str]:
@@ -23,8 +26,8 @@ def wrap_words(launcher: Sequence[str], settings: Settings) -> list[str]:
     return [*launcher, "serve", *flags, *(["--"] if settings.command else [])]
 
 
-def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Settings) -> None:
-    """Put the wrap before the command, in the place of any wrap that is there."""
+def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Settings) -> Argv:
+    """Put the wrap before the command, in the place of any that is there. Returns the new argv."""
     command, args = server.command_node, server.args_node
     assert command
     old_count = len(server.argv) - len(server.command)
@@ -34,6 +37,7 @@ def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Sett
     if mark := _args_mark(server):
         at = len(launcher) + 1
         words[at : at + 2] = [mark + str(settings.name)]
+    argv = (*words, *server.command)
     items = command if command.is_list else args if args and args.value is not None else None
     into = items or args or server.holder
     for old in server.words:
@@ -41,7 +45,7 @@ def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Sett
             words[words.index(settings.url)] = editor.moved(old, into)
     if command.is_list:
         editor.replace_items(command, old_count, words)
-        return
+        return argv
     editor.replace(command, words.pop(0))
     if not server.brokered:
         words.append(editor.moved(command, into))
@@ -53,9 +57,10 @@ def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Sett
         editor.insert(args, [(None, word) for word in words])
     else:
         editor.replace(args, words)
+    return argv
 
 
-def unwrap(editor: Editor, server: Server) -> tuple[str, ...]:
+def unwrap(editor: Editor, server: Server) -> Argv:
     """Returns the argv that the entry is left with."""
     command, args = server.command_node, server.args_node
     assert command
@@ -81,24 +86,24 @@ def unwrap(editor: Editor, server: Server) -> tuple[str, ...]:
 
 
 def _restore_no_args(editor: Editor, server: Server, args: Node) -> None:
-    mark, is_bracketed = _args_mark(server), editor.document.source(args).startswith("[")
-    if mark == _HAD_NULL and is_bracketed:
+    mark = _args_mark(server)
+    if mark == _WAS_NULL and args.style is Style.FLOW:
         editor.replace(args, Raw("null"))
-    elif mark:
-        editor.remove(args, args.children)
-    elif server.client.needs_args and not (server.settings and server.settings.name):
+    elif mark != _WAS_NULL and server.client.needs_args == (mark == _WAS_UNUSUAL):
+        editor.remove(server.holder, [args])
+    elif mark != _WAS_NULL and args.style is Style.BLOCK:
         editor.clear(args)
     else:
-        editor.remove(server.holder, [args])
+        editor.remove(args, args.children)
 
 
 def _args_mark(server: Server) -> str:
     if server.wrap:
-        first_flag = "".join(server.argv[len(server.wrap.launcher) + 1 :][:1])
-        return next(
-            (mark for mark in (_HAD_EMPTY_LIST, _HAD_NULL) if first_flag.startswith(mark)), ""
-        )
+        flag, equals, _ = "".join(server.argv[len(server.wrap.launcher) + 1 :][:1]).partition("=")
+        return flag + equals if flag + equals in (_WAS_UNUSUAL, _WAS_NULL) else ""
     args = server.args_node
-    if args is None or args.value:
+    if len(server.argv) > 1:
         return ""
-    return _HAD_EMPTY_LIST if args.is_list else _HAD_NULL
+    if args and args.value is None:
+        return _WAS_NULL
+    return "" if server.client.needs_args == bool(args) else _WAS_UNUSUAL

@@ -31,7 +31,8 @@ def default_baseline(config: Config) -> str:
     path = os.path.abspath(config.path)
     if config.project:
         name = _slug(os.path.relpath(path, config.project))
-        return os.path.join(config.project, ".herkos", "baselines", f"{name}.json")
+        # Not under .herkos, which holds the index and is hidden from git.
+        return os.path.join(config.project, ".herkos-baselines", f"{name}.json")
     folder = os.path.join(config_home(), "herkos")
     if " " in folder:
         folder = os.path.expanduser("~/.herkos")

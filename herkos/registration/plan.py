@@ -1,7 +1,7 @@
 """Deciding what `register` does with each entry. Nothing here launches or writes anything."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from broker.discovery import Discovery
@@ -80,7 +80,8 @@ def plan_wraps(config: Config, request: Request) -> Plan:
 def open_for(path: str, request: Request) -> Config:
     if request.adds and not os.path.exists(path):
         empty = config_of(parse_document(path, b""))
-        return config_of(parse_document(path, added.blank_text(empty).encode()))
+        blank = parse_document(path, added.blank_text(empty).encode())
+        return config_of(replace(blank, data=b""))
     return open_config(path)
 
 
@@ -133,6 +134,8 @@ def _job(config: Config, server: Server, request: Request) -> Job:
         if request.is_for_all and server.transport == "remote":
             return Job(server, failure=str(error))
         raise
+    if reason := remote.exposure(in_force):
+        return Job(server, failure=reason)
     needs_tools = not (in_force.allow_tool or in_force.allow_glob)
     if needs_tools and server.disabled:
         failure = "it is disabled, so it was not started; name its tools with --allow-tool"

@@ -56,11 +56,9 @@ def _edit(plan: Plan) -> tuple[Editor, Config, list[tuple[Job, Server]]]:
         wrap = local.wrap if server.command_node else remote.wrap
         try:
             with changes.all_or_nothing(editor):
-                wrap(editor, server, launcher, job.settings)
+                expected[server] = wrap(editor, server, launcher, job.settings)
         except ConfigError as error:
             job.failure = str(error)
-        else:
-            expected[server] = (*local.wrap_words(launcher, job.settings), *server.command)
     result = changes.checked_result(config, editor, expected)
     after = dict(zip(config.servers, result.servers, strict=True))
     return editor, result, [(job, after[job.server]) for job in plan.jobs if job.is_live]

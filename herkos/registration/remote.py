@@ -3,15 +3,17 @@
 Keys are renamed where they stand, so that the way back gives the same bytes.
 """
 
+import re
 from collections.abc import Sequence
 
+from broker.http.addresses import is_loopback
 from herkos.configs import ConfigError, Server, clients
 from herkos.configs.launch import variable_for
 from herkos.configs.server import ENV_KEYS, URL_KEYS
 from herkos.configs.syntax.editor import Child, Editor
 from herkos.configs.syntax.tree import Node
 from herkos.registration import undo
-from herkos.registration.local import wrap_words
+from herkos.registration.local import Argv, wrap_words
 from herkos.settings import Settings
 from scanner.secrets import mask_secrets
 
@@ -44,7 +46,21 @@ def obstacle(server: Server) -> str | None:
     return None
 
 
-def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Settings) -> None:
+def exposure(settings: Settings) -> str | None:
+    """What `serve` would refuse at each start, said while the entry still works."""
+    plain = re.match(r"(?i)http://(?:\[([^\]]*)\]|([^/:?#${]+))", settings.url or "")
+    has_credentials = settings.header_env or settings.bearer_file
+    if (
+        plain
+        and has_credentials
+        and not settings.allow_plain_http
+        and not is_loopback(plain[1] or plain[2])
+    ):
+        return "it sends headers without TLS; use https, or accept that with --allow-plain-http"
+    return None
+
+
+def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Settings) -> Argv:
     holder, url, client = server.holder, server.url_node, server.client
     assert url and settings.url
     note = {"url": url.key}
@@ -67,6 +83,7 @@ def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Sett
     added += _move_headers_to_env(editor, server, note)
     if added:
         editor.insert(holder, added, after=url)
+    return tuple(wrap_words(launcher, settings))
 
 
 def _named_variables(server: Server, prefix: str = "") -> list[str]:

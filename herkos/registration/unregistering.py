@@ -64,11 +64,9 @@ def _save(before: Config, after: Config, was_created: bool) -> None:
         changes.save(before, after)
     baseline = default_baseline(before)
     if _uses(before, baseline) and not _uses(after, baseline):
-        folder = os.path.dirname(baseline)
         with suppress(OSError):
             os.unlink(baseline)
-            os.rmdir(folder)
-            os.rmdir(os.path.dirname(folder))
+            os.rmdir(os.path.dirname(baseline))
 
 
 def _uses(config: Config, baseline: str) -> bool:

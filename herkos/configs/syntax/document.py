@@ -16,8 +16,9 @@ MAX_MIB = {"jsonc": 256, "toml": 8, "yaml": 2}
 
 _BOM = "\ufeff"
 _HASH_COMMENTS = re.compile(r"(?:\s++|#[^\n]*+)*+")
-_JSON_START = re.compile(r"[{/]|\[\s*+(?:[{\]]|\"[^\"\n]*+\"\s*+,)")
+_JSON_START = re.compile(r"[{/]|\[\s*+(?:[{\]\d]|\"[^\"\n]*+\"\s*+,)")
 _TOML_START = re.compile(r"""\[|(?:[\w. \t-]++|"[^"\n]*+"|'[^'\n]*+')++=""")
+_YAML_START = re.compile(r"---|[\w.-]++:")
 
 
 class ConfigError(HerkosError):
@@ -91,6 +92,6 @@ def _syntax_of(path: str, text: str) -> str:
         return "yaml" if named == "yaml" and text[start] != "/" else "jsonc"
     if _TOML_START.match(text, start):
         return "toml"
-    # JSON that lost its opening brace would pass for YAML.
-    is_broken_json = extension in (".json", ".jsonc") and text[start] == '"'
+    # Any text, even JSON that lost its opening brace, would pass for YAML.
+    is_broken_json = extension in (".json", ".jsonc") and not _YAML_START.match(text, start)
     return "jsonc" if is_broken_json else "toml" if named == "toml" else "yaml"

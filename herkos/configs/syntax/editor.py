@@ -36,6 +36,7 @@ class Editor:
         self.text = document.text
         self.syntax = document.syntax
         self.splices: list[Splice] = []
+        self._removed_top = 0
 
     def result(self) -> Document:
         pieces, copied = [], 0
@@ -51,7 +52,7 @@ class Editor:
             return Raw(source)
         if "\n" in source or source.startswith("&"):
             return str(node.value)
-        if into.style is Style.FLOW:
+        if into.style is not Style.BLOCK and into.start < into.end:
             needs_quotes = source[0] not in "\"'!*" and re.search(r"[,\[\]{}?]", source)
             return Raw(_WAS_PLAIN + spelling.quote(source) if needs_quotes else source)
         return Raw(node.value if source.startswith(_WAS_PLAIN + '"') else source)
@@ -64,11 +65,8 @@ class Editor:
         self.replace(node, Raw(spelling.in_quotes_of(self.document.source(node), word)))
 
     def clear(self, member: Node) -> None:
-        """Make a list empty, whichever style it has."""
-        if member.style is Style.BLOCK:
-            self._splice(member, member.key_spans[0][1], member.end, ": []")
-        else:
-            self.replace(member, [])
+        """Empty a YAML block list, which would turn into null if it only lost its items."""
+        self._splice(member, member.key_spans[0][1], member.end, ": []")
 
     def rename(self, member: Node, key: str) -> None:
         for start, end in member.key_spans:
@@ -130,12 +128,13 @@ class Editor:
                 return
             self.remove(node, [child for child in node.children if child not in lines])
             end = self._past(_REST_OF_LINE, lines[-1].end if lines else end)
-        if start == 0:
-            end = self._past(_LINE_BREAK, end)
-        self._splice(node, self._before_break(self._before_break(start)), end)
+        start = self._before_break(self._before_break(start))
+        if start <= self._removed_top:
+            end = self._removed_top = self._past(_LINE_BREAK, end)
+        self._splice(node, start, end)
 
     def remove(self, parent: Node, children: Collection[Node]) -> None:
-        siblings = parent.children
+        siblings, children = parent.children, set(children)
         for is_removed, positions in groupby(
             range(len(siblings)), lambda n: siblings[n] in children
         ):
@@ -246,16 +245,23 @@ class Editor:
         return (self._indent_at(members[0].lead) if members else "") or "  "
 
     def _gap_before(self, node: Node) -> str:
-        margin = self.text[self._line_start(node.lead) : node.lead]
-        return " " if margin.strip() else self._newline + margin
+        margin = self._margin(node)
+        return " " if margin is None else self._newline + margin
 
     def _ends_in_comment(self, node: Node) -> re.Match[str] | None:
         return _COMMENTED_END.match(self.text, node.end)
 
     def _before_line(self, node: Node) -> int:
         """The end of the line above, if the node begins its line."""
-        start = self._line_start(node.lead)
-        return node.lead if self.text[start : node.lead].strip() else self._before_break(start)
+        margin = self._margin(node)
+        return node.lead if margin is None else self._before_break(node.lead - len(margin))
+
+    def _margin(self, node: Node) -> str | None:
+        """The indentation of a node that begins its line. In a minified file a line is huge."""
+        start = node.lead
+        while start and self.text[start - 1] in " \t":
+            start -= 1
+        return self.text[start : node.lead] if self.text[start - 1 : start] in "\n" else None
 
     def _before_break(self, at: int) -> int:
         return at - self.text.endswith("\n", 0, at) - self.text.endswith("\r\n", 0, at)

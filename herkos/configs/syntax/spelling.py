@@ -27,10 +27,9 @@ def key(syntax: str, name: str) -> str:
 
 def in_quotes_of(old: str, word: str) -> str:
     """`word` quoted as `old` was, so that changing it back gives the same bytes."""
-    if not re.fullmatch(r"[A-Za-z0-9_-]+", word):
-        return quote(word)
-    mark = old[0] if old[0] in "\"'" else ""
-    return mark + word + mark
+    mark = old[: len(old) - len(old.lstrip("\"'"))]
+    fits = re.fullmatch(r"[\w. -]+" if mark else r"[A-Za-z0-9_-]+", word)
+    return mark + word + mark if fits else quote(word)
 
 
 def inline(syntax: str, value: Any) -> str:

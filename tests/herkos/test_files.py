@@ -1,0 +1,26 @@
+import pytest
+
+from herkos.files import ChangedMeanwhile, write_atomically
+
+
+def test_mode_and_symlink_stay(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.write_bytes(b"old")
+    real.chmod(0o640)
+    link.symlink_to(real)
+    write_atomically(link, b"new", expect=b"old")
+    assert link.is_symlink()
+    assert (real.read_bytes(), real.stat().st_mode & 0o777) == (b"new", 0o640)
+
+
+def test_a_new_file_is_private(tmp_path):
+    write_atomically(tmp_path / "a/b", b"new", expect=b"")
+    assert (tmp_path / "a/b").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_changed_file_is_left_with_nothing_beside_it(tmp_path):
+    path = tmp_path / "file"
+    path.write_bytes(b"theirs")
+    with pytest.raises(ChangedMeanwhile):
+        write_atomically(path, b"ours", expect=b"old")
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"theirs", [path])
