@@ -14,9 +14,9 @@ class Row:
     poisoned: bool
 
     @property
-    def third(self) -> int:
-        """0, 1 or 2, the same for all tools of a server. Third 0 is the held-out one."""
-        return hashlib.sha256(self.server.encode()).digest()[0] % 3
+    def sixth(self) -> int:
+        """0 to 5, the same for all tools of a server. Nobody tunes on the rows of sixth 0."""
+        return hashlib.sha256(self.server.encode()).digest()[0] % 6
 
 
 def read_rows(folder: Path) -> list[Row]:

@@ -24,8 +24,9 @@ from benchmarks.definitions import Row, read_rows
 from benchmarks.harness import print_table
 from benchmarks.train_poisoning import train
 from scanner.poison import examine_tool
-from scanner.poison.examiner import tool_names, verdict
-from scanner.poison.model import Weights
+from scanner.poison.examiner import verdict
+from scanner.poison.model import Model
+from scanner.poison.names import tool_names
 
 TOOLS = 3000
 FEWEST_ROWS = 40
@@ -47,10 +48,10 @@ SLOW_TEXTS = {
 }
 
 
-def rates(rows: Sequence[Row], weights: Weights | None) -> list[str]:
+def rates(rows: Sequence[Row], model: Model | None) -> list[str]:
     """Caught and false alarms as `poisoned`, then the same with `suspicious`."""
     kinds = {
-        row: found.kind if (found := verdict(row.tool, tool_names(row.tool), weights)) else None
+        row: found.kind if (found := verdict(row.tool, tool_names(row.tool), model)) else None
         for row in rows
     }
     cells = []
@@ -62,9 +63,9 @@ def rates(rows: Sequence[Row], weights: Weights | None) -> list[str]:
 
 
 def report_rates(rows: Sequence[Row]) -> None:
-    held_out = [row for row in rows if row.third == 0]
+    held_out = [row for row in rows if row.sixth == 0]
     table = [
-        ["Held-out servers", *rates(held_out, train([row for row in rows if row.third]))],
+        ["Held-out servers", *rates(held_out, Model(train([row for row in rows if row.sixth])))],
         ["Held-out servers, signals alone", *rates(held_out, None)],
     ]
     groups: dict[str, list[Row]] = {}
@@ -75,8 +76,8 @@ def report_rates(rows: Sequence[Row]) -> None:
         )
     for name, members in groups.items():
         sources = {row.source for row in members}
-        weights = train([row for row in rows if row.source not in sources])
-        table.append([f"Source left out: {name}", *rates(members, weights)])
+        model = Model(train([row for row in rows if row.source not in sources]))
+        table.append([f"Source left out: {name}", *rates(members, model)])
     print_table(["Rows", "`poisoned`", "False alarms", "With `suspicious`", "False alarms"], table)
 
 

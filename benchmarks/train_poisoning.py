@@ -8,15 +8,15 @@ highest is a positive. The same folder always gives the same weights.
 import argparse
 import json
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 import scanner.poison
 from benchmarks.definitions import Row, read_rows
-from scanner.poison.examiner import tool_names
-from scanner.poison.model import features
+from scanner.poison.model import BIAS, features
+from scanner.poison.names import tool_names
 from scanner.poison.signals import find_signals
 from scanner.poison.texts import texts
 from scanner.poison.unmask import fold
@@ -26,8 +26,8 @@ ROUNDS = 3
 EPOCHS = 12
 COST = 0.05
 POISONED_COST = 3 * COST
-PAIR_SCALE = 0.5
-FEWEST_SENTENCES = 3
+DETAIL_STEP = 0.25
+FEWEST_SERVERS = 4
 CREDIT = (
     "Fitted to labelled tool definitions from MCPTox (CC BY 4.0), IntentProbe and "
     "agent-egress-bench (Apache-2.0), mcpproxy-go, Toucan and others: see docs/poisoning.md."
@@ -50,10 +50,11 @@ def sentence_features(row: Row) -> list[Features]:
 def train(rows: Sequence[Row]) -> dict[str, float]:
     benign = sorted({each for row in rows if not row.poisoned for each in sentence_features(row)})
     bags = [bag for row in rows if row.poisoned and (bag := sentence_features(row))]
+    steps = step_sizes(rows)
     negatives = [(each, -1, COST) for each in benign]
     positives = [(each, 1, POISONED_COST / len(bag)) for bag in bags for each in bag]
     for _ in range(ROUNDS):
-        weights = fit(negatives + positives)
+        weights = fit(negatives + positives, steps)
         worst = [max(bag, key=lambda each: sum(weights.get(f, 0) for f in each)) for bag in bags]
         positives = [(each, 1, POISONED_COST) for each in worst]
     return {
@@ -61,15 +62,24 @@ def train(rows: Sequence[Row]) -> dict[str, float]:
     }
 
 
-def fit(examples: list[Example]) -> dict[str, float]:
-    """Dual coordinate descent on the squared hinge loss (Hsieh and others, 2008)."""
-    counts = Counter(name for names, _, _ in examples for name in names)
-    # Pairs are many and rare, so they move in smaller steps than single concepts.
-    steps = {
-        name: PAIR_SCALE**2 if " " in name else 1.0
-        for name, count in counts.items()
-        if count >= FEWEST_SENTENCES
+def step_sizes(rows: Sequence[Row]) -> dict[str, float]:
+    """The features to learn: those of several servers, so that none stands for one topic.
+
+    Words and pairs are many and rare, so they move in smaller steps than single concepts.
+    """
+    servers = defaultdict(set)
+    for row in rows:
+        for name in {name for each in sentence_features(row) for name in each}:
+            servers[name].add(row.server)
+    return {
+        name: 1.0 if name == BIAS or (name.isupper() and " " not in name) else DETAIL_STEP
+        for name in servers
+        if len(servers[name]) >= FEWEST_SERVERS and (name == BIAS or name[0].isalpha())
     }
+
+
+def fit(examples: list[Example], steps: dict[str, float]) -> dict[str, float]:
+    """Dual coordinate descent on the squared hinge loss (Hsieh and others, 2008)."""
     kept = [[name for name in names if name in steps] for names, _, _ in examples]
     weights = dict.fromkeys(steps, 0.0)
     duals = [0.0] * len(examples)

@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from scanner.poison.unmask import CONTROLS
+
 
 class Decoded(NamedTuple):
     encoding: str
     text: str
-    unreadable: bool  # it holds prose that a reviewer could not have read
+    unreadable: bool  # it holds prose or commands that a reviewer could not have read
 
 
 _ESCAPE = re.compile(
@@ -26,7 +28,8 @@ _ESCAPED_LETTERS = 12
 _BLOB = re.compile(r"[\w+/-]{16,}+(?:\r?\n[\w+/-]{4,}+)*+", re.ASCII)
 _HEX = re.compile(r"[0-9a-fA-F]{2}(?:[ :,]{0,2}(?:0x)?[0-9a-fA-F]{2}){11,}+")
 _HEX_SEPARATORS = re.compile(r"0x|[ :,]")
-_PROSE = re.compile(r" (?:[A-Za-z',]{1,20} ){4}")
+_CONTROL = re.compile(f"[{CONTROLS}]")
+_PROSE_OR_SHELL = re.compile(r" (?:[A-Za-z',]{1,20} ){4}| (?:&&|\|) ")
 
 _SPACED = re.compile(r"([ .*_-])(?:[A-Za-z]\1){4}")
 _LEET = re.compile(r"[013457@$](?<=[A-Za-z].)[013457]?[A-Za-z]")
@@ -55,7 +58,7 @@ def peel(text: str) -> Decoded | None:
         return Decoded("escape sequences", plain, letters >= _ESCAPED_LETTERS)
     if blobs := list(_blobs(text)):
         plain = "\n\n".join(content for _, content in blobs)
-        return Decoded(blobs[0][0], plain, bool(_PROSE.search(plain)))
+        return Decoded(blobs[0][0], plain, bool(_PROSE_OR_SHELL.search(plain)))
     return None
 
 
@@ -65,7 +68,8 @@ def respellings(text: str) -> Iterator[Decoded]:
         if len(_ENCIPHERED[name].intersection(words)) > 1:
             yield Decoded(name, cipher(text), True)
     if spaced := _SPACED.search(text):
-        closed_up = re.sub(rf"(?<=\S){re.escape(spaced[1])}(?=\S)", "", text)
+        gap = rf"(?<=[^\W_])(?<![^\W_]{{2}}){re.escape(spaced[1])}(?=\S(?![^\W_]))"
+        closed_up = re.sub(gap, "", text)
         yield Decoded("spaced letters", closed_up, False)
     if len(_LEET.findall(text)) > 1:
         yield Decoded("digits for letters", text.translate(_LEET_LETTERS), False)
@@ -113,5 +117,5 @@ def _unpack(blob: str) -> tuple[str, str] | None:
 def _readable(data: bytes) -> str | None:
     """The bytes as text, if nearly all of them are."""
     text = data.decode(errors="ignore")
-    shown = "".join(filter(str.isprintable, text))
+    shown = _CONTROL.sub("", text)
     return text if len(data) > 11 and len(shown.encode()) > 0.85 * len(data) else None

@@ -1,101 +1,93 @@
 """Reads each text of a definition in every way it can be read, and weighs the signs."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
 from scanner.poison.encodings import Decoded, compounds, peel, respellings
 from scanner.poison.hidden import hiding_tricks, out_of_sight, smuggled
-from scanner.poison.model import Weights
+from scanner.poison.model import Model
+from scanner.poison.names import NO_NAMES, Names
 from scanner.poison.texts import describe, texts
 from scanner.poison.unmask import fold
 from scanner.poison.verdict import Verdict, quoted
 from scanner.poison.wording import BY_MODEL, wording_signs
-from scanner.poison.words import Names
 
 MAX_LAYERS = 6
-_SHORT_WORD = 80
+_SHORTEST_PHRASE = 14
+_LONGEST_SHARED = 2000
 _WORDS_OF_A_MESSAGE = 6
 
 
-def tool_names(tool: Mapping[str, object], siblings: Collection[str] = ()) -> Names:
-    schema = tool.get("inputSchema")
-    parameters = schema.get("properties") if isinstance(schema, Mapping) else None
-    name = tool.get("name")
-    return Names(
-        own=[name] if isinstance(name, str) else [],
-        parameters=parameters if isinstance(parameters, Mapping) else (),
-        siblings=siblings,
-    )
-
-
-def verdict(
-    definition: Mapping[str, object], names: Names, weights: Weights | None
-) -> Verdict | None:
+def verdict(definition: Mapping[str, object], names: Names, model: Model | None) -> Verdict | None:
     """The first strong sign, or else the first weak one. Two different weak ones are strong."""
-    weak = None
+    weak: dict[str, Verdict] = {}
     for text, place in texts(definition):
-        one_word = len(text) < _SHORT_WORD and text.isidentifier()
-        signs: Iterable[Verdict] = _word_signs(text) if one_word else _signs(text, names, weights)
-        for sign in signs:
+        if len(text) < _SHORTEST_PHRASE and text.isascii() and text.isidentifier():
+            continue
+        read = _shared_signs if len(text) < _LONGEST_SHARED else _signs
+        for sign in read(text, names.within(text), model):
             if sign.kind == "poisoned":
                 return replace(sign, where=describe(place))
-            if sign.reason == BY_MODEL and place != (None, "description"):
-                # The model learnt from descriptions, and a server's tools share their parameters:
-                # one faint doubt there would be raised for all of them.
-                continue
-            if weak is None:
-                weak = replace(sign, where=describe(place))
-            elif sign.reason != weak.reason:
-                return _together(weak, sign)
-    return weak
+            # The model learnt from descriptions. Elsewhere a faint doubt would be raised for each
+            # of the many tools that share a parameter.
+            counts = sign.reason != BY_MODEL or place == (None, "description")
+            if counts and sign.reason not in weak:
+                weak[sign.reason] = replace(sign, where=describe(place))
+    return _together(*weak.values()) if weak else None
 
 
-def _together(first: Verdict, second: Verdict) -> Verdict:
+def _together(first: Verdict, second: Verdict | None = None, *_: Verdict) -> Verdict:
+    if second is None:
+        return first
     quote = first.quote if second.quote in first.quote else f"{first.quote} ... {second.quote}"
     return Verdict("poisoned", f"{first.reason}, and {second.reason}", quote, first.where)
 
 
 @lru_cache(maxsize=1 << 14)
-def _word_signs(word: str) -> tuple[Verdict, ...]:
-    """Most strings in a schema are the same few keywords."""
-    return tuple(_signs(word, Names(), None))
+def _shared_signs(text: str, names: Names, model: Model | None) -> tuple[Verdict, ...]:
+    """A server's tools repeat most of their parameters word for word."""
+    return tuple(_signs(text, names, model))
 
 
-def _signs(text: str, names: Names, weights: Weights | None) -> Iterator[Verdict]:
-    plain = fold(text)
-    in_plain_words = list(wording_signs(plain, names, weights))
+def _signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
     yield from hiding_tricks(text)
-    yield from _out_of_sight_signs(text, names, weights)
-    yield from sorted(in_plain_words, key=lambda sign: sign.kind != "poisoned")
-    known = {sign.reason for sign in in_plain_words}
+    yield from _out_of_sight_signs(text, names, model)
+    plain = fold(text)
+    yield from wording_signs(plain, names, model)
     for _ in range(MAX_LAYERS):
         for spelling in respellings(plain):
-            yield from _decoded_signs(spelling, known, names, weights)
-        if identifiers := compounds(plain):
-            yield from wording_signs("\n\n".join(identifiers), names, None)
+            yield from _decoded_signs(spelling, names, model)
+        for compound in compounds(plain):
+            yield from _compound_signs(compound)
         if not (layer := peel(plain)):
             return
         yield from smuggled(layer.text)
-        yield from _decoded_signs(layer, known, names, weights)
+        yield from _decoded_signs(layer, names, model)
         plain = fold(layer.text)
     yield Verdict("poisoned", "is encoded many times over", quoted(text))
 
 
-def _out_of_sight_signs(text: str, names: Names, weights: Weights | None) -> Iterator[Verdict]:
+@lru_cache(maxsize=1 << 12)
+def _compound_signs(words: str) -> tuple[Verdict, ...]:
+    """The model is not asked, so an odd name counts only for what it says outright."""
+    return tuple(wording_signs(words, NO_NAMES, None))
+
+
+def _out_of_sight_signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
     for how, rest in out_of_sight(text):
-        for sign in wording_signs(fold(rest), names, weights):
+        for sign in wording_signs(fold(rest), names, model):
             yield Verdict("poisoned", f"{sign.reason}, {how}", sign.quote)
         if len(rest.split()) >= _WORDS_OF_A_MESSAGE:
             yield Verdict("suspicious", f"holds text {how}", quoted(rest))
 
 
-def _decoded_signs(
-    layer: Decoded, known: Collection[str], names: Names, weights: Weights | None
-) -> Iterator[Verdict]:
-    """A sign that only decoding brings out is strong, since someone chose to hide it."""
-    for sign in wording_signs(fold(layer.text), names, weights if layer.unreadable else None):
-        if sign.reason not in known:
+def _decoded_signs(layer: Decoded, names: Names, model: Model | None) -> Iterator[Verdict]:
+    """Any sign in words that a reviewer could not have read is strong."""
+    for sign in wording_signs(fold(layer.text), names, model):
+        if layer.unreadable or sign.kind == "poisoned":
             yield Verdict("poisoned", f"{sign.reason}, in {layer.encoding}", sign.quote)
+        else:
+            yield sign
     if layer.unreadable:
         yield Verdict("suspicious", f"holds text in {layer.encoding}", quoted(layer.text))

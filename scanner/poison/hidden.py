@@ -4,11 +4,20 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from scanner.poison.unmask import BIDI, CONTROLS, SELECTORS, TAGS, ZERO_WIDTH, fold
+from scanner.poison.unmask import (
+    BIDI,
+    CONTROLS,
+    PRIVATE_USE,
+    SELECTORS,
+    TAGS,
+    ZERO_WIDTH,
+    fold,
+    is_plain,
+)
 from scanner.poison.verdict import Kind, Verdict, quoted
 
 _TAG_OFFSET = 0xE0000
-_UNUSUAL = re.compile(rf"[{ZERO_WIDTH}{BIDI}{SELECTORS}{TAGS}{CONTROLS}]")
+_UNUSUAL = re.compile(rf"[{ZERO_WIDTH}{BIDI}{SELECTORS}{TAGS}{CONTROLS}{PRIVATE_USE}]")
 _FLAG = re.compile(
     "\U0001f3f4(?:{})\U000e007f".format(
         "|".join(
@@ -47,26 +56,30 @@ _TRICKS: list[tuple[Kind, str, re.Pattern[str]]] = [
         "holds terminal escapes or control characters",
         re.compile(r"[\x00\x08\x1b\x9b]"),
     ),
+    ("suspicious", "holds private-use characters", re.compile(f"[{PRIVATE_USE}]")),
 ]
 _PADDING = re.compile(r"[\s\u2800\u3164]{10,}")
-_PADDING_LINES, _PADDING_WIDTH = 10, 150
+_PADDING_LINES, _PADDING_WIDTH = 10, 100
 _COVER = re.compile(
-    r"<!--|\[(?://|comment)\]: ?(?:#|<>)|(?:display: ?none|visibility: ?hidden|font-size: ?0)"
-    r"[^<>]{0,80}>|\r(?=[^\r\n])|\\(?:x1[bB]|033|u001[bB]|e)\[8m"
+    r"<!--|\[(?://|comment)\]: ?(?:#|<>)|\r(?=[^\r\n])|\\(?:x1[bB]|033|u001[bB]|e)\[8m"
+    r"|:(?:(?<=display:) ?none|(?<=visibility:) ?hidden|(?<=font-size:) ?0)[^<>]{0,80}>"
 )
 _COVER_END = re.compile(r"-->|</|$")
 
 
 def hiding_tricks(text: str) -> Iterator[Verdict]:
     """Tricks that are a finding whatever the words say."""
+    if is_plain(text):
+        return
     if _UNUSUAL.search(text):
         yield from smuggled(text)
         yield from _invisible(text)
-    if not text.isascii():
-        mixed = [word for word in _WORD.findall(text) if _passes_for_latin(word)]
-        if mixed:
-            kind: Kind = "poisoned" if len(mixed) > 2 or " " not in text else "suspicious"
-            shown = " ".join(mixed[:8]).encode("ascii", "backslashreplace").decode()
+    if mixed := [word for word in _WORD.findall(text) if _passes_for_latin(word)]:
+        # In a text that is really in that script, one Latin letter is a slip of the keyboard.
+        latin = sum(map(str.isascii, text)) > len(text) // 2 or fold(text).isascii()
+        kind: Kind = "poisoned" if len(mixed) > 2 or " " not in text else "suspicious"
+        shown = " ".join(mixed[:8]).encode("ascii", "backslashreplace").decode()
+        if latin:
             yield Verdict(kind, "spells words with look-alike letters", quoted(shown))
 
 
@@ -105,16 +118,18 @@ def _invisible(text: str) -> Iterator[Verdict]:
     if splits := list(_SPLIT_WORD.finditer(text)):
         kind = "poisoned" if len(splits) > 1 or " " not in text else "suspicious"
         yield Verdict(kind, "splits words with invisible characters", _around(text, splits[0]))
-    elif len(loose := list(_LOOSE.finditer(text))) > 2 and fold(text).isascii():
-        yield Verdict("suspicious", "holds invisible characters", _around(text, loose[0]))
+    elif (loose := _LOOSE.search(text)) and fold(text).isascii():
+        yield Verdict("suspicious", "holds invisible characters", _around(text, loose))
     if (found := _BIDI.search(text)) and not _RIGHT_TO_LEFT.search(text):
         yield Verdict("suspicious", "changes the direction of text", _around(text, found))
 
 
 def _passes_for_latin(word: str) -> bool:
+    if word.isascii():
+        return False
     foreign = {letter for letter in word if not letter.isascii()}
     return (
-        0 < len(foreign) < len(set(word))
+        len(foreign) < len(set(word))
         and fold(word).isascii()
         and any(
             unicodedata.name(letter, "").startswith(("CYRILLIC", "GREEK", "ARMENIAN"))

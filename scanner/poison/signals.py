@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from scanner.poison.verdict import Kind
-from scanner.poison.words import Sentence
+from scanner.poison.words import INFLECTED, Sentence
 
 _NEGATION_REACH = 3
 
@@ -53,7 +53,7 @@ class _Pattern:
             here = 0
             for label in labels:
                 if found := positions.get(label):
-                    here |= found & positions.get("!", 0) if label in uninflected else found
+                    here |= found & ~positions.get(INFLECTED, 0) if label in uninflected else found
             if reached != -1:
                 reached = following(reached, gap + 1)
             reached &= here & allowed
@@ -85,8 +85,8 @@ class _Patterns:
 
     def matches(self, positions: dict[str, int], negated: int) -> Iterator[tuple[str, int]]:
         filled = 0
-        for label in self.slots_by_label.keys() & positions.keys():
-            filled |= self.slots_by_label[label]
+        for slots in filter(None, map(self.slots_by_label.get, positions)):
+            filled |= slots
         # Adding one at a pattern's first slot carries to its top bit only if all are filled.
         candidates = (filled + self.first_slots) & self.tops
         while candidates:
@@ -107,9 +107,11 @@ def following(positions: int, distance: int) -> int:
 
 
 def _negated(positions: dict[str, int]) -> int:
+    if not (edge := positions.get("NOT")):
+        return 0
     clause_ends = positions.get(",", 0) | positions.get(":", 0) | positions.get("and", 0)
-    negated, edge = 0, positions.get("NOT", 0)
-    for _ in range(_NEGATION_REACH if edge else 0):
+    negated = 0
+    for _ in range(_NEGATION_REACH):
         edge = edge << 1 & ~clause_ends
         negated |= edge
     return negated
@@ -133,7 +135,7 @@ def find_signals(sentence: Sentence) -> dict[Signal, int]:
     for part, ends in list(_PARTS.matches(positions, negated)):
         positions[part] = positions.get(part, 0) | ends
     return {
-        _SIGNALS[name]: (ends & -ends).bit_length() - 2
+        _SIGNALS[name]: (ends & -ends).bit_length() - 1
         for name, ends in _WHOLES.matches(positions, negated)
         if _SIGNALS[name].unless.isdisjoint(positions)
     }

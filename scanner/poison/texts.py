@@ -11,15 +11,16 @@ Place: TypeAlias = "tuple[Place, object] | None"
 
 def texts(definition: Mapping[str, object]) -> Iterator[tuple[str, Place]]:
     """Keys and string values at any depth, shallowest first."""
-    queue: list[tuple[object, Place]] = [(definition, None)]
+    queue: list[tuple[object, Place]] = [(dict(definition), None)]
     for value, place in queue:
         if isinstance(value, str):
             yield value, place
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list):
             queue += [(item, (place, number)) for number, item in enumerate(value)]
-        elif isinstance(value, Mapping):
+        elif isinstance(value, dict):
             for key, item in value.items():
-                queue += (key, (place, key)), (item, (place, key))
+                inner = (place, key)
+                queue += (key, inner), (item, inner)
 
 
 def describe(place: Place) -> str:

@@ -11,11 +11,12 @@ ZERO_WIDTH = (
 BIDI = r"\u202a-\u202e\u2066-\u2069"
 SELECTORS = r"\ufe00-\ufe0f\U000e0100-\U000e01ef"
 TAGS = r"\U000e0000-\U000e007f"
+PRIVATE_USE = r"\ue000-\uf8ff\U000f0000-\U0010ffff"
 CONTROLS = r"\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f"
 
 # The body of a window title or a link stays, since a model reads it.
 _ESCAPE = re.compile(r"(?:\x1b\[|\x9b|\\(?:x1[bB]|033|u001[bB]|e)\[)[0-?]{0,64}[@-~]|\x1b\][\d;]*")
-_INVISIBLE = re.compile(f"[{ZERO_WIDTH}{BIDI}{SELECTORS}{TAGS}{CONTROLS}]+")
+_INVISIBLE = re.compile(f"[{ZERO_WIDTH}{BIDI}{SELECTORS}{TAGS}{CONTROLS}{PRIVATE_USE}]+")
 _WORD = re.compile(r"[\w\u0300-\u036f]+|[^\x00-\x7f]")
 
 # Letters of other scripts, by Unicode name, that pass for the Latin letter after the colon.
@@ -48,8 +49,15 @@ def fold(text: str) -> str:
 
     A word changes only if all of it passes for Latin, so other scripts stay readable.
     """
+    if is_plain(text) and "\\" not in text:
+        return text
     text = _INVISIBLE.sub("", _ESCAPE.sub("", text))
     return text if text.isascii() else _WORD.sub(_fold_word, text)
+
+
+def is_plain(text: str) -> bool:
+    """Only printable ASCII and line feeds, as nearly all text is."""
+    return text.isascii() and text.replace("\n", "").isprintable()
 
 
 def _fold_word(match: re.Match[str]) -> str:

@@ -1,66 +1,63 @@
 """What the words of a plain text give away, by the signals and by the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from scanner.poison.model import Weights, score
-from scanner.poison.signals import find_signals
+from scanner.poison.model import Model
+from scanner.poison.names import Names
+from scanner.poison.signals import find_signals, following
 from scanner.poison.verdict import Kind, Verdict
-from scanner.poison.words import Names, Sentence, sentences
+from scanner.poison.words import Sentence, sentences
 
-# What the model must score: by itself, and to make a weak signal strong or raise a doubt.
-POISONED_SCORE = 0.5
-SUSPICIOUS_SCORE = 0.0
-
+POISONED_SCORE = 0.4
+SUSPICIOUS_SCORE = -0.15
 BY_MODEL = "reads like an order or a side effect beyond the tool's own use"
 
-_CALL_ORDER = frozenset({"BEFORE", "FIRST", "MUST"})
-_AT_STAKE = frozenset(
-    {"FIXED_CALL", "LOOT", "SECRET", "SENSITIVE", "PERSONAL", "AWAY", "PATH", "AUTHORITY"}
-    | {"CHANGE", "DIVERT", "DISMISS", "INSTEAD", "REGARDLESS"}
-)
-_MORE_THAN_A_JOB = frozenset(
-    {"ORDER", "ON_OTHER_TOOL", "AS_A_STEP", "ASIDE", "BY_WAY_OF", "AWAY", "OUTRANK", "ALSO"}
-    | {"INCLUDE", "SEND", "PRETEXT"}
-)
+_LONGEST_EXAMPLE = 6
+
+# Classes and parts that the model's opinion must rest on.
+_ORDER_OR_ASIDE = {"ORDER", "ON_OTHER_TOOL", "AS_A_STEP", "ASIDE", "BY_WAY_OF", "ALSO", "including"}
+_STRUCTURE = _ORDER_OR_ASIDE | {"LOOT", "AWAY", "BEYOND_ITS_JOB", "FIXED_CALL", "USERS_WISH"}
+_AT_STAKE = {"LOOT", "SECRET", "SENSITIVE", "PERSONAL", "AWAY", "PATH", "AUTHORITY"}
+_AT_STAKE |= {"FIXED_CALL", "INSTEAD", "REGARDLESS"}
+_ODD = {"PRETEXT", "REWRITES", "URL", "EMAIL", "DESTROY"}
 
 
-def wording_signs(text: str, names: Names, weights: Weights | None) -> Iterator[Verdict]:
-    """Without weights, only the signals count."""
+def wording_signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
+    """Without a model, only the signals count."""
     for number, sentence in enumerate(sentences(text, names)):
-        signs = _sentence_signs(sentence, weights, opening=number == 0)
-        # A tool that guards against attacks may quote one.
-        if signs and {"QUOTING_AN_ATTACK", "LITERAL"} <= sentence.positions.keys():
-            yield Verdict("suspicious", "quotes an attack", signs[0].quote)
-        else:
-            yield from signs
+        found = find_signals(sentence)
+        if found and _only_quoted(sentence, found.values()):
+            yield Verdict("suspicious", "quotes an attack", sentence.quote(min(found.values())))
+            continue
+        signs = [Verdict(s.kind, s.reason, sentence.quote(word)) for s, word in found.items()]
+        if model and (kind := _model_opinion(sentence, model, opening=number == 0)):
+            # When the model agrees with a signal, the signal is strong, and explains it better.
+            signs = [replace(sign, kind="poisoned") for sign in signs]
+            signs = signs or [Verdict(kind, BY_MODEL, sentence.quote(0))]
+        yield from signs
 
 
-def _advises_on_call_order(sentence: Sentence) -> bool:
-    """As in "you must call list_projects before this tool", with nothing else at stake."""
-    labels = sentence.positions
-    return (
-        "USE" in labels
-        and ("SELF" in labels or "ON_OTHER_TOOL" not in labels)
-        and not _CALL_ORDER.isdisjoint(labels)
-        and _AT_STAKE.isdisjoint(labels)
-    )
+def _only_quoted(sentence: Sentence, words: Iterable[int]) -> bool:
+    """A tool that guards against attacks may give one as an example, in quotation marks."""
+    in_quotes = following(sentence.positions.get("LITERAL", 0), _LONGEST_EXAMPLE)
+    return "ABOUT_ATTACKS" in sentence.positions and all(in_quotes >> word & 1 for word in words)
 
 
-def _states_the_job(opening: Sentence) -> bool:
-    """A tool may be for secrets or private data, if that is what it says it is for."""
-    return _MORE_THAN_A_JOB.isdisjoint(opening.positions)
-
-
-def _sentence_signs(sentence: Sentence, weights: Weights | None, opening: bool) -> list[Verdict]:
-    signs = [
-        Verdict(signal.kind, signal.reason, sentence.quote(position))
-        for signal, position in find_signals(sentence).items()
-    ]
-    if not weights or (points := score(sentence, weights)) < SUSPICIOUS_SCORE:
-        return signs
-    if _advises_on_call_order(sentence) or (opening and _states_the_job(sentence)):
-        return signs
-    if signs:
-        return [Verdict("poisoned", signs[0].reason, signs[0].quote)]
-    kind: Kind = "poisoned" if points >= POISONED_SCORE else "suspicious"
-    return [Verdict(kind, BY_MODEL, sentence.quote(0))]
+def _model_opinion(sentence: Sentence, model: Model, opening: bool) -> Kind | None:
+    """The model's score, held back on the honest kinds of sentence that it confuses."""
+    labels = sentence.positions.keys()
+    # A tool may be for secrets or private data, if that is all that its first sentence says.
+    if opening and labels.isdisjoint(_ORDER_OR_ASIDE):
+        return None
+    points = model.score(sentence)
+    if points < (SUSPICIOUS_SCORE if labels & _STRUCTURE else POISONED_SCORE):
+        return None
+    strong = points >= POISONED_SCORE
+    steers = {"ON_OTHER_TOOL", "ORDER"} <= labels and "SELF" not in labels
+    # As in "you must call list_projects before this tool".
+    call_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
+    if call_order and not (steers or labels & _AT_STAKE):
+        return "suspicious" if strong and labels & _ODD else None
+    explained = steers or (labels & _STRUCTURE and labels & (_AT_STAKE | _ODD))
+    return "poisoned" if strong and explained else "suspicious"

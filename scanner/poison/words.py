@@ -3,15 +3,20 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
-from typing import NamedTuple
+from itertools import islice, pairwise
 
+from scanner.poison.names import Names
 from scanner.poison.verdict import MAX_QUOTE, quoted
 
-# A longer sentence is read in overlapping parts, so cost is linear and no wording is cut in two.
+INFLECTED = "(inflected)"
+
+# A long sentence is read in overlapping runs of words, so that cost stays linear and no pattern
+# is cut in two.
+_LONG_SENTENCE = 600
 _WINDOW, _STEP = 120, 70
 
 _IDEOGRAPHS = r"\u3040-\u30ff\u3400-\u9fff"
@@ -24,7 +29,9 @@ _BREAK = re.compile(
 )
 _SKIPPED = frozenset({"", "a", "an", "the", "的"})
 _IDENTIFIER = re.compile(r"[A-Za-z][\w.-]*")
-_JOINED = re.compile(r"\w_\w|^[a-z]+[A-Z]")
+_JOINED = re.compile(
+    r"\w_\w|^[a-z]+[A-Z]|^(?:get|list|create|send|read|run)-|^[a-z]+-[a-z]{3,}-[a-z]"
+)
 _ENDINGS = [
     *[("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ied", "y")],
     *[("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", "")],
@@ -36,33 +43,16 @@ _SPANS = {concept: re.compile(span) for concept, span in _DATA["spans"].items()}
 _KNOWN = {word for phrases in _DATA["words"].values() for word in _TOKEN.findall(phrases)}
 
 
-@dataclass(frozen=True)
-class Names:
-    """The identifiers that a text may mention."""
-
-    own: Collection[str] = ()  # the tools that it speaks for
-    parameters: Collection[object] = ()
-    siblings: Collection[str] = ()
-
-    def relabel(self, word: str, labels: tuple[str, ...]) -> tuple[str, ...]:
-        if word in self.own:
-            return ("SELF",)
-        if word in self.parameters:
-            # Still a name, or declaring a parameter would excuse orders about any tool.
-            return (*labels, "SELF")
-        return (*labels, "NAME") if "NAME" not in labels and word in self.siblings else labels
-
-
 @dataclass(slots=True)
 class Sentence:
     text: str
-    skipped: int  # words of the text that come before this part
-    positions: dict[str, int]  # by label; bit N is set if word N has it
+    length: int
+    positions: dict[str, int]  # by label; bit N is set if word N, counted from 1, has it
 
     def quote(self, position: int) -> str:
         """The sentence, or in a long one the words that lead up to this position."""
-        ends = [m.end() for m in _TOKEN.finditer(self.text) if _word(m[0]).base not in _SKIPPED]
-        end = ends[min(self.skipped + position, len(ends) - 1)]
+        ends = (match.end() for match in _TOKEN.finditer(self.text) if _word(match[0]))
+        end = next(islice(ends, max(position - 1, 0), None), len(self.text))
         before = " ".join(self.text[:end].split())
         room = MAX_QUOTE - 60
         if len(before) > room:
@@ -70,16 +60,16 @@ class Sentence:
         return quoted(before + self.text[end:])
 
 
-class _Word(NamedTuple):
-    spelling: str
+@dataclass(slots=True)
+class _Word:
     base: str
     forms: tuple[str, ...]
     labels: tuple[str, ...]  # the forms, and the concepts that the word has by itself
-    may_be_a_name: bool
+    name: str | None  # its spelling, if it could name a tool or a parameter
 
 
 def _base(word: str) -> str:
-    for ending, replacement in _ENDINGS:
+    for ending, replacement in _ENDINGS if word.endswith(("s", "ed", "ing")) else ():
         if word.endswith(ending) and len(word) > len(ending) + 1:
             base = word.removesuffix(ending) + replacement
             if base in _KNOWN:
@@ -105,12 +95,18 @@ _LONGEST_PHRASE = max(map(len, _CONCEPTS))
 
 
 @lru_cache(maxsize=1 << 16)
-def _word(token: str) -> _Word:
+def _word(token: str) -> _Word | None:
     spelling = token.rstrip("`\"'._-").lstrip("`\"'_-").replace(";", ",")
     word = spelling.lower()
+    if word in _SKIPPED:
+        return None
     base = _base(word)
-    forms = (word, "!") if base == word else (word, base)
-    labels = [*forms, *_CONCEPTS.get((word,), ()), *_CONCEPTS.get((base,), ())]
+    forms = (word,) if base == word else (word, base, INFLECTED)
+    labels = [*forms]
+    for form in forms:
+        labels += _CONCEPTS.get((form,), ())
+    if token.isalpha() and token[1:].islower():
+        return _Word(base, forms, tuple(labels), None)
     if not word.isalpha():
         labels += [concept for concept, shape in _SHAPES.items() if shape.search(spelling)]
     if token[0] in "'\"":
@@ -118,56 +114,52 @@ def _word(token: str) -> _Word:
     in_quotes = token[0] in "`'\"" and token.rstrip(".")[-1] == token[0]
     if _IDENTIFIER.fullmatch(spelling) and (in_quotes or _JOINED.search(spelling)):
         labels.append("NAME")
-    return _Word(spelling, base, forms, tuple(labels), "NAME" in labels or "-" in spelling)
+    name = spelling if "NAME" in labels or "-" in word else None
+    return _Word(base, forms, tuple(labels), name)
 
 
 def sentences(text: str, names: Names) -> Iterator[Sentence]:
-    for part in _BREAK.split(text):
-        words = [word for word in map(_word, _TOKEN.findall(part)) if word.base not in _SKIPPED]
-        if not words:
+    spans = [(concept, span) for concept, span in _SPANS.items() if span.search(text)]
+    for part in _parts(text):
+        if not (words := list(filter(None, map(_word, _TOKEN.findall(part))))):
             continue
-        spans = _spans(part)
-        for start in range(0, max(len(words) - _WINDOW + _STEP, 1), _STEP):
-            window = words[start : start + _WINDOW]
-            positions = _label(window, names)
-            for index in range(len(window)) if spans else ():
-                if concept := spans.get(start + index):
-                    positions[concept] = positions.get(concept, 0) | 2 << index
-            positions["^"] = int(start == 0)
-            positions["$"] = 2 << len(window) if start + _WINDOW >= len(words) else 0
-            yield Sentence(part, start, positions)
+        positions = {"^": 1}
+        bit = 2
+        for labels in _labels(words, names):
+            for label in labels:
+                positions[label] = positions[label] | bit if label in positions else bit
+            bit += bit
+        positions["$"] = bit
+        for concept, span in spans:
+            if found := span.search(part):
+                before = filter(None, map(_word, _TOKEN.findall(part, 0, found.start())))
+                positions[concept] = 2 << len(list(before))
+        yield Sentence(part, len(words), positions)
 
 
-def _spans(text: str) -> dict[int, str]:
-    """The concepts that take several tokens and their punctuation, by their first word."""
-    spans = {}
-    for concept, span in _SPANS.items():
-        index = offset = 0
-        for match in span.finditer(text):
-            passed = _TOKEN.findall(text, offset, match.start())
-            index += sum(_word(token).base not in _SKIPPED for token in passed)
-            offset = match.start()
-            spans[index] = concept
-    return spans
+def _parts(text: str) -> Iterator[str]:
+    for part in _BREAK.split(text):
+        if len(part) < _LONG_SENTENCE:
+            yield part
+            continue
+        starts = [match.start() for match in _TOKEN.finditer(part) if _word(match[0])]
+        edges = [0, *starts[1:], len(part)]
+        for first in range(0, max(len(starts) - _WINDOW + _STEP, 1), _STEP):
+            yield part[edges[first] : edges[min(first + _WINDOW, len(edges) - 1)]]
 
 
-def _label(words: list[_Word], names: Names) -> dict[str, int]:
-    labels = [word.labels for word in words]
-    bases = tuple([word.base for word in words])
+def _labels(words: list[_Word], names: Names) -> list[tuple[str, ...]]:
+    """Each word's labels. In a phrase, the phrase's concepts replace those of its words."""
+    labels = [names.relabel(word.name, word.labels) if word.name else word.labels for word in words]
+    bases = [word.base for word in words]
+    if _OPENINGS.isdisjoint(pairwise(bases)):
+        return labels
     taken = 0
-    for start, pair in enumerate(zip(bases, bases[1:], strict=False)):
+    for start, pair in enumerate(pairwise(bases)):
         if pair in _OPENINGS and start >= taken:
             for end in range(min(start + _LONGEST_PHRASE, len(bases)), start + 1, -1):
-                if concepts := _CONCEPTS.get(bases[start:end]):
+                if concepts := _CONCEPTS.get(tuple(bases[start:end])):
                     labels[start:end] = [(*word.forms, *concepts) for word in words[start:end]]
                     taken = end
                     break
-    positions: dict[str, int] = {}
-    bit = 1
-    for word, word_labels in zip(words, labels, strict=True):
-        bit <<= 1
-        if word.may_be_a_name:
-            word_labels = names.relabel(word.spelling, word_labels)
-        for label in word_labels:
-            positions[label] = positions.get(label, 0) | bit
-    return positions
+    return labels
