@@ -103,7 +103,7 @@ class LineChain(Chain):
             # itself signed or linked to.
             is_intact = sha256(line).hexdigest().encode() in following
             if follows_unsigned and (is_intact or self._is_signed(line, record)):
-                return Fault(number - 1, "changed: its hash is not the next line's prev")
+                return Fault(number - 1, "changed, as its hash is not the next line's prev")
             return Fault(number, "its prev is not the hash of the line before")
         may_be_unsigned = self._one_signer and self.length > 0 and record.sig is None
         if may_be_unsigned or self._is_signed(line, record):

@@ -57,7 +57,7 @@ class GoChain(Chain):
             raise ValueError(f"seq should be {self.length}: records were removed or moved")
         digest = sha256(GO_DOMAIN + b"".join([_encode(fields[name]) for name in _SIGNED]))
         if digest.hexdigest() != fields["hash"]:
-            raise ValueError("changed: its fields do not match its hash")
+            raise ValueError("changed, as its fields do not match its hash")
         if fields["prev"] != self._prev:
             raise ValueError("its prev is not the hash of the line before")
         signer = self.pubkey or fields["pubkey"]

@@ -83,7 +83,7 @@ def _check(receipt: Receipt, trust: Trust) -> str:
     except RecursionError:
         raise BadReceipt("nested too deeply") from None
     if not (HASH.fullmatch(signer) and _signs(receipt, RECEIPT_DOMAIN + body[:-1], signer)):
-        raise BadReceipt("bad signature: the receipt was changed")
+        raise BadReceipt("bad signature: the receipt was changed, or its members reordered")
     if not trust.accepts(signer):
         raise BadReceipt(trust.why_not(signer))
     if root_of(receipt["leaves"]) != receipt.get("root"):

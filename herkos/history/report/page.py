@@ -17,6 +17,7 @@ from herkos.text import printable
 from receipts.folder import Folder
 
 MAX_SUMMARY_ROWS = 2000
+ROWS_IN_VIEW = 9
 MEANINGS = {
     "VERIFIED": "Every session is sealed and unchanged, and none that the ledger lists is missing.",
     "INCOMPLETE": "Nothing was found changed, but the record may not be whole.",
@@ -98,9 +99,11 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
 
     head = line("th", [name.removeprefix("#") for name in header])
     body = "\n".join(line("td", row) for row in rows[:MAX_SUMMARY_ROWS])
-    more = len(rows) - MAX_SUMMARY_ROWS
     table = f'<div class="scroll"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
-    return table + (f'<p class="none">And {more:,} more.</p>' if more > 0 else "")
+    if len(rows) <= ROWS_IN_VIEW:
+        return table
+    cut = f", of which {MAX_SUMMARY_ROWS:,} are here" if len(rows) > MAX_SUMMARY_ROWS else ""
+    return f'{table}<p class="none">{len(rows):,} rows{cut}: scroll for more.</p>'
 
 
 def _table_data(figures: Figures) -> str:
