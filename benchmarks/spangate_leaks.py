@@ -25,6 +25,7 @@ from tests.index.spellings import SPELLINGS, call
 
 EXCERPTS = 300
 OTHER_TEXTS = 2000
+TARGETS = {"Stopped": "95% or more", "Wrongly stopped": "0.5% or less"}
 OTHER_PACKAGES = ("aiohttp", "git", "jsonschema", "mcp", "pydantic", "rich", "starlette", "uvicorn")
 
 
@@ -88,8 +89,7 @@ def main():
     print_table(
         ["Ten lines", "click", "Standard library", "Target"],
         [
-            [name, f"{small[name]:.2%}", f"{large[name]:.2%}"]
-            + ["95% or more" if name.startswith("Stopped") else "0.5% or less"]
+            [name, f"{small[name]:.2%}", f"{large[name]:.2%}", TARGETS[name.partition(":")[0]]]
             for name in small
         ],
     )

@@ -6,7 +6,6 @@ from contextlib import closing
 from typing import NamedTuple
 
 from herkos.settings import DEFAULT_BUDGET
-from index.languages import language_of
 from index.served import Excerpt, serve
 from index.spans import Span, parse_span
 from index.store import Index
@@ -58,7 +57,7 @@ def select(
     """
     with closing(Index(os.fspath(index), os.fspath(root) if root else None)) as opened:
         selection = choose(opened, [anchors] if isinstance(anchors, str) else anchors, budget)
-        return selection._replace(stale=sorted(filter(language_of, opened.changes())))
+        return selection._replace(stale=sorted(opened.changes()))
 
 
 def choose(

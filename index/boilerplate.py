@@ -24,14 +24,22 @@ _COMMON_WORDS = """
     abcdefghijklmnopqrstuvwxyz 0123456789 1234567890
 """
 _LICENCE_PHRASES = """
-    allrightsreserved anexpressorimplied applicablelaw areprovided consequentialdamages
-    copyrightholder copyrightnotice eitherexpress expressorimplied freesoftware
-    generalpubliclicense governedbya inbinaryform licensedunder licenseidentifier merchantability
-    ofthelicense ofthesoftware ofthissoftware particularpurpose permissionishereby
-    priorwrittenpermission redistribution strictliability substitutegoods underthelicense
-    withoutwarrant withthelicense withthesoftware
+    actionofcontract allrightsreserved anylaterversion apachelicense applicablelaw beliablefor
+    businessinterruption connectionwiththesoftware consequentialdamages contributorlicense
+    copyofthesoftware copyrightholder copyrightnotice copyrightowner eitherexpress endorseorpromote
+    expressorimplied followingdisclaimer freesoftware furnishedtodoso generalpubliclicense
+    governedbya hopethatitwillbe inbinaryform incompliancewith languagegoverning licensedunder
+    licenseidentifier limitationsunder listofconditions merchantability mitlicense
+    mozillapubliclicense noninfringement obtainacopy obtainingacopy ofthelicense ofthissoftware
+    orglicenses otherdealings particularpurpose permissionishereby portionsofthesoftware
+    possibilityofsuch priorwrittenpermission receivedacopy redistribution strictliability sublicense
+    substitutegoods underthelicense usethisfile withorwithoutmodif withoutlimitation withoutwarrant
+    withthelicense
 """
 _LICENCE_REACH = 80
+_LICENCE_FILE = re.compile(
+    r"(?:^|/)(?:LICEN[CS]E|COPYING)(?:[.-][A-Z0-9.-]+)?(?:\.txt|\.md|\.rst)?$"
+)
 # This much of a match settles the question.
 _ENOUGH = 1000
 
@@ -56,3 +64,7 @@ def novelty(text: bytes) -> int:
         remaining[start:end] = b" " * len(remaining[start:end])
     runs = b" ".join(remaining.split())[:_ENOUGH]
     return len(common.sub(b".", runs).replace(b" ", b""))
+
+
+def is_licence_file(path: str) -> bool:
+    return _LICENCE_FILE.search(path) is not None

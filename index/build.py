@@ -10,26 +10,29 @@ from index import repository
 from index.analysis import Job, analyse_all
 from index.draft import drafting, prepare_place
 from index.errors import IndexingError
-from index.ignoring import Ignoring
+from index.ignoring import Ignoring, keep_out_of_git
 from index.languages import language_of
 from index.store import File, Index
 
-# A small repository keeps every mark. A larger one spaces them, a letter for each 512 KB, up to this.
+# Marks are spaced by a letter for each 512 KB of the repository, or each 512 bytes of the file if
+# that is less. So a small repository keeps them all, and a large one is still quick to index.
 _MAX_SPACING = 20
 
 Progress = Callable[[int, int], None]
+Note = tuple[str, str]  # A path, and what was left undone there.
 
 
 class Report(NamedTuple):
     files: int
     analysed: int
     symbols: int
-    notes: list[tuple[str, str]]  # A path, and what was left undone there.
+    notes: list[Note]
 
 
 def build(root: str, out: str, progress: Progress = lambda done, total: None) -> Report:
     root, out = os.path.realpath(root), os.path.realpath(out)
     prepare_place(out)
+    keep_out_of_git(root, out)
     try:
         return _update(root, out, _files_of(out), progress)
     except sqlite3.Error as error:
@@ -48,45 +51,48 @@ def _files_of(path: str) -> dict[str, File]:
 
 def _update(root: str, out: str, old: dict[str, File], progress: Progress) -> Report:
     ignoring = Ignoring(root)
-    notes: list[tuple[str, str]] = []
-    own_path = os.path.relpath(out, root)
-    walk = repository.walk(root, ignoring.enter, lambda *note: notes.append(note))
-    entries = sorted(e for e in walk if e.path != own_path and not repository.holds_secrets(e.path))
-    notes += [(folder, "dependencies or build output") for folder in ignoring.left_out]
-    spacing = min(sum(min(e.size, repository.MAX_READ) for e in entries) >> 19, _MAX_SPACING)
-
-    jobs: list[Job] = []
-    kept: dict[str, str] = {}
-    for entry in entries:
-        is_code = language_of(entry.path) is not None and not entry.is_link
-        job = Job(entry, is_code and not ignoring.ignores(entry.path), spacing)
-        if entry.path in old and _is_unchanged(root, job, old[entry.path]):
-            kept[entry.path] = entry.stamp
-        else:
-            jobs.append(job)
-
+    jobs, notes = _survey(root, ignoring, own_path=os.path.relpath(out, root))
+    kept = {
+        job.entry.path: job.entry.stamp
+        for job in jobs
+        if (file := old.get(job.entry.path))
+        and job.is_source == file.is_source
+        and repository.is_unchanged(root, job.entry, file.stamp, file.checksum)
+    }
+    changed = [job for job in jobs if job.entry.path not in kept]
     with drafting(out, from_scratch=not kept) as draft:
         draft.remove([file.id for path, file in old.items() if path not in kept])
         draft.restamp((new, old[path].id) for path, new in kept.items() if new != old[path].stamp)
-        for done, (job, analysis) in enumerate(analyse_all(root, jobs), 1):
+        for done, (job, analysis) in enumerate(analyse_all(root, changed), 1):
             draft.add(job, analysis)
-            progress(done, len(jobs))
+            progress(done, len(changed))
         # An index inside its repository finds it again after the two are moved.
         is_inside = os.path.commonpath([root, out]) == root
         place = os.path.relpath(root, os.path.dirname(out)) if is_inside else root
         draft.describe(place, os.path.basename(root), ignoring.left_out)
-        skipped = [(path, f"skipped, {reason}") for path, reason in notes]
-        return Report(
-            len(entries), len(jobs), draft.symbol_count(), sorted(skipped + draft.notes())
-        )
+        return Report(len(jobs), len(changed), draft.symbol_count(), sorted(notes + draft.notes()))
 
 
-def _is_unchanged(root: str, job: Job, file: File) -> bool:
-    if job.is_source != file.is_source:
-        return False
-    if job.entry.is_as_stamped(file.stamp):
-        return True
-    try:
-        return repository.checksum(repository.read(root, job.entry.path)) == file.checksum
-    except OSError:
-        return False
+def _survey(root: str, ignoring: Ignoring, own_path: str) -> tuple[list[Job], list[Note]]:
+    """A job for each file that belongs in the index, and a note on everything else."""
+    notes: list[Note] = []
+    entries: list[repository.Entry] = []
+
+    def skip(path: str, reason: str) -> None:
+        notes.append((path, f"skipped, {reason}"))
+
+    for entry in sorted(repository.walk(root, ignoring.enter, skip)):
+        if repository.holds_secrets(entry.path):
+            notes.append((entry.path, "gated but not stored, may hold secrets"))
+        elif entry.path != own_path:
+            entries.append(entry)
+    for folder in ignoring.left_out:
+        skip(folder, repository.NOT_OURS)
+    spacing = min(sum(entry.size for entry in entries) >> 19, _MAX_SPACING)
+    return [
+        Job(entry, _is_source(entry, ignoring), min(spacing, entry.size >> 9)) for entry in entries
+    ], notes
+
+
+def _is_source(entry: repository.Entry, ignoring: Ignoring) -> bool:
+    return bool(language_of(entry.path)) and not entry.is_link and not ignoring.ignores(entry.path)

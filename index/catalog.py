@@ -1,6 +1,5 @@
 """Cached questions about an index's definitions and files, for one selection."""
 
-import posixpath
 from functools import cache
 
 from index.languages import Family, family_of
@@ -12,15 +11,14 @@ from index.symbols import CONSTRUCTORS, CONTAINERS, Definition
 class Catalog:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._named = cache(index.named)
+        self._named = cache(self._find_named)
         self._modules = cache(self._find_modules)
         self.around = cache(index.around)
         self.imports = cache(index.imports)
         self.files_of = cache(self._files_of)
 
     def named(self, name: str, seen_from: str) -> list[Definition]:
-        family = family_of(seen_from)
-        return [one for one in self._named(name) if family_of(one.file) is family]
+        return self._named(name, family_of(seen_from))
 
     def top_level(self, name: str, seen_from: str) -> list[Definition]:
         return [one for one in self.named(name, seen_from) if not one.owner]
@@ -50,8 +48,11 @@ class Catalog:
         """The nearest types that bear the name of the member's owner."""
         namesakes = self.named(member.owner.rpartition(".")[2], member.file) if member.owner else []
         types = [one for one in namesakes if one.kind in CONTAINERS]
-        nearest = max((nearness(one, member) for one in types), default=0)
-        return [one for one in types if nearness(one, member) == nearest]
+        nearest = max((_nearness(one, member) for one in types), default=0)
+        return [one for one in types if _nearness(one, member) == nearest]
+
+    def _find_named(self, name: str, family: Family) -> list[Definition]:
+        return [one for one in self._index.named(name) if family_of(one.file) is family]
 
     def _files_of(self, module: str, importer: str) -> list[str]:
         return self._modules(family_of(importer)).files(module, importer)
@@ -62,7 +63,11 @@ class Catalog:
         return Modules(paths, self._index.root_name, family)
 
 
-def nearness(one: Definition, other: Definition) -> int:
+def _nearness(one: Definition, other: Definition) -> int:
     if one.file == other.file:
         return 2 + one.encloses(other)
-    return posixpath.dirname(one.file) == posixpath.dirname(other.file)
+    return folder_of(one.file) == folder_of(other.file)
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]

@@ -29,7 +29,7 @@ _HEX_RUN = re.compile(rb"[0-9a-fA-F][0-9a-fA-F\s:,x-]{15,}")
 _TEXT_RUN = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{9,}")
 _COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
 _ESCAPE = re.compile(
-    r"""(\\(?:[\\nrtbf/"]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})"""
+    r"""(\\(?:\\{15,}|[\\nrtbf/"]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})"""
     r"|%[0-9a-fA-F]{2}(?:%[89abAB][0-9a-fA-F]){0,3}"
     r"|&(?:#[0-9]{1,7}|#x[0-9a-fA-F]{1,6}|[a-z]{2,6});)"
 )
@@ -134,7 +134,9 @@ def _unescape_one(escape: str) -> str:
         import html
 
         return html.unescape(escape)
-    return "/" if escape == "\\/" else escape.encode().decode("unicode_escape")
+    if escape[1] in "\\/":
+        return escape[1]  # A long run of backslashes is many layers of quoting, undone at once.
+    return escape.encode().decode("unicode_escape")
 
 
 def _unpack(raw: bytes, allowance: _Allowance) -> Iterator[str]:

@@ -11,9 +11,7 @@ from itertools import repeat
 
 from index.analysis import Analysis, Job
 from index.errors import IndexingError
-from index.store import SCHEMA, maker_of
-
-OWN_FOLDER = ".herkos"
+from index.store import DEFAULT_PLACE, SCHEMA, maker_of
 
 
 class Draft:
@@ -72,8 +70,7 @@ class Draft:
 def prepare_place(path: str) -> None:
     """Make the index's folder, and refuse a path where something else would be lost."""
     folder = os.path.dirname(path)
-    is_own_folder = os.path.basename(folder) == OWN_FOLDER
-    is_ours = is_own_folder and os.path.basename(path) == "index"
+    is_ours = path.endswith(os.sep + DEFAULT_PLACE)
     if os.path.exists(path) and not (
         os.path.isfile(path) and (is_ours or os.path.getsize(path) == 0 or maker_of(path))
     ):
@@ -81,9 +78,6 @@ def prepare_place(path: str) -> None:
             f"{path} exists and is not an index: remove it, or choose another --out"
         )
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    if is_own_folder:
-        with suppress(FileExistsError), open(os.path.join(folder, ".gitignore"), "x") as file:
-            file.write("*\n")
     _remove_abandoned_drafts(path)
 
 

@@ -13,6 +13,8 @@ _WRAPPERS = {
 _ATTRIBUTES = ("attribute_item", "decorator")
 _WORD = re.compile(rb"(?<![</\w])[A-Za-z]{2}|[\x80-\xff]")
 _MAX_SIGNATURE = 12
+# Each step back through a run of comments costs as much as the run is long.
+_MAX_COMMENTS = 500
 
 
 def outermost(node: Node) -> Node:
@@ -49,6 +51,8 @@ def _leading(source: bytes, node: Node) -> tuple[int, list[Node]]:
     while (above := _previous(node)) and _last_line(above) >= start - 1:
         is_comment = above.type.endswith("comment")
         indent = source[above.start_byte - above.start_point[1] : above.start_byte]
+        if len(comments) == _MAX_COMMENTS:
+            break
         if not (is_comment or above.type in _ATTRIBUTES) or indent.strip(b" \t\xef\xbb\xbf"):
             break
         if is_comment:

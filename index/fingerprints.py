@@ -17,7 +17,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
-from itertools import accumulate, repeat
+from itertools import accumulate, compress, repeat
 from typing import NamedTuple
 
 WINDOW = 32
@@ -75,6 +75,8 @@ class Stream(NamedTuple):
 
     def starts(self, spacing: int = 0) -> list[int]:
         """Where marked windows start, with at least `spacing` others between each two."""
+        if not spacing:
+            return list(compress(range(len(self.marks)), self.marks))
         return [mark.start() for mark in re.finditer(b"(?s)\1.{0,%d}" % spacing, self.marks)]
 
     def windows(self, starts: Iterable[int]) -> list[bytes]:

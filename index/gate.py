@@ -5,9 +5,10 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
-from index.boilerplate import novelty
+from index.boilerplate import is_licence_file, novelty
 from index.coverage import Coverage, Places
 from index.decoding import readings
 from index.fingerprints import WINDOW, Stream, digests, digit_stream, fold, letter_stream, tokens
@@ -95,41 +96,39 @@ class Gate:
         found = self._look_up(windows, unknown)
         if not found:
             return
+        hits: defaultdict[str, list[_Hit]] = defaultdict(list)
+        # A window leaves `found` at its first place in the message: repeating it proves no more.
+        for number in compress(range(len(windows)), map(found.__contains__, windows)):
+            for path, hit in _hits(starts[number], found.pop(windows[number])):
+                hits[path].append(hit)
         # Letters that a served window covers are no evidence, whatever else they are part of.
         unserved = bytearray(stream.text)
-        hits: defaultdict[str, list[_Hit]] = defaultdict(list)
-        for start, window in zip(starts, windows, strict=True):
-            if window in self._served:
-                unserved[start : start + WINDOW] = b" " * WINDOW
-            elif places := found.pop(window, None):
-                for path, hit in _hits(start, places):
-                    hits[path].append(hit)
+        for start in compress(starts, map(self._served.__contains__, windows)):
+            unserved[start : start + WINDOW] = b" " * WINDOW
         for path in sorted(hits, key=lambda path: (-len(hits[path]), path)):
             for group in _groups(hits[path]):
-                if self._is_quotation(group, unserved):
+                rare = [hit for hit in group if not hit.is_widespread]
+                if self._proves(rare, unserved, self._enough) or self._proves(
+                    group, unserved, self._enough * _WIDESPREAD_DISCOUNT
+                ):
                     yield Span(path, group[0].line, group[-1].line + 1)
 
-    def _is_quotation(self, hits: list[_Hit], unserved: bytearray) -> bool:
-        rare = [hit for hit in hits if not hit.is_widespread]
-        return (
-            self._evidence(rare, unserved) >= self._enough
-            or self._evidence(hits, unserved) >= self._enough * _WIDESPREAD_DISCOUNT
-        )
-
-    def _evidence(self, hits: list[_Hit], unserved: bytearray) -> int:
-        pieces: list[bytearray] = []
-        end = 0
+    def _proves(self, hits: list[_Hit], unserved: bytearray, needed: float) -> bool:
+        matched, end = bytearray(), 0
         for start in sorted(hit.start for hit in hits):
-            pieces += [bytearray(b" " * (start > end)), unserved[max(start, end) : start + WINDOW]]
+            matched += b" " * (start > end) + unserved[max(start, end) : start + WINDOW]
             end = start + WINDOW
-        runs = b"".join(pieces).split()
-        return novelty(b" ".join(run for run in runs if not self._coverage.is_in_a_path(run)))
+        if len(matched) < needed:
+            return False
+        runs = (run for run in bytes(matched).split() if not self._coverage.is_in_a_path(run))
+        return novelty(b" ".join(runs)) >= needed
 
 
 def _hits(start: int, places: Places) -> Iterator[tuple[str, _Hit]]:
     if sum(line <= HEADER_LINES for line in places.values()) < WIDESPREAD:
         for path, line in sorted(places.items())[:WIDESPREAD]:
-            yield path, _Hit(line, start, len(places) >= WIDESPREAD)
+            if not is_licence_file(path):
+                yield path, _Hit(line, start, len(places) >= WIDESPREAD)
 
 
 def _groups(hits: list[_Hit]) -> Iterator[list[_Hit]]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
-from index.catalog import Catalog, nearness
+from index.catalog import Catalog, folder_of
 from index.languages import family_of
 from index.resolve import Resolver
 from index.store import Index
@@ -15,7 +16,7 @@ CERTAIN = 1.0
 _INDIRECT = 0.3
 # A name with more candidates than this says nothing about which one is meant.
 _MAX_GUESSES = 4
-_MAX_CALLERS_TRIED = 100
+_MAX_CALLERS_TRIED = 150
 
 
 class Edge(NamedTuple):
@@ -44,14 +45,17 @@ class Graph:
         names = {
             one.owner.rpartition(".")[2] if one.is_constructor else one.name for one in targets
         }
-        mentions = [
+        users = self._index.mentioning(sorted(names))
+        files = {one.file for one in targets}
+        folders = {folder_of(file) for file in files}
+        users.sort(key=lambda user: (user.file not in files, folder_of(user.file) not in folders))
+        mentions = (
             (user, reference)
-            for user in self._index.mentioning(sorted(names))
+            for user in users
             for reference in _with_receivers(user)
             if reference[1:].rpartition(".")[2] in names
-        ]
-        mentions.sort(key=lambda mention: -max(nearness(mention[0], one) for one in targets))
-        for user, reference in mentions[:_MAX_CALLERS_TRIED]:
+        )
+        for user, reference in islice(mentions, _MAX_CALLERS_TRIED):
             edges = self._edges(user, reference)
             yield from (edge._replace(target=user) for edge in edges if edge.target in targets)
 
@@ -62,6 +66,7 @@ class Graph:
             edges = self._guess(user, reference[1:], is_call)
         else:
             edges = [Edge(one, _weight(reference, one), is_call) for one in targets[-_MAX_GUESSES:]]
+        edges = [edge for edge in edges if edge.target.kind != "namespace"]
         return edges + [implied for edge in edges if is_call for implied in self._implied(edge)]
 
     def _implied(self, call: Edge) -> list[Edge]:
@@ -75,6 +80,7 @@ class Graph:
             for one in (namesakes if target.kind == "declaration" else ())
             if one.kind == "function" and bool(one.owner) == bool(target.owner)
         ]
+        bodies = [one for one in bodies if one.owner == target.owner] or bodies
         weight = 0.9 * call.weight / max(len(bodies), 1)
         return [Edge(one, weight, True) for one in bodies]
 

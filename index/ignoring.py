@@ -1,6 +1,7 @@
 """What git ignores, and which folders hold dependencies or build output."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -65,6 +66,20 @@ class Ignoring:
                     patterns += GitIgnoreSpec.from_lines([line]).patterns
         spec = GitIgnoreSpec(patterns)
         return [(folder, lambda path: spec.check_file(path).include)]
+
+
+def keep_out_of_git(root: str, index: str) -> None:
+    """Our own folder ignores itself. Anywhere else, the index is excluded in this clone alone."""
+    folder, inside = os.path.dirname(index), os.path.relpath(index, root)
+    if os.path.basename(folder) == ".herkos":
+        with suppress(FileExistsError), open(os.path.join(folder, ".gitignore"), "xb") as file:
+            file.write(b"*\n")
+    elif not inside.startswith("../") and os.path.isdir(os.path.join(root, ".git", "info")):
+        pattern = b"/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(inside))
+        with open(os.path.join(root, ".git", "info", "exclude"), "a+b") as exclude:
+            exclude.seek(0)
+            if pattern not in exclude.read().splitlines():
+                exclude.write(b"\n" + pattern + b"\n")
 
 
 def _parent(path: str) -> str:

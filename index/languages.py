@@ -4,6 +4,7 @@ A query speaks to outline.py through these captures:
 
 @function @class @type @constant   a definition, with its @name, and perhaps its @body and @owner
 @declaration                       a function without a body
+@namespace                         a module that only groups definitions
 @extension                         a block whose functions are methods of its @owner
 @call @use                         a reference: a whole path, or a name and its @receiver
 @base                              a type that the enclosing one inherits from
@@ -13,6 +14,7 @@ A query speaks to outline.py through these captures:
                                    @everything in it, perhaps under an @alias
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -75,6 +77,7 @@ def family_of(source_path: str) -> Family:
     return _BY_EXTENSION[_extension(source_path)].family
 
 
+@lru_cache(maxsize=4096)
 def _extension(path: str) -> str:
     _, dot, extension = path.rpartition(".")
     return extension.lower() if dot else ""

@@ -20,6 +20,7 @@ _TYPE_WRAPPER = re.compile(
     r"(?:\w+\.)*(?:Optional|Option|Result|Box|Rc|Arc|Promise|Task|unique_ptr|shared_ptr|type)"
     r"|mut|dyn|impl|const|struct|var|auto"
 )
+_FORWARD_REFERENCE = re.compile(r"""(["'])[\w.]+(?:\[.*\]| \| None)?\1""")
 _LAST_MEMBER = re.compile(rf"\.{_NAME}$")
 # Anything longer is an expression, not a name.
 MAX_PATH = 150
@@ -48,7 +49,7 @@ def reference(text: bytes, is_call: bool) -> str:
 def type_path(text: bytes) -> str:
     """The type that matters in an annotation: `pkg.Store` in `Optional[pkg.Store]`."""
     annotation = text[:MAX_PATH].decode("utf-8", "replace")
-    if annotation[:1] == annotation[-1:] in ('"', "'"):
+    if _FORWARD_REFERENCE.fullmatch(annotation):
         annotation = annotation[1:-1]
     elif '"' in annotation or "`" in annotation or re.search(r"(?<![&<])'", annotation):
         return ""

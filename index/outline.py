@@ -26,7 +26,7 @@ from index.symbols import (
 Match = dict[str, list[Node]]
 
 # When two patterns find one name, the earlier kind here wins.
-_KINDS = ("function", "class", "type", "declaration", "extension", "constant")
+_KINDS = ("function", "class", "type", "namespace", "declaration", "extension", "constant")
 # A query's cost grows with the square of the tree's depth, and real code is far shallower.
 _MAX_DEPTH = 200
 

@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 MAX_READ = 16 * 1024 * 1024
+NOT_OURS = "dependencies or build output"
 _SNIFF = 8192
 # A file this fresh could be written again within the same tick of the file system's clock.
 _UNSETTLED_NS = 20_000_000
@@ -62,7 +63,7 @@ def walk(
                 elif child.name not in _NEVER_ENTERED:
                     folders.append(path + "/")
                 elif not child.name.startswith((".", "__")):
-                    skip(path + "/", "dependencies or build output")
+                    skip(path + "/", NOT_OURS)
             except OSError:
                 skip(path, "a link to no file" if child.is_symlink() else "unreadable")
 
@@ -77,7 +78,8 @@ def _entry(path: str, child: os.DirEntry[str]) -> Entry:
 def read(root: str, path: str) -> bytes:
     """The file's first MAX_READ bytes, or nothing if it is binary."""
     with open(os.path.join(root, path), "rb") as file:
-        head = file.read(_SNIFF)
+        # A link may lead into /proc, where a file of no size can block its reader for ever.
+        head = file.read(_SNIFF) if os.fstat(file.fileno()).st_size else b""
         if b"\0" in head and not is_utf16(head):
             return b""
         return head + file.read(MAX_READ - _SNIFF) if len(head) == _SNIFF else head
@@ -93,6 +95,14 @@ def is_utf16(content: bytes) -> bool:
 
 def checksum(content: bytes) -> bytes:
     return sha256(content).digest()[:16]
+
+
+def is_unchanged(root: str, entry: Entry, stamp: str, old_checksum: bytes) -> bool:
+    """An unreadable file has an empty checksum."""
+    try:
+        return entry.is_as_stamped(stamp) or checksum(read(root, entry.path)) == old_checksum
+    except OSError:
+        return not old_checksum
 
 
 def holds_secrets(path: str) -> bool:

@@ -1,11 +1,10 @@
 """What a dotted reference means, by scope, by imports, and by the type of its receiver."""
 
-import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from index.catalog import Catalog
+from index.catalog import Catalog, folder_of
 from index.languages import JS, family_of
 from index.symbols import BASE, CONTAINERS, EVERYTHING, RESULT, Definition, Import
 
@@ -85,9 +84,9 @@ class Resolver:
     def _in_package(self, file: str, name: str) -> Meanings:
         if not family_of(file).shares_folder:
             return None
-        folder = posixpath.dirname(file)
+        folder = folder_of(file)
         candidates = self._catalog.top_level(name, file)
-        return [one for one in candidates if posixpath.dirname(one.file) == folder] or None
+        return [one for one in candidates if folder_of(one.file) == folder] or None
 
     def _only_type(self, file: str, name: str) -> Meanings:
         types = [one for one in self._catalog.named(name, file) if one.kind in CONTAINERS]

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from index import repository
 from index.errors import IndexingError
+from index.languages import language_of
 from index.spans import Span
 from index.symbols import Definition, Import
 
+DEFAULT_PLACE = os.path.join(".herkos", "index")
 FORMAT = 1
 APPLICATION_ID = b"HRKX"
 # Paths are bytes, since a file's name need not be UTF-8.
@@ -96,19 +98,15 @@ class Index:
         return path in self.files and self.files[path].checksum == repository.checksum(content)
 
     def changes(self) -> Iterator[str]:
-        """The files that were changed, added or removed since indexing."""
-        missing = set(self.files)
+        """The source files that were changed, added or removed since indexing."""
+        missing = {path for path, file in self.files.items() if file.is_source}
         for entry in repository.walk(self.root, lambda folder: folder not in self.left_out):
+            if not language_of(entry.path) or repository.holds_secrets(entry.path):
+                continue
             missing.discard(entry.path)
             file = self.files.get(entry.path)
-            try:
-                if not file or not (
-                    entry.is_as_stamped(file.stamp)
-                    or self.is_current(entry.path, repository.read(self.root, entry.path))
-                ):
-                    yield entry.path
-            except OSError:
-                continue  # An unreadable file was reported when it was indexed.
+            if not file or not repository.is_unchanged(self.root, entry, file.stamp, file.checksum):
+                yield entry.path
         yield from missing
 
     def named(self, name: str) -> list[Definition]:
@@ -169,8 +167,7 @@ class Index:
 
 def _connect(path: str) -> sqlite3.Connection:
     if os.path.isdir(path):
-        example = os.path.join(path, "" if path.rstrip("/").endswith(".herkos") else ".herkos")
-        raise IndexingError(f"{path} is a folder: name the index, such as {example}/index")
+        raise IndexingError(f"{path} is a folder: name the index, by default DIR/{DEFAULT_PLACE}")
     if not os.path.isfile(path):
         raise IndexingError(f"there is no index at {path}: make one with `herkos index DIR`")
     maker = maker_of(path)

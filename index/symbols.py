@@ -12,7 +12,7 @@ UNKNOWN = "?"
 RESULT = "()"
 # The name under which a module's whole content is imported.
 EVERYTHING = "*"
-CONTAINERS = ("class", "type")
+CONTAINERS = ("class", "type", "namespace")
 CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
 
 
@@ -22,7 +22,7 @@ class Definition(NamedTuple):
     file: str
     name: str
     owner: str  # The dotted name of what encloses it, or of the type whose method it is.
-    kind: str  # function, declaration, class, type or constant
+    kind: str  # function, declaration, class, type, namespace or constant
     start: int  # With its decorators and doc comment.
     end: int
     line: int  # Where its name is.

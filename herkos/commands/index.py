@@ -28,9 +28,9 @@ def command(folder: str, out: str | None, as_json: bool) -> None:
       herkos index .
     """
     from index.build import build
-    from index.draft import OWN_FOLDER
+    from index.store import DEFAULT_PLACE
 
-    path = out or os.path.normpath(os.path.join(folder, OWN_FOLDER, "index"))
+    path = out or os.path.normpath(os.path.join(folder, DEFAULT_PLACE))
     report = build(folder, path, _show_progress)
     if as_json:
         notes = [{"path": file, "note": note} for file, note in report.notes]

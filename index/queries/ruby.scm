@@ -1,7 +1,7 @@
 (method name: (_) @name) @function
 (singleton_method name: (_) @name) @function
 (class name: [(constant) @name (scope_resolution name: (_) @name)]) @class
-(module name: [(constant) @name (scope_resolution name: (_) @name)]) @type
+(module name: [(constant) @name (scope_resolution name: (_) @name)]) @namespace
 (assignment left: (constant) @name) @constant
 
 (call !receiver method: (identifier) @call)

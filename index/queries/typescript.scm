@@ -2,7 +2,7 @@
 (interface_declaration name: (_) @name body: (_) @body) @type
 (enum_declaration name: (_) @name body: (_) @body) @type
 (type_alias_declaration name: (_) @name) @type
-(internal_module name: (identifier) @name body: (_) @body) @type
+(internal_module name: (identifier) @name body: (_) @body) @namespace
 (public_field_definition name: (_) @name value: (arrow_function body: (_) @body)) @function
 (function_signature name: (_) @name) @declaration
 (method_signature name: (_) @name) @declaration

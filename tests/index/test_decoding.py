@@ -1,5 +1,6 @@
 import base64
 import gzip
+import json
 import random
 
 import pytest
@@ -50,6 +51,13 @@ def test_too_many_layers_are_refused():
     assert carries(text, TEXT)
     with pytest.raises(DecodingLimit, match="times over"):
         list(readings(base64.b64encode(text.encode()).decode()))
+
+
+def test_json_quoted_many_times_over_is_read():
+    text = "first\nsecond"
+    for _ in range(MAX_LAYERS - 1):
+        text = "see " + json.dumps(text)
+    assert carries(text, "first\nsecond")
 
 
 def test_a_compression_bomb_is_refused():
