@@ -1,0 +1,119 @@
+"""opencode and Codex themselves, through configs that `register` wrote."""
+
+import json
+import os
+import shutil
+import socketserver
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from herkos.places import default_key, default_receipts
+from receipts.keys import load
+from tests.support.run import PEERS, VENV_BIN, herkos
+
+AGENTS = PEERS / "agents"
+OFFLINE = ["unshare", "--map-root-user", "--net"]
+TIME = str(VENV_BIN / "mcp-server-time")
+CALLS = [["time", "get_current_time", {"timezone": "UTC"}], ["time", "convert_time", {}]]
+
+pytestmark = pytest.mark.skipif(
+    not (AGENTS / "node_modules").exists(), reason="needs the programs in tests/peers/agents"
+)
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    if not shutil.which("unshare") or subprocess.run([*OFFLINE, "true"]).returncode:
+        pytest.skip("agents run only in a network namespace of their own")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def drive(agent, calls):
+    command = [*OFFLINE, sys.executable, AGENTS / "drive.py", agent, json.dumps(calls)]
+    env = {name: os.environ[name] for name in ("HOME", "PATH")}
+    return json.loads(subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def register(path, text, *flags):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    result = herkos("register", "--config", path, *flags)
+    assert result.returncode == 0, result.stderr
+
+
+def sealed_calls():
+    """The logged calls, once every log verifies. A broker may outlive its client for a moment."""
+    verify = ["verify", "--file", default_receipts(), "--pubkey", load(default_key()).public_hex]
+    deadline = time.monotonic() + 30
+    while (result := herkos(*verify)).returncode and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert result.stdout.startswith("VERIFIED"), result.stdout
+    calls = map(json.loads, herkos("log", "--json").stdout.splitlines())
+    return [(call["tool"], call["allowed"]) for call in calls]
+
+
+def test_codex(home):
+    text = f'[analytics]\nenabled = false\n\n[mcp_servers.time]\ncommand = "{TIME}"\n'
+    register(home / ".codex/config.toml", text, "--all", "--deny-tool", "convert_time")
+    tools, answers = drive("codex", CALLS)
+    assert tools == ["time_get_current_time"]
+    assert "datetime" in answers[0]
+    assert "herkos" in answers[1]
+    assert sealed_calls() == [("get_current_time", True), ("convert_time", False)]
+
+
+def test_codex_accepts_a_wrapped_remote_entry(home):
+    text = (
+        '[mcp_servers.far]\nurl = "http://127.0.0.1:9/mcp"\n'
+        'http_headers = { X-Team = "a" }\nenv_http_headers = { X-Home = "HOME" }\n'
+    )
+    register(home / ".codex/config.toml", text, "--server", "far", "--allow-tool", "a")
+    command = [*OFFLINE, AGENTS / "node_modules/.bin/codex", "mcp", "get", "far", "--json"]
+    env = {name: os.environ[name] for name in ("HOME", "PATH")}
+    transport = json.loads(subprocess.check_output(command, env=env))["transport"]
+    assert (transport["type"], transport["env_vars"]) == ("stdio", ["HOME"])
+    assert transport["env"]["HERKOS_HEADER_X_TEAM"] == "a"
+
+
+def test_opencode(project):
+    text = json.dumps({"mcp": {"time": {"type": "local", "command": [TIME]}}})
+    register(project / "opencode.json", text, "--all", "--deny-tool", "convert_time")
+    tools, answers = drive("opencode", CALLS[:1])
+    assert [tool for tool in tools if tool.startswith("time_")] == ["time_get_current_time"]
+    assert "datetime" in answers[0]
+    assert sealed_calls() == [("get_current_time", True)]
+
+
+class Herdr(socketserver.StreamRequestHandler):
+    """Stands in for the Herdr daemon, which the MCP server calls over a Unix socket."""
+
+    def handle(self):
+        request = json.loads(self.rfile.readline())
+        self.server.methods.append(request["method"])
+        reply = {"id": request["id"], "result": {"panes": ["the only pane"]}}
+        self.wfile.write(json.dumps(reply).encode() + b"\n")
+
+
+@pytest.mark.skipif("HERKOS_TEST_HERDR" not in os.environ, reason="needs Twinber's herdr-mcp")
+def test_opencode_with_the_herdr_server(project, home):
+    server = str(Path(os.environ["HERKOS_TEST_HERDR"]) / "server.js")
+    text = json.dumps({"mcp": {"h": {"type": "local", "command": ["node", server]}}})
+    register(project / "opencode.json", text, "--all", "--deny-tool", "herdr_worktree_remove")
+    calls = [["h", "herdr_pane_list", {}], ["h", "herdr_worktree_remove", {"workspace_id": "1"}]]
+    (home / ".config/herdr").mkdir(parents=True)
+    with socketserver.UnixStreamServer(str(home / ".config/herdr/herdr.sock"), Herdr) as daemon:
+        daemon.methods = []
+        threading.Thread(target=daemon.serve_forever, daemon=True).start()
+        tools, answers = drive("opencode", calls)
+        daemon.shutdown()
+    assert len([tool for tool in tools if tool.startswith("h_herdr_")]) == 19
+    assert "h_herdr_worktree_remove" not in tools
+    assert "the only pane" in answers[0]
+    assert daemon.methods == ["pane.list"]
+    assert sealed_calls() == [("herdr_pane_list", True)]
