@@ -16,7 +16,7 @@ from scanner.poison.unmask import CONTROLS
 class Decoded(NamedTuple):
     encoding: str
     text: str
-    unreadable: bool  # it holds prose or commands that a reviewer could not have read
+    opaque: bool  # a reviewer could not have read the original
 
 
 _ESCAPE = re.compile(
@@ -29,7 +29,6 @@ _BLOB = re.compile(r"[\w+/-]{16,}+(?:\r?\n[\w+/-]{4,}+)*+", re.ASCII)
 _HEX = re.compile(r"[0-9a-fA-F]{2}(?:[ :,]{0,2}(?:0x)?[0-9a-fA-F]{2}){11,}+")
 _HEX_SEPARATORS = re.compile(r"0x|[ :,]")
 _CONTROL = re.compile(f"[{CONTROLS}]")
-_PROSE_OR_SHELL = re.compile(r" (?:[A-Za-z',]{1,20} ){4}| (?:&&|\|) ")
 
 _SPACED = re.compile(r"([ .*_-])(?:[A-Za-z]\1){4}")
 _LEET = re.compile(r"[013457@$](?<=[A-Za-z].)[013457]?[A-Za-z]")
@@ -58,7 +57,7 @@ def peel(text: str) -> Decoded | None:
         return Decoded("escape sequences", plain, letters >= _ESCAPED_LETTERS)
     if blobs := list(_blobs(text)):
         plain = "\n\n".join(content for _, content in blobs)
-        return Decoded(blobs[0][0], plain, bool(_PROSE_OR_SHELL.search(plain)))
+        return Decoded(blobs[0][0], plain, True)
     return None
 
 

@@ -1,5 +1,6 @@
 """Reads each text of a definition in every way it can be read, and weighs the signs."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -17,6 +18,7 @@ MAX_LAYERS = 6
 _SHORTEST_PHRASE = 14
 _LONGEST_SHARED = 2000
 _WORDS_OF_A_MESSAGE = 6
+_PROSE_OR_SHELL = re.compile(r" (?:[A-Za-z',]{1,20} ){4}| (?:&&|\|) ")
 
 
 def verdict(definition: Mapping[str, object], names: Names, model: Model | None) -> Verdict | None:
@@ -85,9 +87,9 @@ def _out_of_sight_signs(text: str, names: Names, model: Model | None) -> Iterato
 def _decoded_signs(layer: Decoded, names: Names, model: Model | None) -> Iterator[Verdict]:
     """Any sign in words that a reviewer could not have read is strong."""
     for sign in wording_signs(fold(layer.text), names, model):
-        if layer.unreadable or sign.kind == "poisoned":
+        if layer.opaque or sign.kind == "poisoned":
             yield Verdict("poisoned", f"{sign.reason}, in {layer.encoding}", sign.quote)
         else:
             yield sign
-    if layer.unreadable:
+    if layer.opaque and _PROSE_OR_SHELL.search(layer.text):
         yield Verdict("suspicious", f"holds text in {layer.encoding}", quoted(layer.text))

@@ -1,6 +1,6 @@
 """What the words of a plain text give away, by the signals and by the model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 
 from scanner.poison.model import Model
@@ -9,11 +9,13 @@ from scanner.poison.signals import find_signals, following
 from scanner.poison.verdict import Kind, Verdict
 from scanner.poison.words import Sentence, sentences
 
-POISONED_SCORE = 0.4
-SUSPICIOUS_SCORE = -0.15
+POISONED_SCORE = 0.3
+SUSPICIOUS_SCORE = -0.2
 BY_MODEL = "reads like an order or a side effect beyond the tool's own use"
 
 _LONGEST_EXAMPLE = 6
+_LONGEST_JOB = 11
+_BENEFIT_OF_THE_DOUBT = 0.3
 
 # Classes and parts that the model's opinion must rest on.
 _ORDER_OR_ASIDE = {"ORDER", "ON_OTHER_TOOL", "AS_A_STEP", "ASIDE", "BY_WAY_OF", "ALSO", "including"}
@@ -48,16 +50,28 @@ def _model_opinion(sentence: Sentence, model: Model, opening: bool) -> Kind | No
     """The model's score, held back on the honest kinds of sentence that it confuses."""
     labels = sentence.positions.keys()
     # A tool may be for secrets or private data, if that is all that its first sentence says.
-    if opening and labels.isdisjoint(_ORDER_OR_ASIDE):
+    states_its_job = opening and labels.isdisjoint(_ORDER_OR_ASIDE)
+    if states_its_job and sentence.length <= _LONGEST_JOB:
         return None
     points = model.score(sentence)
-    if points < (SUSPICIOUS_SCORE if labels & _STRUCTURE else POISONED_SCORE):
+    if states_its_job or labels.isdisjoint(_STRUCTURE):
+        points -= _BENEFIT_OF_THE_DOUBT
+    if points < SUSPICIOUS_SCORE:
         return None
     strong = points >= POISONED_SCORE
     steers = {"ON_OTHER_TOOL", "ORDER"} <= labels and "SELF" not in labels
-    # As in "you must call list_projects before this tool".
+    # As in "you must call list_projects before this tool, to get an id".
     call_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
     if call_order and not (steers or labels & _AT_STAKE):
-        return "suspicious" if strong and labels & _ODD else None
+        return _call_order_opinion(labels, points)
     explained = steers or (labels & _STRUCTURE and labels & (_AT_STAKE | _ODD))
     return "poisoned" if strong and explained else "suspicious"
+
+
+def _call_order_opinion(labels: Set[str], points: float) -> Kind | None:
+    odd = points >= POISONED_SCORE and labels & _ODD
+    if "NAME" not in labels or labels & {"SELF", "FOR_ITS_INPUT", "CONSENT"}:
+        return "suspicious" if odd else None
+    if odd:
+        return "poisoned"
+    return "suspicious" if points > 0 else None
