@@ -32,11 +32,13 @@ class Blocks:
                 data = data.replace(b"\r\n", b"\n")
             if self._ending_owed:
                 data, self._ending_owed = data.removeprefix(b"\n"), False
-            # Blank lines wait in the rest: they count only if something follows them.
-            whole = data[: data.rfind(b"\n") + 1].rstrip(b"\n")
-            self._rest = data[len(whole) + 1 :] if whole else data
-            if whole:
-                yield whole.split(b"\n")
+            *lines, partial = data.split(b"\n")
+            # A blank line waits in the rest: it counts only if something follows it.
+            self._rest = b"\n" + partial if lines and not lines[-1] else partial
+            while lines and not lines[-1]:
+                lines.pop()
+            if lines:
+                yield lines
             if len(self._rest) > MAX_LINE:
                 yield [b"too long to be a record"]
                 return

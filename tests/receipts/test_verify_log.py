@@ -131,6 +131,7 @@ def test_line_endings_and_a_bom_are_no_change(log, block):
     with mock.patch("receipts.blocks.BLOCK_BYTES", block):
         for saved in (crlf, b"\xef\xbb\xbf" + crlf, log[:-1], crlf[:-2], log + b"\n\r\n"):
             assert agreed(saved) == check(log)
+        assert agreed(log.replace(b"\n", b"\n" * 12, 1)).reason == "line 2: a blank line"
 
 
 def test_a_kept_tip_exposes_a_cut(log):
