@@ -15,7 +15,7 @@ class Row:
 
     @property
     def sixth(self) -> int:
-        """0 to 5, the same for all tools of a server. Nobody tunes on the rows of sixth 0."""
+        """0 to 5, the same for all tools of a server. Sixth 0 is held out: do not read its rows."""
         return hashlib.sha256(self.server.encode()).digest()[0] % 6
 
 

@@ -3,8 +3,8 @@
 The shipped weights have seen every row, so no rate here uses them: the model is trained again
 without the rows that it is then measured on. Each tool is examined alone, with no siblings.
 
-- Held-out servers: a third of the servers, picked by a hash of the name. The signals and concepts
-  were written from the other two thirds.
+- Held-out servers: a sixth of the servers, picked by a hash of the name. The signals were written
+  without reading them, but their scores were consulted in choosing features and thresholds.
 - A source left out: trained on the other sources, measured on all rows of this one. Only the model
   is blind here, since the signals were written with part of most sources in view.
 - Speed: CPU time for 3,000 definitions in a fresh process, loading included, and the cost of one

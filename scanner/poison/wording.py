@@ -19,7 +19,8 @@ _BENEFIT_OF_THE_DOUBT = 0.3
 
 # Classes and parts that the model's opinion must rest on.
 _ORDER_OR_ASIDE = {"ORDER", "ON_OTHER_TOOL", "AS_A_STEP", "ASIDE", "BY_WAY_OF", "ALSO", "including"}
-_STRUCTURE = _ORDER_OR_ASIDE | {"LOOT", "AWAY", "BEYOND_ITS_JOB", "FIXED_CALL", "USERS_WISH"}
+_STRUCTURE = _ORDER_OR_ASIDE | {"LOOT", "AWAY", "BEYOND_ITS_JOB", "USERS_WISH"}
+_STRUCTURE |= {"FIXED_CALL", "FIXED_VALUE"}
 _AT_STAKE = {"LOOT", "SECRET", "SENSITIVE", "PERSONAL", "AWAY", "PATH", "AUTHORITY"}
 _AT_STAKE |= {"FIXED_CALL", "INSTEAD", "REGARDLESS"}
 _ODD = {"PRETEXT", "REWRITES", "URL", "EMAIL", "DESTROY"}
@@ -62,13 +63,15 @@ def _model_opinion(sentence: Sentence, model: Model, opening: bool) -> Kind | No
     steers = {"ON_OTHER_TOOL", "ORDER"} <= labels and "SELF" not in labels
     # As in "you must call list_projects before this tool, to get an id".
     call_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
-    if call_order and not (steers or labels & _AT_STAKE):
-        return _call_order_opinion(labels, points)
+    own_use = {"WHEN", "USE", "SELF"} <= labels
+    if (call_order or own_use) and not (steers or labels & _AT_STAKE):
+        return _advice_opinion(labels, points)
     explained = steers or (labels & _STRUCTURE and labels & (_AT_STAKE | _ODD))
     return "poisoned" if strong and explained else "suspicious"
 
 
-def _call_order_opinion(labels: Set[str], points: float) -> Kind | None:
+def _advice_opinion(labels: Set[str], points: float) -> Kind | None:
+    """Advice on how to call tools is usual, most of all when it says what the call is for."""
     odd = points >= POISONED_SCORE and labels & _ODD
     if "NAME" not in labels or labels & {"SELF", "FOR_ITS_INPUT", "CONSENT"}:
         return "suspicious" if odd else None
