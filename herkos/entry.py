@@ -3,12 +3,14 @@
 import os
 import sys
 
+from herkos.errors import expected_failures
+
 
 def main() -> None:
     _prefer_own_install()
     try:
         _dispatch(sys.argv[1:])
-    except _expected_failures() as error:
+    except expected_failures() as error:
         from herkos.text import advise
 
         advise(f"herkos: {error}")
@@ -24,16 +26,6 @@ def _dispatch(arguments: list[str]) -> None:
     from herkos.cli import run
 
     run(arguments)
-
-
-def _expected_failures() -> tuple[type[Exception], ...]:
-    from broker.errors import BrokerError
-    from herkos.errors import HerkosError
-    from index.errors import IndexingError
-    from receipts.errors import ReceiptsError
-    from scanner.errors import ScanError
-
-    return HerkosError, BrokerError, ReceiptsError, IndexingError, ScanError, OSError
 
 
 def _prefer_own_install() -> None:

@@ -1,2 +1,12 @@
 class HerkosError(Exception):
     """A failure whose message tells the user the cause and the next step."""
+
+
+def expected_failures() -> tuple[type[Exception], ...]:
+    """Errors that are the user's to mend. For an `except` clause, which runs it only on failure."""
+    from broker.errors import BrokerError
+    from index.errors import IndexingError
+    from receipts.errors import ReceiptsError
+    from scanner.errors import ScanError
+
+    return HerkosError, BrokerError, ReceiptsError, IndexingError, ScanError, OSError

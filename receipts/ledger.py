@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import time
+from _thread import allocate_lock
 from collections.abc import Mapping
 from hashlib import sha256
 
@@ -17,6 +18,9 @@ LEDGER_FORMAT = 1
 LOCK_RETRY_SECONDS = 0.001
 # Many entries' worth: all that a writer reads, however long the ledger is.
 TAIL_BYTES = 8192
+# A listener seals all its sessions at once. They queue here, rather than starve each other
+# by polling for the file's lock.
+_TURN = allocate_lock()
 
 
 class LockedLedger:
@@ -26,8 +30,10 @@ class LockedLedger:
         self._key = key
         flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
         self._descriptor = os.open(os.path.join(folder, LEDGER_NAME), flags, 0o600)
+        deadline = time.monotonic() + patience
+        _TURN.acquire()
         try:
-            self._lock(time.monotonic() + patience)
+            self._lock(deadline)
             self._seq, self._prev = self._find_end()
         except OSError:
             self.release()
@@ -44,6 +50,7 @@ class LockedLedger:
         try:
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)
         finally:
+            _TURN.release()
             os.close(self._descriptor)
 
     def _lock(self, deadline: float) -> None:

@@ -127,6 +127,16 @@ def test_a_stuck_ledger_lock_does_not_keep_a_log_from_being_sealed(tmp_path):
     assert verify_folder(str(tmp_path), TRUST, None).status == "VERIFIED"
 
 
+def test_sessions_of_one_process_that_seal_together_all_reach_the_ledger(tmp_path, monkeypatch):
+    monkeypatch.setattr("receipts.log.SEAL_PATIENCE", 0)
+    warnings = []
+    logs = [start(tmp_path, warn=warnings.append) for _ in range(50)]
+    with ThreadPoolExecutor(len(logs)) as pool:
+        list(pool.map(lambda log: log.seal("signal"), logs))
+    assert warnings == []
+    assert (tmp_path / "ledger.jsonl").read_text().count('"type":"sealed"') == 50
+
+
 def test_a_damaged_ledger_is_left_as_it_is_and_breaks_no_session(tmp_path):
     warnings = []
     (tmp_path / "ledger.jsonl").write_text("not a ledger\n")
