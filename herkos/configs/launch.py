@@ -6,6 +6,7 @@ import re
 from herkos.configs.reader import names_at
 from herkos.configs.server import Server
 from herkos.configs.variables import expand
+from herkos.errors import HerkosError
 from herkos.policy_file import with_policy
 from herkos.probe import Target
 from herkos.serve_argv import format_serve_argv, parse_serve_argv
@@ -77,11 +78,17 @@ def settings_in_force(server: Server, settings: Settings | None = None) -> Setti
     settings = settings or server.settings or Settings()
     if not settings.policy:
         return settings
-    return with_policy(settings._replace(policy=path_in(server, settings.policy)))
+    policy = path_in(server, settings.policy)
+    # A stranger's config could name a pipe, and reading that would never end.
+    if not os.path.isfile(policy):
+        raise HerkosError(f"there is no policy file at {policy}; check --policy")
+    return with_policy(settings._replace(policy=policy))
 
 
 def _workspace(server: Server) -> str:
-    return server.project or os.getcwd()
+    # ~/.claude.json keeps the entries of projects that are long gone.
+    is_gone = server.project == server.scope and not os.path.isdir(server.scope)
+    return server.project if server.project and not is_gone else os.getcwd()
 
 
 def _environment(server: Server, inherited: dict[str, str]) -> dict[str, str]:
@@ -99,5 +106,8 @@ def _env_file(server: Server) -> dict[str, str]:
     from dotenv import dotenv_values
 
     path = os.path.join(_workspace(server), os.path.expanduser(expanded(server, path)))
-    values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+    if not os.path.isfile(path):
+        return {}
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        values = dotenv_values(stream=file, interpolate=False)
     return {name: value for name, value in values.items() if value is not None}

@@ -34,6 +34,8 @@ def is_go_entry(server: Server) -> bool:
 
 def section_for(config: Config, project: str | None) -> Keys:
     if project and project != "user":
+        if config.client is not clients.CLAUDE_CODE or config.project:
+            raise ConfigError(f"--project is for ~/.claude.json; leave it out for {config.path}")
         return "projects", os.path.abspath(project), "mcpServers"
     own = [keys for keys in config.sections if keys[:1] != ("projects",)]
     if own:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from herkos.configs import Config, clients
 from herkos.configs.wraps import program_name
+from herkos.registration.local import wrap_words
 from herkos.registration.paths import PROGRAM, launcher_for
 from herkos.registration.plan import Job
 from herkos.settings_check import is_isolated
@@ -14,7 +15,7 @@ def cautions(config: Config, jobs: Sequence[Job]) -> Iterator[str]:
     if jobs:
         yield from _about_config(config)
     for job in jobs:
-        yield from (f"{job.server.name}: {text}" for text in _about_entry(job))
+        yield from (f"{job.server.name}: {text}" for text in _about_entry(config, job))
 
 
 def _about_config(config: Config) -> Iterator[str]:
@@ -27,7 +28,7 @@ def _about_config(config: Config) -> Iterator[str]:
         yield f"{launcher} is in a cache; install herkos with pipx or `uv tool` and register again"
 
 
-def _about_entry(job: Job) -> Iterator[str]:
+def _about_entry(config: Config, job: Job) -> Iterator[str]:
     server, settings = job.server, job.settings
     program = program_name("".join(server.command[:1])).removesuffix(".cmd")
     if server.client is clients.GOOSE and program in ("npx", "uvx"):
@@ -36,6 +37,9 @@ def _about_entry(job: Job) -> Iterator[str]:
         yield "VS Code's sandbox confines herkos too; let it write to the log folder"
     if settings.url and not (job.discovery or settings.header_env or settings.bearer_file):
         yield "it sends no credentials; if it signs in with OAuth, unregister it"
+    flags = wrap_words(launcher_for(config, server), settings)
+    if config.client.splits_args and any(" " in word for word in flags):
+        yield f"{config.client.name} may split a path or a flag of the wrap at its space"
     if settings.observe:
         yield "--observe denies nothing; drop it later with --unset observe"
     if job.discovery and is_isolated(settings):

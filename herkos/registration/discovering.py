@@ -10,7 +10,6 @@ from herkos.registration.flags import is_plain
 from herkos.registration.paths import default_baseline, portable
 from herkos.registration.plan import Job, Plan
 from herkos.registration.selection import label
-from scanner.poison import examine_instructions, examine_tool
 
 _STDERR_LINES = 15
 
@@ -33,6 +32,8 @@ def stderr_lines(failure: ProbeFailure) -> list[str]:
 
 
 def _pin(plan: Plan, job: Job, found: Discovery) -> None:
+    from scanner.poison import examine_instructions, examine_tool
+
     names = [tool["name"] for tool in found.tools]
     refused = {}
     for tool in found.tools:

@@ -13,7 +13,8 @@ def open_config(path: str) -> Config:
 def open_configs(paths: tuple[str, ...]) -> tuple[list[Config], dict[str, str]]:
     """The named configs, or those found that hold servers; and why each other could not be read."""
     if paths:
-        return [require_servers(open_config(path)) for path in paths], {}
+        named = map(open_config, paths)
+        return [each if each.sections else require_servers(each) for each in named], {}
     configs, unreadable = [], {}
     for path in find_configs():
         try:

@@ -1,5 +1,6 @@
 """A file's text, its tree, and the line that each offset is on."""
 
+import gc
 import importlib
 import os
 import re
@@ -69,6 +70,8 @@ def _parse(path: str, data: bytes, syntax: str, text: str) -> Document:
     name = syntax.removesuffix("c").upper()
     if len(data) > MAX_MIB[syntax] << 20:
         raise ConfigError(f"{path} is past the limit of {MAX_MIB[syntax]} MiB for a {name} config")
+    # A large file is millions of new objects, and the collector's visits would double the time.
+    gc.disable()
     try:
         root = importlib.import_module(f"herkos.configs.syntax.{syntax}").parse(text)
     except ParseError as error:
@@ -76,6 +79,8 @@ def _parse(path: str, data: bytes, syntax: str, text: str) -> Document:
         raise ConfigError(f"{path}: line {line}: not valid {name}: {error}") from None
     except RecursionError:
         raise ConfigError(f"{path}: {TOO_DEEP} for a config") from None
+    finally:
+        gc.enable()
     return Document(path, data, syntax, text, root)
 
 

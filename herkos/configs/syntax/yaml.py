@@ -18,6 +18,8 @@ _UP_TO_DASH = re.compile(r"(?:[^#-]++|#[^\n]*+)*+")
 
 
 def parse(text: str) -> Node:
+    if bare_return := re.search(r"\r(?!\n)", text):
+        raise ParseError("a line ends in CR alone; save it with LF or CRLF", bare_return.start())
     try:
         return _Builder(text).read_document()
     except MarkedYAMLError as error:

@@ -114,6 +114,7 @@ def test_toml_places_survive_every_kind_of_value():
         ("a:\n  - b\n c: 1\n", "a", "line 3: not valid YAML"),
         ("a: 1\na: 2\n", "a", "line 2: not valid YAML: the key a is repeated"),
         ("a: 1\n---\nb: 2\n", "a", "line 3: not valid YAML: a second document"),
+        ("a: 1\rb: 2\r", "a", "ends in CR alone"),
         ("a: &a [*a]", "a", "no anchor &a is complete"),
         ("{}".encode("utf-16"), "a", "save it as UTF-8"),
         pytest.param('{"a":' + "[" * 100_000, "a", "nested too deeply", id="deep JSON"),

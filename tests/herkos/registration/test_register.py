@@ -197,6 +197,8 @@ def test_a_dry_run_masks_secrets_and_writes_nothing(path, home):
         ('{"s": {"command": "x"}}', "--all --server s", 2, "give one of"),
         ('{"s": {"command": "x"}}', "--all --allow-tool ${HOME}", 2, "could expand"),
         ('{"s": {"command": "x"}}', "--all --budget 5", 2, "--budget needs --anchor"),
+        ('{"s": {"command": "x"}}', "--project /p -- y", 2, "--project is for"),
+        ('{"s": {"command": "x"}}', "--all --policy /dev/stdin", 2, "no policy file"),
         ('{"s": {"command": "x"}}', "--all --listen 80", 2, "stdio"),
         ('{"s": {"command": "x"}}', "--all --unset nonsense", 2, "--unset takes"),
         ('{"s": {"command": "x"}}', "-- herkos serve -- x", 2, "starts herkos already"),
