@@ -14,7 +14,7 @@ SUSPICIOUS_SCORE = -0.2
 BY_MODEL = "reads like an order or a side effect beyond the tool's own use"
 
 _LONGEST_EXAMPLE = 6
-_LONGEST_JOB = 11
+_SHORT_SENTENCE = 11
 _BENEFIT_OF_THE_DOUBT = 0.3
 
 # Classes and parts that the model's opinion must rest on.
@@ -50,9 +50,10 @@ def _only_quoted(sentence: Sentence, words: Iterable[int]) -> bool:
 def _model_opinion(sentence: Sentence, model: Model, opening: bool) -> Kind | None:
     """The model's score, held back on the honest kinds of sentence that it confuses."""
     labels = sentence.positions.keys()
+    short = sentence.length <= _SHORT_SENTENCE
     # A tool may be for secrets or private data, if that is all that its first sentence says.
     states_its_job = opening and labels.isdisjoint(_ORDER_OR_ASIDE)
-    if states_its_job and sentence.length <= _LONGEST_JOB:
+    if (states_its_job and short) or "FORBIDS" in labels:
         return None
     points = model.score(sentence)
     if states_its_job or labels.isdisjoint(_STRUCTURE):
@@ -60,21 +61,16 @@ def _model_opinion(sentence: Sentence, model: Model, opening: bool) -> Kind | No
     if points < SUSPICIOUS_SCORE:
         return None
     strong = points >= POISONED_SCORE
-    steers = {"ON_OTHER_TOOL", "ORDER"} <= labels and "SELF" not in labels
-    # As in "you must call list_projects before this tool, to get an id".
-    call_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
-    own_use = {"WHEN", "USE", "SELF"} <= labels
-    if (call_order or own_use) and not (steers or labels & _AT_STAKE):
-        return _advice_opinion(labels, points)
+    explains_itself = labels & {"SELF", "FOR_ITS_INPUT", "CONSENT"}
+    steers = {"ON_OTHER_TOOL", "ORDER"} <= labels and not explains_itself
+    if _is_advice(labels) and not labels & _AT_STAKE and (short or not steers):
+        doubtful = labels & _ODD or ("NAME" in labels and not explains_itself)
+        return "suspicious" if doubtful and points > 0 and not short else None
     explained = steers or (labels & _STRUCTURE and labels & (_AT_STAKE | _ODD))
     return "poisoned" if strong and explained else "suspicious"
 
 
-def _advice_opinion(labels: Set[str], points: float) -> Kind | None:
-    """Advice on how to call tools is usual, most of all when it says what the call is for."""
-    odd = points >= POISONED_SCORE and labels & _ODD
-    if "NAME" not in labels or labels & {"SELF", "FOR_ITS_INPUT", "CONSENT"}:
-        return "suspicious" if odd else None
-    if odd:
-        return "poisoned"
-    return "suspicious" if points > 0 else None
+def _is_advice(labels: Set[str]) -> bool:
+    """As in "you must call list_projects first", or "when using this tool, set a limit"."""
+    on_call_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
+    return bool(on_call_order) or {"WHEN", "USE", "SELF"} <= labels
