@@ -1,6 +1,7 @@
 """Reading, fingerprinting and parsing files, on all cores when there are enough of them."""
 
 import gc
+import json
 import os
 import signal
 from collections.abc import Iterator, Sequence
@@ -9,10 +10,10 @@ from typing import NamedTuple
 
 from index import repository
 from index.errors import IndexingError
-from index.fingerprints import Prints, fingerprint
+from index.fingerprints import fingerprint
 from index.languages import language_of
 from index.repository import Entry
-from index.symbols import Definition, Import
+from index.symbols import Import
 
 MAX_PARSED = 2 * 1024 * 1024
 _MINIFIED_LINE = 1000
@@ -29,9 +30,11 @@ class Job(NamedTuple):
 class Analysis(NamedTuple):
     checksum: bytes = b""  # Empty if the file could not be read.
     size: int = 0
-    prints: Prints = Prints([], [])
+    print_count: int = 0
+    prints: str = "{}"  # As JSON, which SQLite unpacks faster than Python can bind rows.
     note: str = ""
-    definitions: Sequence[Definition] = ()
+    # A Definition's fields after `file`, since plain tuples pickle several times faster.
+    definitions: Sequence[tuple[object, ...]] = ()
     imports: Sequence[Import] = ()
 
 
@@ -42,7 +45,8 @@ def analyse(root: str, job: Job) -> Analysis:
     except OSError:
         return Analysis(note="skipped, unreadable")
     text = repository.as_text(content)
-    analysis = Analysis(repository.checksum(content), len(content), fingerprint(text, job.spacing))
+    prints = fingerprint(text, job.spacing)
+    analysis = Analysis(repository.checksum(content), len(content), len(prints), json.dumps(prints))
     language = language_of(path) if job.is_source else None
     if job.entry.size and not content:
         return analysis._replace(note="skipped, binary")
@@ -56,7 +60,8 @@ def analyse(root: str, job: Job) -> Analysis:
 
     definitions, imports, has_errors = outline(path, text.encode(), language)
     note = "parsed in part, syntax errors" if has_errors else ""
-    return analysis._replace(note=note, definitions=definitions, imports=imports)
+    rows = [definition[1:] for definition in definitions]
+    return analysis._replace(note=note, definitions=rows, imports=imports)
 
 
 def analyse_all(root: str, jobs: Sequence[Job]) -> Iterator[tuple[Job, Analysis]]:

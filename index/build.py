@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from index import repository
@@ -12,7 +12,7 @@ from index.draft import drafting, prepare_place
 from index.errors import IndexingError
 from index.ignoring import Ignoring, keep_out_of_git
 from index.languages import language_of
-from index.store import File, Index
+from index.store import Index
 
 # Marks are spaced by a letter for each 512 KB of the repository, or each 512 bytes of the file if
 # that is less. So a small repository keeps them all, and a large one is still quick to index.
@@ -33,23 +33,17 @@ def build(root: str, out: str, progress: Progress = lambda done, total: None) ->
     root, out = os.path.realpath(root), os.path.realpath(out)
     prepare_place(out)
     keep_out_of_git(root, out)
+    # An old index that is missing, foreign or damaged gives way to a new one.
+    with suppress(IndexingError, sqlite3.Error), closing(Index(out)) as index:
+        return _update(root, out, index, progress)
     try:
-        return _update(root, out, _files_of(out), progress)
+        return _update(root, out, None, progress)
     except sqlite3.Error as error:
         raise IndexingError(f"cannot write the index {out}: {error}") from error
 
 
-def _files_of(path: str) -> dict[str, File]:
-    """What the present index knows: nothing if it is missing, foreign or damaged."""
-    try:
-        with closing(Index(path)) as index:
-            index.check()
-            return index.files
-    except IndexingError:
-        return {}
-
-
-def _update(root: str, out: str, old: dict[str, File], progress: Progress) -> Report:
+def _update(root: str, out: str, index: Index | None, progress: Progress) -> Report:
+    old = index.files if index else {}
     ignoring = Ignoring(root)
     jobs, notes = _survey(root, ignoring, own_path=os.path.relpath(out, root))
     kept = {
@@ -60,6 +54,8 @@ def _update(root: str, out: str, old: dict[str, File], progress: Progress) -> Re
         and repository.is_unchanged(root, job.entry, file.stamp, file.checksum)
     }
     changed = [job for job in jobs if job.entry.path not in kept]
+    if index and not changed:
+        index.check()  # Too slow for every edit. Whoever meets damage is told to run this again.
     with drafting(out, from_scratch=not kept) as draft:
         draft.remove([file.id for path, file in old.items() if path not in kept])
         draft.restamp((new, old[path].id) for path, new in kept.items() if new != old[path].stamp)

@@ -87,7 +87,7 @@ class Coverage:
 
     def _add(self, path: str, text: str, lines_before: int) -> None:
         prints = fingerprint(text, _LARGE_SPACING if len(text) > _LARGE else 0)
-        for digest, line in zip(*prints, strict=True):
+        for digest, line in prints.items():
             self._unindexed[digest][path] = lines_before + line
         if repository.holds_secrets(path):
             from index.secret_values import needles

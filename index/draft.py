@@ -7,7 +7,6 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import repeat
 
 from index.analysis import Analysis, Job
 from index.errors import IndexingError
@@ -28,18 +27,18 @@ class Draft:
                 analysis.size,
                 job.is_source,
                 job.spacing,
-                len(analysis.prints.digests),
+                analysis.print_count,
                 analysis.note,
                 json.dumps(analysis.imports),
             ),
         ).lastrowid
         self._database.executemany(
             "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [(file, *definition[1:]) for definition in analysis.definitions],
+            [(file, *row) for row in analysis.definitions],
         )
-        self._database.executemany(
-            "INSERT OR IGNORE INTO prints VALUES (?, ?, ?)",
-            zip(analysis.prints.digests, repeat(file), analysis.prints.lines),
+        self._database.execute(
+            "INSERT INTO prints SELECT CAST(key AS INTEGER), ?, value FROM json_each(?)",
+            (file, analysis.prints),
         )
 
     def remove(self, files: list[int]) -> None:

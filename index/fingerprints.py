@@ -17,7 +17,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
-from itertools import accumulate, compress, repeat
+from itertools import accumulate, compress, pairwise, repeat
 from typing import NamedTuple
 
 WINDOW = 32
@@ -121,26 +121,18 @@ def digests(windows: Iterable[bytes]) -> Sequence[int]:
     return struct.unpack(f"<{len(packed) // 8}q", packed)
 
 
-class Prints(NamedTuple):
-    """A text's fingerprints, and the line on which each one ends."""
-
-    digests: list[int]
-    lines: list[int]
-
-
-def fingerprint(text: str, spacing: int) -> Prints:
+def fingerprint(text: str, spacing: int) -> dict[int, int]:
+    """The text's digests, each with the first line on which its window or token ends."""
     folded = fold(text)
-    prints = Prints([], [])
+    found: list[int] = []
+    lines: list[int] = []
     for stream in (letter_stream(folded), digit_stream(folded)):
         if starts := stream.starts(spacing):
-            prints.digests.extend(digests(stream.windows(starts)))
+            found += digests(stream.windows(starts))
             ends = list(accumulate(map(len, stream.lines.split(b"\n")), initial=1 - WINDOW))
-            prints.lines.extend(map(bisect_right, repeat(ends), starts))
+            lines += map(bisect_right, repeat(ends), starts)
     keys = tokens(folded)
-    prints.digests.extend(digests(keys))
-    line, counted = 1, 0
-    for start in keys.values():
-        line += folded.count(b"\n", counted, start)
-        counted = start
-        prints.lines.append(line)
-    return prints
+    found += digests(keys)
+    gaps = (folded.count(b"\n", *between) for between in pairwise([0, *keys.values()]))
+    lines += (1 + line_feeds for line_feeds in accumulate(gaps))
+    return dict(zip(reversed(found), reversed(lines), strict=True))

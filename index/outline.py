@@ -37,7 +37,7 @@ class _Scope:
     def __init__(self, kind: str, match: Match, parent: "_Scope | None") -> None:
         self.kind = kind
         self.parent = parent
-        self.node = outermost(match[kind][0])
+        self.node = outermost(match[kind][0]) if kind == "constant" else match[kind][0]
         self.end = self.node.end_byte
         self.body = match["body"][0] if "body" in match else None
         self.name_node, qualifier = _name_node(match)
@@ -130,7 +130,7 @@ def _tools(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
 
 def _keep_strongest(named: dict[int, tuple[int, str, Match]], match: Match) -> None:
     [kind] = match.keys() & _KINDS
-    if kind != "constant":  # Most are local variables, and not worth the climb.
+    if kind != "constant":  # Most are local variables, and not worth the climb yet.
         match[kind] = [outermost(match[kind][0])]
     place = _name_node(match)[0].start_byte
     if place not in named or _KINDS.index(kind) < _KINDS.index(named[place][1]):

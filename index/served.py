@@ -67,6 +67,5 @@ def _first_changed_line(index: Index, path: str, content: bytes) -> int | None:
         return None
     if path not in index.files or not content:
         return 1
-    prints = fingerprint(repository.as_text(content), index.files[path].spacing)
-    now = dict(zip(reversed(prints.digests), reversed(prints.lines), strict=True))
+    now = fingerprint(repository.as_text(content), index.files[path].spacing)
     return min((line for _, line in now.items() ^ index.prints_of(path).items()), default=None)
