@@ -148,7 +148,7 @@ def main():
         ("select", "herkos --version", "3 or less"),
         ("start of a gated serve", "herkos --version", "3 or less"),
         ("gated 10 KB call", "ungated 10 KB call", "20 or less"),
-        ("gated 100 KB call", "gated 10 KB call", "10 or less"),
+        ("gated 100 KB call", "gated 10 KB call", "about 10"),
     ]
     print_table(
         ["Standard library", "Time", "Against", "Its time", "Ratio", "Target"],
@@ -159,7 +159,7 @@ def main():
         ],
     )
     print_table(
-        ["Growth", "Standard library", f"{COPIES} copies", f"Ratio (target {COPIES} or less)"],
+        ["Growth", "Standard library", f"{COPIES} copies", f"Ratio (linear is {COPIES})"],
         [[n, shown(n, one[n]), shown(n, ten[n]), f"{ten[n] / one[n]:.1f}"] for n in ten],
     )
 

@@ -53,7 +53,7 @@ def select(
 ) -> Selection:
     """Pick at most `budget` lines around the anchors. `root` names a repository that has moved.
 
-    Raises IndexingError for an unusable index, and for an unknown or ambiguous anchor.
+    An unusable index is an error, and so is an unknown or ambiguous anchor.
     """
     with closing(Index(os.fspath(index), os.fspath(root) if root else None)) as opened:
         selection = choose(opened, [anchors] if isinstance(anchors, str) else anchors, budget)

@@ -1,12 +1,13 @@
 """Reading, fingerprinting and parsing files, on all cores when there are enough of them."""
 
 import gc
-import json
 import os
 import signal
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.json import encode
 
 from index import repository
 from index.errors import IndexingError
@@ -46,7 +47,8 @@ def analyse(root: str, job: Job) -> Analysis:
         return Analysis(note="skipped, unreadable")
     text = repository.as_text(content)
     prints = fingerprint(text, job.spacing)
-    analysis = Analysis(repository.checksum(content), len(content), len(prints), json.dumps(prints))
+    packed = encode(prints).decode()
+    analysis = Analysis(repository.checksum(content), len(content), len(prints), packed)
     language = language_of(path) if job.is_source else None
     if job.entry.size and not content:
         return analysis._replace(note="skipped, binary")

@@ -16,7 +16,7 @@ from index.store import Index
 
 # Marks are spaced by a letter for each 512 KB of the repository, or each 512 bytes of the file if
 # that is less. So a small repository keeps them all, and a large one is still quick to index.
-_MAX_SPACING = 20
+_MAX_SPACING = 24
 
 Progress = Callable[[int, int], None]
 Note = tuple[str, str]  # A path, and what was left undone there.

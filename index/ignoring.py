@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 # Any of these may be a package of the project's own, so they are left out only when ignored.
 _BUILD_FOLDERS = {
@@ -57,9 +58,9 @@ class Ignoring:
         path = os.path.join(self._root, folder, name)
         if not (os.path.isfile(path) and os.access(path, os.R_OK)):
             return []
-        from pathspec import GitIgnoreSpec, Pattern
+        from pathspec import GitIgnoreSpec
 
-        patterns: list[Pattern] = []
+        patterns: list[Any] = []
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             for line in file.read().splitlines():
                 with suppress(ValueError):  # git, too, passes over a malformed pattern.

@@ -24,6 +24,8 @@ from index.symbols import (
 )
 
 Match = dict[str, list[Node]]
+# Where it starts, then a reference and None, or a kind and its definition, or "" and a binding.
+Event = tuple[int, str, Match | None]
 
 # When two patterns find one name, the earlier kind here wins.
 _KINDS = ("function", "class", "type", "namespace", "declaration", "extension", "constant")
@@ -94,7 +96,7 @@ def outline(path: str, source: bytes, language: Language) -> Outline:
     cursor.set_max_start_depth(_MAX_DEPTH)
     imports: list[Import] = []
     named: dict[int, tuple[int, str, Match]] = {}
-    events: list[tuple[int, str, Match | None]] = []
+    events: list[Event] = []
     for _, match in cursor.matches(root):
         if nodes := match.get("use") or match.get("call"):
             start, end = nodes[0].byte_range
@@ -117,9 +119,8 @@ def outline(path: str, source: bytes, language: Language) -> Outline:
 @cache
 def _tools(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
     module, function = language.grammar.split(":")
-    grammar = tree_sitter.Language(
-        getattr(importlib.import_module("tree_sitter_" + module), function)()
-    )
+    wheel = importlib.import_module("tree_sitter_" + module)
+    grammar = tree_sitter.Language(getattr(wheel, function)())
     patterns = ""
     for name in language.queries.split():
         path = os.path.join(os.path.dirname(__file__), "queries", name + ".scm")
@@ -142,7 +143,7 @@ def _outer_first(event: tuple[int, str, Match]) -> int:
     return -match[kind][0].end_byte
 
 
-def _collect(events: Iterable[tuple[int, str, Match | None]]) -> list[_Scope]:
+def _collect(events: Iterable[Event]) -> list[_Scope]:
     """Hand each reference and binding, in the file's order, to the definition around it."""
     scopes: list[_Scope] = []
     scope: _Scope | None = None
@@ -158,7 +159,7 @@ def _collect(events: Iterable[tuple[int, str, Match | None]]) -> list[_Scope]:
         elif label == "constant" and scope and scope.is_local and scope.kind not in CONTAINERS:
             scope.bind(dotted(_text(_name_node(match)[0])), "")
         else:
-            # `a, b = 1, 2` defines two names side by side, not one inside the other.
+            # `a = b = 1` defines two names side by side, not one inside the other.
             is_sibling = scope and scope.kind == label == "constant"
             scope = _Scope(label, match, scope.parent if scope and is_sibling else scope)
             scopes.append(scope)
