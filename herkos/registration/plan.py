@@ -102,6 +102,8 @@ def add_entry(
 def _plan_addition(config: Config, request: Request) -> Plan:
     given, keys = request.given, added.section_for(config, request.project)
     name = given.name or added.DEFAULT_NAME
+    if given.command[:1] == ("",):
+        raise HerkosError("the command is empty; is a variable unset?")
     if find_wrap(given.command):
         raise HerkosError("the command starts herkos already; give the server's own command")
     section = config.document.root.get(*keys)

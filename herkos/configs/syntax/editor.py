@@ -62,7 +62,9 @@ class Editor:
         self._splice(node, node.start, node.end, gap + spelling.inline(self.syntax, value))
 
     def replace_word(self, node: Node, word: str) -> None:
-        self.replace(node, Raw(spelling.in_quotes_of(self.document.source(node), word)))
+        self.replace(
+            node, Raw(spelling.in_quotes_of(self.syntax, self.document.source(node), word))
+        )
 
     def clear(self, member: Node) -> None:
         """Empty a YAML block list, which would turn into null if it only lost its items."""
@@ -70,7 +72,9 @@ class Editor:
 
     def rename(self, member: Node, key: str) -> None:
         for start, end in member.key_spans:
-            self._splice(member, start, end, spelling.in_quotes_of(self.text[start:end], key))
+            self._splice(
+                member, start, end, spelling.in_quotes_of(self.syntax, self.text[start:end], key)
+            )
 
     def replace_items(self, items: Node, count: int, values: Sequence[str]) -> None:
         """Put `values` in the place of a list's first `count` items."""

@@ -25,10 +25,10 @@ def key(syntax: str, name: str) -> str:
     return name if is_bare else quote(name)
 
 
-def in_quotes_of(old: str, word: str) -> str:
+def in_quotes_of(syntax: str, old: str, word: str) -> str:
     """`word` quoted as `old` was, so that changing it back gives the same bytes."""
     mark = old[: len(old) - len(old.lstrip("\"'"))]
-    fits = re.fullmatch(r"[\w. -]+" if mark else r"[A-Za-z0-9_-]+", word)
+    fits = re.fullmatch(r"[\w. -]+" if mark or syntax == "yaml" else r"[A-Za-z0-9_-]+", word)
     return mark + word + mark if fits else quote(word)
 
 

@@ -121,3 +121,11 @@ def test_a_dry_run_and_a_second_run_change_nothing(path):
     assert unregister(path)
     assert unregister(path)
     assert path.read_bytes() == original
+
+
+def test_a_plain_yaml_header_name_with_a_dot_stays_plain(path):
+    text = "mcpServers:\n  s:\n    url: https://h.example\n    headers:\n      x.y: v\n"
+    path.write_text(text)
+    assert register(path)
+    assert unregister(path)
+    assert path.read_text() == text
