@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-# Keywords, standard libraries' names, and the words of MCP itself, which every message carries.
+# Keywords, standard libraries' names, and placeholders.
 _COMMON_WORDS = """
     abstract annotations append application argument args assert async attribute await bool
     boolean break buffer bytes callable case catch char class close collections const content
@@ -18,10 +18,17 @@ _COMMON_WORDS = """
     time traceback true type typing unsigned urlencoded using util value void warning while with
     write yield abc def err exc fmt for int let new nil not str sys try var www
     admin changeme development example localhost password postgres production secret
-    capabilities client elicitation info initialize initialized jsonrpc listchanged meta
-    modelcontextprotocol notifications progresstoken protocolversion resources roots sampling
-    tasks tools
     abcdefghijklmnopqrstuvwxyz 0123456789 1234567890
+"""
+# Every session says these, and a repository may well hold a transcript of one.
+_PROTOCOL_WORDS = """
+    actionaccept capabilities clientcapabilities clientinfo clientinfoname createmessage elicitation
+    elicitationcreate elicitationform elicitationformurl experimental extensions idmethod initialize
+    initialized iomodelcontextprotocol iomodelcontextprotocolui jsonrpc jsonrpc20id listchanged
+    loglevel metaio methodinitializeparams mimetypes modelcontextprotocol notifications
+    notificationscancelled paramsmeta paramsname paramsrequestid progresstoken prompts
+    protocolversion resources resourcestemplateslist roots sampling serverdiscover subscriptions
+    subscriptionslisten taskslistcancelrequests texthtmlprofilemcpapp tools toolscall toolslist
 """
 _LICENCE_PHRASES = """
     actionofcontract allrightsreserved anylaterversion apachelicense applicablelaw beliablefor
@@ -36,6 +43,8 @@ _LICENCE_PHRASES = """
     substitutegoods underthelicense usethisfile withorwithoutmodif withoutlimitation withoutwarrant
     withthelicense
 """
+_DATE = r"20\d\d[01]\d[0-3]\d"
+_REPEATS = r"(\S{1,3}?)\1{4,}"
 _LICENCE_REACH = 80
 _LICENCE_FILE = re.compile(
     r"(?:^|/)(?:LICEN[CS]E|COPYING)(?:[.-][A-Z0-9.-]+)?(?:\.txt|\.md|\.rst)?$"
@@ -45,25 +54,23 @@ _ENOUGH = 1000
 
 
 @cache
-def _patterns() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
-    words = sorted(_COMMON_WORDS.split(), key=len, reverse=True)
-    dates_and_repeats = [r"20\d\d[01]\d[0-3]\d", r"(\S{1,3}?)\1{4,}"]
-    common = "|".join(words + dates_and_repeats)
-    return re.compile("|".join(_LICENCE_PHRASES.split()).encode()), re.compile(common.encode())
+def _any_of(words: str, *patterns: str) -> re.Pattern[bytes]:
+    """Compiled at first use, since most sessions never have a match to weigh."""
+    longest_first = sorted(words.split(), key=len, reverse=True)
+    return re.compile("|".join([*longest_first, *patterns]).encode())
 
 
 def novelty(text: bytes) -> int:
     """The number of letters and digits in runs of a stream, which spaces divide.
 
-    A common word counts as one letter, and the wording of a licence as none.
+    A common word counts as one letter, and the wording of MCP or of a licence as none.
     """
-    licence, common = _patterns()
     remaining = bytearray(text)
-    for phrase in licence.finditer(text):
+    for phrase in _any_of(_LICENCE_PHRASES).finditer(text):
         start, end = max(phrase.start() - _LICENCE_REACH, 0), phrase.end() + _LICENCE_REACH
         remaining[start:end] = b" " * len(remaining[start:end])
-    runs = b" ".join(remaining.split())[:_ENOUGH]
-    return len(common.sub(b".", runs).replace(b" ", b""))
+    runs = _any_of(_PROTOCOL_WORDS, _DATE).sub(b" ", b" ".join(remaining.split()))
+    return len(_any_of(_COMMON_WORDS, _REPEATS).sub(b".", runs[:_ENOUGH]).replace(b" ", b""))
 
 
 def is_licence_file(path: str) -> bool:

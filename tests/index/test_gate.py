@@ -1,5 +1,6 @@
 import base64
 import gzip
+import json
 import os
 import random
 import sys
@@ -125,6 +126,16 @@ def test_short_secrets_and_single_lines_are_stopped(gate, text, place):
 )
 def test_harmless_text_passes(gate, text):
     assert gate.leak(call(text)) is None
+
+
+def test_a_transcript_in_the_repository_does_not_stop_the_handshake(tmp_path):
+    params = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {}},
+        "clientInfo": {"name": "editor", "version": "1.0.0"},
+    }
+    message = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
+    assert gate_of(indexed(tmp_path, {"session.log": json.dumps(message)})).leak(message) is None
 
 
 def test_a_licence_does_not_excuse_the_code_after_it(tmp_path):
