@@ -3,14 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEERS := tests/peers/node_modules/.installed
+AGENTS := tests/peers/agents/node_modules/.installed
 
-.PHONY: demo test lint
+.PHONY: demo test test-agents lint
 
 demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED) $(PEERS)
 	$(BIN)/pytest -q -n auto
+
+# opencode and Codex are large downloads, so `make test` runs them only once they are here.
+test-agents: $(INSTALLED) $(PEERS) $(AGENTS)
+	$(BIN)/pytest -q tests/e2e/test_agent_clients.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -67,6 +67,7 @@ class Settings(NamedTuple):
     url: Annotated[str | None, Flag("URL", "A remote server, in place of a command.")] = None
     header_env: Annotated[Many, Flag("HEADER=VAR", "Send a header from a variable.")] = ()
     bearer_file: Annotated[str | None, _path("FILE", "Send the bearer token in this file.")] = None
+    bearer_env: Annotated[str | None, Flag("VAR", "Send the bearer token in this variable.")] = None
     allow_plain_http: Annotated[bool, _switch("Send credentials without TLS.")] = False
     listen: Annotated[str | None, Flag("[HOST:]PORT", "Serve HTTP in place of stdio.")] = None
     token_file: Annotated[str | None, _path("FILE", "The bearer token for --listen.")] = None

@@ -14,6 +14,7 @@ _NEEDS = {
     "budget": "anchor",
     "header_env": "url",
     "bearer_file": "url",
+    "bearer_env": "url",
     "allow_plain_http": "url",
     "token_file": "listen",
 }

@@ -22,13 +22,10 @@ def target_of(server: Server, settings: Settings | None = None) -> Target:
     if server.transport == "remote" and not server.brokered:
         headers = header_variables(server)
         env |= {headers[name]: expanded(server, text) for name, text in server.headers.items()}
-        token = env.get(server.option("bearer_token_env_var") or "")
-        if token:
-            headers["Authorization"] = variable_for("Authorization")
-            env[headers["Authorization"]] = f"Bearer {token}"
         pairs = tuple(f"{header}={variable}" for header, variable in headers.items())
         pairs = tuple(dict.fromkeys(settings.header_env + pairs))
-        settings = settings._replace(url=server.url, header_env=pairs)
+        bearer = settings.bearer_env or server.option("bearer_token_env_var")
+        settings = settings._replace(url=server.url, header_env=pairs, bearer_env=bearer)
     if settings.bearer_file:
         settings = settings._replace(bearer_file=path_in(server, settings.bearer_file))
     words = [expanded(server, word) for word in format_serve_argv(settings)]

@@ -35,7 +35,8 @@ def _about_entry(config: Config, job: Job) -> Iterator[str]:
         yield f"Goose no longer runs its malware check, which needs {program} as the command"
     if server.entry.value.get("sandboxEnabled"):
         yield "VS Code's sandbox confines herkos too; let it write to the log folder"
-    if settings.url and not (job.discovery or settings.header_env or settings.bearer_file):
+    has_credentials = settings.header_env or settings.bearer_file or settings.bearer_env
+    if settings.url and not (job.discovery or has_credentials):
         yield "it sends no credentials; if it signs in with OAuth, unregister it"
     flags = wrap_words(launcher_for(config, server), settings)
     if config.client.splits_args and any(" " in word for word in flags):

@@ -80,7 +80,8 @@ def _unwrapped(server: Server) -> Settings:
     if server.transport == "stdio":
         return Settings(command=server.command)
     pairs = (f"{header}={variable}" for header, variable in header_variables(server).items())
-    return Settings(url=server.url, header_env=tuple(pairs))
+    bearer = server.option("bearer_token_env_var")
+    return Settings(url=server.url, header_env=tuple(pairs), bearer_env=bearer)
 
 
 def _resolvable(config: Config, server: Server, field: str, value: Any) -> Any:

@@ -20,9 +20,9 @@ from scanner.secrets import mask_secrets
 OAUTH = "it signs in with OAuth, which herkos cannot do for it"
 _OAUTH_KEYS = ("oauth", "auth", "authProviderType", "scopes", "oauth_resource")
 # The client turns these into headers itself, and no variable of the entry holds the result.
-_COMPUTED_HEADERS = ("headersHelper", "apiKey", "bearer_token_env_var")
+_COMPUTED_HEADERS = ("headersHelper", "apiKey")
 # Codex refuses these beside a command, so they are set aside under another key.
-_BY_VARIABLE = ("env_http_headers",)
+_BY_VARIABLE = ("bearer_token_env_var", "env_http_headers")
 _ASIDE = "was_"
 
 
@@ -49,7 +49,7 @@ def obstacle(server: Server) -> str | None:
 def exposure(settings: Settings) -> str | None:
     """What `serve` would refuse at each start, said while the entry still works."""
     plain = re.match(r"(?i)http://(?:\[([^\]]*)\]|([^/:?#${]+))", settings.url or "")
-    has_credentials = settings.header_env or settings.bearer_file
+    has_credentials = settings.header_env or settings.bearer_file or settings.bearer_env
     if (
         plain
         and has_credentials
@@ -118,7 +118,8 @@ def unwrap(editor: Editor, server: Server) -> None:
     settings, command, holder = server.settings, server.command_node, server.holder
     assert settings and command
     named = _named_variables(server, _ASIDE)
-    if settings.bearer_file or not {*server.header_variables.values()} <= {*server.env, *named}:
+    is_bearer_lost = settings.bearer_file or settings.bearer_env not in (None, *named)
+    if is_bearer_lost or not {*server.header_variables.values()} <= {*server.env, *named}:
         raise ConfigError("its credentials are not in its env, so a direct entry would lose them")
     note, client = undo.note_of(server), server.client
     url = next((word for word in server.words if word.value == settings.url), None)

@@ -8,7 +8,7 @@ from herkos.settings import DEFAULTS, FLAGS, Settings
 
 _RUNNERS = ("npx", "bunx", "uvx", "node", "python", "python3")
 _PLAIN_RUNNER_FLAGS = ("-y", "--yes", "-m")
-_NOT_POLICY = ("name", "url", "key", "receipts", "bearer_file", "token_file")
+_NOT_POLICY = ("name", "url", "key", "receipts", "bearer_file", "bearer_env", "token_file")
 
 
 def server_name(settings: Settings) -> str:

@@ -82,6 +82,9 @@ def _credentials(settings: Settings, env: Mapping[str, str]) -> dict[str, str]:
         pairs.append(
             ("Authorization", "Bearer " + read_token(settings.bearer_file, "--bearer-file"))
         )
+    if settings.bearer_env:
+        header, token = _header(f"Authorization={settings.bearer_env}", env)
+        pairs.append((header, f"Bearer {token}"))
     names = [name.lower() for name, _ in pairs]
     for name in names:
         if names.count(name) > 1:

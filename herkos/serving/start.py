@@ -61,7 +61,18 @@ def _completed(settings: Settings) -> Settings:
         for field, flag in FLAGS.items()
         if flag.is_path and (value := getattr(settings, field))
     }
+    if settings.baseline:
+        paths["baseline"] = _from_the_project(paths["baseline"])
     return settings._replace(**paths, command=command_words(settings.command))
+
+
+def _from_the_project(path: str) -> str:
+    """A client started in a subfolder finds the project's config above it; so must its baseline."""
+    if path.startswith(".herkos-baselines/"):
+        for level in range(os.getcwd().count(os.sep) + 1):
+            if os.path.exists(found := f"{os.pardir}{os.sep}" * level + path):
+                return found
+    return path
 
 
 def _on_stop_signal(action: Callable[[], None]) -> None:

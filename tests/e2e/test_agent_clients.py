@@ -72,18 +72,21 @@ def test_codex_accepts_a_wrapped_remote_entry(home):
     text = (
         '[mcp_servers.far]\nurl = "http://127.0.0.1:9/mcp"\n'
         'http_headers = { X-Team = "a" }\nenv_http_headers = { X-Home = "HOME" }\n'
+        'bearer_token_env_var = "TOKEN"\n'
     )
     register(home / ".codex/config.toml", text, "--server", "far", "--allow-tool", "a")
     command = [*OFFLINE, AGENTS / "node_modules/.bin/codex", "mcp", "get", "far", "--json"]
     env = {name: os.environ[name] for name in ("HOME", "PATH")}
     transport = json.loads(subprocess.check_output(command, env=env))["transport"]
-    assert (transport["type"], transport["env_vars"]) == ("stdio", ["HOME"])
+    assert (transport["type"], transport["env_vars"]) == ("stdio", ["TOKEN", "HOME"])
     assert transport["env"]["HERKOS_HEADER_X_TEAM"] == "a"
 
 
-def test_opencode(project):
+def test_opencode_started_in_a_subfolder(project, monkeypatch):
     text = json.dumps({"mcp": {"time": {"type": "local", "command": [TIME]}}})
     register(project / "opencode.json", text, "--all", "--deny-tool", "convert_time")
+    (project / "src").mkdir()
+    monkeypatch.chdir(project / "src")
     tools, answers = drive("opencode", CALLS[:1])
     assert [tool for tool in tools if tool.startswith("time_")] == ["time_get_current_time"]
     assert "datetime" in answers[0]

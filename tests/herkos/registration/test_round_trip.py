@@ -25,7 +25,7 @@ def test_every_entry_of_a_sample(sample, tmp_path):
     path.write_bytes(original)
     before = facts(path)
     wrapped = {name for name, *_ in before if register(path, name)}
-    assert {name for name, *_ in before} - wrapped <= {"logs"}
+    assert {name for name, *_ in before} == wrapped
     assert register(path, command=("new", "server"))
     assert {s.name for s in read_config(path).servers if s.brokered} == wrapped | {"herkos"}
     assert [each for each in facts(path) if each[0] != "herkos"] == before
