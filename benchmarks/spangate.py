@@ -4,8 +4,9 @@ Commands are timed whole, as a user runs them; each figure is a median of wall t
 `serve` is timed from its launch to the answer to `initialize`, with an anchor to select. Calls
 carry 10 KB of another project's code, a different stretch each time, to a server that answers at
 once; gated and ungated calls alternate, both with the log on. A call that the gate refuses is left
-out, since its check ends early. For growth, the repository is ten copies of the library; memory is
-the peak of the largest process.
+out, since its check ends early. A longer text is likelier to hold escapes, and is then read again
+without them, so the cost of a byte rises a little before it levels off. For growth, the repository
+is ten copies of the library; memory is the peak of the largest process.
 """
 
 import argparse

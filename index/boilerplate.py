@@ -17,7 +17,8 @@ _COMMON_WORDS = """
     sequence stacklevel static string struct super switch system text this thread threading throw
     time traceback true type typing unsigned urlencoded using util value void warning while with
     write yield abc def err exc fmt for int let new nil not str sys try var www
-    admin changeme development example localhost password postgres production secret
+    admin changeme client development example info localhost password postgres production secret
+    test version
     abcdefghijklmnopqrstuvwxyz 0123456789 1234567890
 """
 # Every session says these, and a repository may well hold a transcript of one.

@@ -24,7 +24,7 @@ class Needle(NamedTuple):
 
 def needles(text: str) -> Iterator[Needle]:
     """A secret value where it cannot be mistaken for a word; otherwise the name with the value."""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         for setting in _SETTING.finditer(line[:_MAX_LINE]):
             name = _squeezed(setting["name"])
             written = setting["double"] or setting["single"] or setting["bare"] or ""

@@ -128,6 +128,12 @@ def test_harmless_text_passes(gate, text):
     assert gate.leak(call(text)) is None
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_a_secrets_file_may_be_saved_on_any_system(tmp_path, ending):
+    saved = ("\ufeff" + ENV).replace("\n", ending)
+    assert gate_of(indexed(tmp_path, {".env": saved})).leak(call("hunter2")) == ".env:2-3"
+
+
 def test_a_transcript_in_the_repository_does_not_stop_the_handshake(tmp_path):
     params = {
         "protocolVersion": "2025-11-25",
