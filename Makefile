@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 PEERS := tests/peers/node_modules/.installed
 AGENTS := tests/peers/agents/node_modules/.installed
 
-.PHONY: demo test test-agents lint
+.PHONY: demo test test-agents lint reference
 
 demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(INSTALLED)
+	$(BIN)/python -m tests.support.cli_reference > docs/cli.md
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -13,7 +13,7 @@ from herkos.text import say
 @probe_timeout_option
 @json_option
 def command(configs: tuple[str, ...], probe_timeout: float, as_json: bool) -> None:
-    """Start each wrapped server as its client would, and report faults.
+    """Start each wrapped server, and report what is wrong.
 
     Also checks the key's permissions and whether this machine can run --isolate. Exits with 1 if
     it finds a problem.

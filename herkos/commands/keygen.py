@@ -11,7 +11,7 @@ from herkos.text import advise, say
 @key_option
 @json_option
 def command(key: str, as_json: bool) -> None:
-    """Create the signing key unless it exists, and print its public half.
+    """Create the signing key if need be, and print its public half.
 
     `serve` creates the key on first use too. The output holds no secret, and a file with it
     serves as --pubkey.
