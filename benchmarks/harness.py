@@ -17,7 +17,9 @@ HERKOS = str(Path(sys.executable).parent / "herkos")
 @contextmanager
 def scratch_home() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="herkos-bench-") as folder:
-        env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+        # An installed copy has its bytecode, so a checkout must be allowed to write its own.
+        dropped = ("XDG_", "PYTHONDONTWRITEBYTECODE")
+        env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         with mock.patch.dict(os.environ, {**env, "HOME": folder}, clear=True):
             yield Path(folder)
 

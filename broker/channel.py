@@ -20,12 +20,17 @@ class Channel:
         self.is_writable = True
         self.backlog = 0
         self._reader = LineReader(max_message)
-        self._unsent: deque[memoryview] = deque()
+        self._unsent: deque[bytes | memoryview] = deque()
         self._widened: set[int] = set()
         # A terminal is shared with the shell and with the server's stderr: leave its mode alone.
         self._was_blocking = os.get_blocking(write_fd) and not os.isatty(write_fd)
         if self._was_blocking:
             os.set_blocking(write_fd, False)
+
+    @property
+    def state(self) -> tuple[bool, bool, int]:
+        """All that decides which events are worth waiting for."""
+        return self.is_readable, self.is_writable, self.backlog
 
     def read(self) -> list[Line]:
         """Call only when the descriptor is ready."""
@@ -48,7 +53,7 @@ class Channel:
             data = b"\n".join([*frames, b""])
             if len(data) > _SMALL_READ:
                 self._widen(self.write_fd)
-            self._unsent.append(memoryview(data))
+            self._unsent.append(data)
             self.backlog += len(data)
             self.flush()
 
@@ -58,7 +63,7 @@ class Channel:
                 written = os.write(self.write_fd, self._unsent[0])
                 self.backlog -= written
                 if written < len(self._unsent[0]):
-                    self._unsent[0] = self._unsent[0][written:]
+                    self._unsent[0] = memoryview(self._unsent[0])[written:]
                     return
                 self._unsent.popleft()
         except BlockingIOError:

@@ -42,7 +42,7 @@ def as_object(value: object) -> Json:
 class Message:
     """A frame and its one reading. A notification has no `id`; a response has no `method`."""
 
-    __slots__ = ("body", "frame", "id", "method", "params")
+    __slots__ = ("body", "frame", "id", "method", "params", "result")
 
     def __init__(self, frame: bytes, body: Json) -> None:
         self.frame = frame
@@ -50,14 +50,11 @@ class Message:
         self.id: Id | None = body.get("id")
         self.method: str | None = body.get("method")
         self.params = as_object(body.get("params"))
+        self.result = as_object(body.get("result"))
 
     @property
     def meta(self) -> Json:
         return as_object(self.params.get("_meta"))
-
-    @property
-    def result(self) -> Json:
-        return as_object(self.body.get("result"))
 
 
 def read_client_frame(line: Line) -> Message:

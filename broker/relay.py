@@ -51,7 +51,7 @@ class Relay:
         self._stop_fd = stop_fd
         self._notify = notify
         self._poller = select.poll()
-        self._watched: dict[int, int] = {}
+        self._watched_state: object = None
         self._next_housekeeping = 0.0
         self._has_heard_client = False
         self._has_heard_server = False
@@ -122,7 +122,6 @@ class Relay:
 
     def _await_exit(self, upstream: Upstream, server: Channel) -> None:
         server.stop_writing()
-        self._watch()
         upstream.close_input()
         deadline = monotonic() + EXIT_GRACE
         while upstream.exit_status() is None and monotonic() < deadline:
@@ -191,23 +190,22 @@ class Relay:
             self._session.client_left(now)
 
     def _read_server(self, server: Channel, now: float) -> None:
-        self._journal.settle()
+        if self._client.backlog:
+            self._journal.settle()
         for line in server.read():
             self._session.from_server(line, now)
-            self._has_heard_server = self._has_heard_server or bool(self._session.client.outbox)
+        if self._session.client.outbox:
+            self._has_heard_server = True
 
     def _deliver(self) -> None:
         session = self._session
         if self._journal.must_commit:
             self._commit()
         if session.server.outbox:
-            if self._server:
-                self._server.send(session.server.outbox)
-            session.server.outbox.clear()
+            _send(session.server, self._server)
         if session.client.outbox:
-            self._client.send(session.client.outbox)
-            session.client.outbox.clear()
-        if not self._client.backlog:
+            _send(session.client, self._client)
+        if self._journal.has_unwritten and not self._client.backlog:
             self._journal.settle()
         if session.notices:
             for notice in session.notices:
@@ -222,16 +220,25 @@ class Relay:
             raise _Over(Ending.LOG_FAILED) from None
 
     def _watch(self) -> None:
+        state = (self._client.state, self._server and self._server.state)
+        if state == self._watched_state:
+            return
+        self._watched_state = state
         wanted = {self._stop_fd: select.POLLIN}
         _add_interest(wanted, self._client, self._session.client, self._server)
         if self._server:
             _add_interest(wanted, self._server, self._session.server, self._client)
-        if wanted != self._watched:
-            for fd in self._watched.keys() - wanted.keys():
-                self._poller.unregister(fd)
-            for fd, events in wanted.items():
-                self._poller.register(fd, events)
-            self._watched = wanted
+        self._poller = select.poll()
+        for fd, events in wanted.items():
+            self._poller.register(fd, events)
+
+
+def _send(side: Side, channel: Channel | None) -> None:
+    if channel:
+        channel.send(side.outbox)
+        if not channel.backlog:
+            side.own_bytes = 0
+    side.outbox.clear()
 
 
 def _add_interest(

@@ -104,7 +104,7 @@ def run_until_it_speaks(line, output):
         process.wait(30)
 
 
-@pytest.mark.parametrize("lines", examples())
+@pytest.mark.parametrize("lines", list(examples()))
 def test_the_command_examples_run(reader, lines, tmp_path):
     for line in lines:
         for pattern, value in reader.items():
