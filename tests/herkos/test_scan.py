@@ -286,8 +286,7 @@ def test_a_url_added_beside_a_wrap_is_drift():
 
 
 def test_an_entry_that_cannot_be_prepared_stops_no_other_probe(tmp_path):
-    (tmp_path / "bad.env").write_bytes(b"A=\xff")
-    path = config(a=entry(fake_server(), envFile="bad.env"), b=entry(fake_server()))
+    path = config(a=entry(fake_server(), cwd=str(tmp_path / "gone")), b=entry(fake_server()))
     report = scan(path, probe=True)
     assert [each.server for each in report.unchecked] == ["a"]
     assert report.servers[1].tool_names == {"echo", "danger"}

@@ -32,7 +32,8 @@ class Inbox:
     ) -> Message:
         """Run `send` until the answer is here. It raises `Failure` if none will come."""
         loop = asyncio.get_running_loop()
-        answer = self._awaited[request.id] = loop.create_future()
+        answer: Answer = loop.create_future()
+        self._awaited[request.id] = answer
 
         async def sending() -> None:
             try:
