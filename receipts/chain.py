@@ -3,9 +3,12 @@
 import re
 from abc import ABC, abstractmethod
 from hashlib import sha256
+from typing import Generic
+
+import msgspec
 
 from receipts.keys import is_signature
-from receipts.records import UNREADABLE, Record, decode_record
+from receipts.records import UNREADABLE, Link, Shape
 from receipts.verdict import Fault
 
 HASH = re.compile(r"[0-9a-f]{64}")
@@ -13,7 +16,7 @@ _SIGNATURE = re.compile(rb',"sig":"([0-9a-f]{128})"\}')
 _SIGNATURE_LENGTH = len(',"sig":""}') + 128
 
 
-class Chain(ABC):
+class Chain(ABC, Generic[Shape]):
     """How far a chain has been checked. Only records with `seq < vouched` may be believed."""
 
     def __init__(self, sought_tip: str | None) -> None:
@@ -28,10 +31,10 @@ class Chain(ABC):
         return self._sought_tip is None or 0 <= self._sought_at < self.vouched
 
     @abstractmethod
-    def check(self, lines: list[bytes]) -> list[Record]:
+    def check(self, lines: list[bytes]) -> list[Shape]:
         """The next lines' records, up to the first bad one, which sets `fault`."""
 
-    def _accept(self, records: list[Record], hashes: list[str]) -> None:
+    def _accept(self, records: list[Shape], hashes: list[str]) -> None:
         if not self.length:
             self.opening, self.pubkey = hashes[0], records[0].pubkey
         if self._sought_tip and self._sought_tip in hashes:
@@ -43,14 +46,17 @@ class Chain(ABC):
         self.length, self._prev = self.length + len(records), hashes[-1]
 
 
-class LineChain(Chain):
+class LineChain(Chain[Shape]):
     """A log has one signer, whom its first record names. In a ledger each entry names its own."""
 
-    def __init__(self, domain: bytes, one_signer: bool, sought_tip: str | None = None) -> None:
+    def __init__(
+        self, shape: type[Shape], domain: bytes, one_signer: bool, sought_tip: str | None
+    ) -> None:
         super().__init__(sought_tip)
+        self._decode = msgspec.json.Decoder(shape).decode
         self._domain, self._one_signer = domain, one_signer
 
-    def check(self, lines: list[bytes]) -> list[Record]:
+    def check(self, lines: list[bytes]) -> list[Shape]:
         # The first line goes alone, as it names the key for the others.
         records = [] if self.length else self._check_each(lines[:1])
         rest = lines[len(records) :]
@@ -58,10 +64,10 @@ class LineChain(Chain):
             return records
         return records + (self._check_together(rest) or self._check_each(rest))
 
-    def _check_together(self, lines: list[bytes]) -> list[Record]:
+    def _check_together(self, lines: list[bytes]) -> list[Shape]:
         """A signer's last signature vouches for all before it. Empty if anything is wrong."""
         try:
-            records = list(map(decode_record, lines))
+            records = list(map(self._decode, lines))
         except UNREADABLE:
             return []
         hashes = [sha256(line).hexdigest() for line in lines]
@@ -79,11 +85,11 @@ class LineChain(Chain):
         self._accept(records, hashes)
         return records
 
-    def _check_each(self, lines: list[bytes]) -> list[Record]:
+    def _check_each(self, lines: list[bytes]) -> list[Shape]:
         records = []
         for line, following in zip(lines, [*lines[1:], b""], strict=True):
             try:
-                record = decode_record(line)
+                record = self._decode(line)
             except UNREADABLE:
                 self.fault = Fault(self.length + 1, "not a record" if line else "a blank line")
                 break
@@ -94,7 +100,7 @@ class LineChain(Chain):
             records.append(record)
         return records
 
-    def _fault_in(self, line: bytes, record: Record, following: bytes) -> Fault | None:
+    def _fault_in(self, line: bytes, record: Link, following: bytes) -> Fault | None:
         number, follows_unsigned = self.length + 1, self.vouched < self.length
         if record.seq != self.length:
             return Fault(number, f"seq should be {self.length}: records were removed or moved")
@@ -111,7 +117,7 @@ class LineChain(Chain):
         covers = f", which covers lines {self.vouched + 1} to {number}" if follows_unsigned else ""
         return Fault(number, f"bad signature{covers}")
 
-    def _is_signed(self, line: bytes, record: Record) -> bool:
+    def _is_signed(self, line: bytes, record: Link) -> bool:
         signer = self.pubkey if self._one_signer and self.length else record.pubkey
         body, ending = line[:-_SIGNATURE_LENGTH], _SIGNATURE.fullmatch(line[-_SIGNATURE_LENGTH:])
         if not (ending and HASH.fullmatch(signer)):

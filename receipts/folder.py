@@ -24,7 +24,7 @@ class Folder:
         self.refresh()
 
     def refresh(self) -> None:
-        self._files = {name for name in os.listdir(self.path) if name.endswith(".jsonl")}
+        self._files = set(filter(_is_log_name, os.listdir(self.path)))
         path = os.path.join(self.path, LEDGER_NAME)
         size = os.path.getsize(path) if os.path.isfile(path) else 0
         if size != self._ledger_size:
@@ -72,6 +72,11 @@ class Folder:
         status = notes[0].status if notes else "VERIFIED"
         reason = reason or "every session is accounted for"
         return Verdict(status, "folder", facts, reason, notes=tuple(notes))
+
+
+def _is_log_name(name: str) -> bool:
+    """A copy made on macOS may have `._NAME` beside each file, with its attributes."""
+    return name.endswith(".jsonl") and not name.startswith("._")
 
 
 def verify_folder(path: str, trust: Trust, tip: str | None) -> Verdict:

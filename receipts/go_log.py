@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
+import msgspec
+
 from receipts.chain import HASH, Chain
 from receipts.keys import is_signature
-from receipts.records import Record
+from receipts.records import Shape
 from receipts.verdict import Fault
 
 GO_DOMAIN = b"herkos/receiptlog/v1\0"
@@ -30,10 +32,14 @@ _SIGNED = {
 _KNOWN = {**_SIGNED, "hash": "", "sig": ""}
 
 
-class GoChain(Chain):
+class GoChain(Chain[Shape]):
     """A signature is outside this format's chain, so every one has to be checked."""
 
-    def check(self, lines: list[bytes]) -> list[Record]:
+    def __init__(self, shape: type[Shape], sought_tip: str | None) -> None:
+        super().__init__(sought_tip)
+        self._shape = shape
+
+    def check(self, lines: list[bytes]) -> list[Shape]:
         records = []
         for line in lines:
             try:
@@ -42,7 +48,7 @@ class GoChain(Chain):
                 reason = str(error) if type(error) is ValueError else "not a record"
                 self.fault = Fault(self.length + 1, reason)
                 break
-            records.append(_as_record(fields))
+            records.append(msgspec.convert(_in_our_names(fields), self._shape))
             self._accept(records[-1:], [fields["hash"]])
         return records
 
@@ -95,12 +101,5 @@ def _varint(number: int) -> bytes:
     return bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
 
 
-def _as_record(fields: dict[str, Any]) -> Record:
-    same = ("type", "seq", "prev", "sig", "tool", "allowed", "session", "pubkey")
-    return Record(
-        **{name: fields[name] for name in same},
-        time="",
-        format=1,
-        root=fields["context"] or None,
-        calls=fields["count"],
-    )
+def _in_our_names(fields: dict[str, Any]) -> dict[str, Any]:
+    return {**fields, "time": "", "format": 1, "root": fields["context"], "calls": fields["count"]}

@@ -6,7 +6,7 @@ from receipts.blocks import Blocks
 from receipts.chain import LineChain
 from receipts.ledger import LEDGER_FORMAT
 from receipts.lines import LEDGER_DOMAIN
-from receipts.records import Record
+from receipts.records import Entry
 from receipts.trust import Trust
 from receipts.verdict import Fault, Note, Verdict, tip_not_found
 
@@ -14,8 +14,8 @@ from receipts.verdict import Fault, Note, Verdict, tip_not_found
 class Listing(NamedTuple):
     """A session's first and last entry so far. The last's type is opened, sealed or pruned."""
 
-    first: Record
-    last: Record
+    first: Entry
+    last: Entry
 
 
 class Ledger:
@@ -25,7 +25,7 @@ class Ledger:
         self.listings: dict[str, Listing] = {}
         self.strangers: dict[str, Fault] = {}  # Each key that is not trusted, at its first line.
         self.blocks = Blocks()
-        self.chain = LineChain(LEDGER_DOMAIN, one_signer=False, sought_tip=sought_tip)
+        self.chain = LineChain(Entry, LEDGER_DOMAIN, one_signer=False, sought_tip=sought_tip)
         self.fault: Fault | None = None
         self._seals_sought_tip = False
         for lines in self.blocks.read(file):
@@ -52,7 +52,7 @@ class Ledger:
             notes.append(Note("INCOMPLETE", "torn", name, detail))
         return notes
 
-    def _take(self, entry: Record, trust: Trust, sought_tip: str | None) -> None:
+    def _take(self, entry: Entry, trust: Trust, sought_tip: str | None) -> None:
         is_trusted = trust.accepts(entry.pubkey)
         if is_trusted:
             self._seals_sought_tip |= entry.tip == sought_tip

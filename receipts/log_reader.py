@@ -1,37 +1,39 @@
 """Reading and checking one session's log, in either format and in constant memory."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, Generic
 
 from receipts.blocks import Blocks
 from receipts.chain import Chain, LineChain
 from receipts.go_log import GoChain
 from receipts.lines import LOG_DOMAIN
 from receipts.log import LOG_FORMAT
-from receipts.records import Record
+from receipts.records import Link, Shape
 from receipts.trust import Trust
 from receipts.verdict import Fault, Verdict, tip_not_found
 
 
-class LogReader:
+class LogReader(Generic[Shape]):
     """Checks a log against the key that the log names. Whether to trust that key is not its job."""
 
-    def __init__(self, sought_tip: str | None = None) -> None:
+    def __init__(self, shape: type[Shape], sought_tip: str | None = None) -> None:
         self.blocks = Blocks()
-        self.chain: Chain = LineChain(LOG_DOMAIN, one_signer=True, sought_tip=sought_tip)
-        self.open: Record | None = None
-        self.close: Record | None = None
+        self.chain: Chain[Shape] = LineChain(
+            shape, LOG_DOMAIN, one_signer=True, sought_tip=sought_tip
+        )
+        self.open: Shape | None = None
+        self.close: Shape | None = None
         self.fault: Fault | None = None
         # Of the records that a signature vouches for.
         self.calls = self.denied = 0
         self._calls_seen = self._denied_seen = 0
-        self._sought_tip = sought_tip
+        self._shape, self._sought_tip = shape, sought_tip
 
-    def read(self, file: BinaryIO) -> Iterator[list[Record]]:
+    def read(self, file: BinaryIO) -> Iterator[list[Shape]]:
         """The records up to the end or a fault. Believe only those with seq < `chain.vouched`."""
         for lines in self.blocks.read(file):
             if not self.chain.length and _is_go_record(lines[0]):
-                self.chain = GoChain(self._sought_tip)
+                self.chain = GoChain(self._shape, self._sought_tip)
             records = self.chain.check(lines)
             self._count(records)
             self.fault = self._fault_in_order(records) or self.chain.fault
@@ -51,19 +53,19 @@ class LogReader:
             return f"no signature covers the lines after {self.chain.vouched}"
         return "no close record"
 
-    def _count(self, records: list[Record]) -> None:
+    def _count(self, records: list[Shape]) -> None:
         split = self.chain.vouched - self.chain.length + len(records)
         if split > 0:
             self._tally(records[:split])
             self.calls, self.denied = self._calls_seen, self._denied_seen
         self._tally(records[max(split, 0) :])
 
-    def _tally(self, records: list[Record]) -> None:
+    def _tally(self, records: list[Shape]) -> None:
         decisions = [record.allowed for record in records if record.type == "call"]
         self._calls_seen += len(decisions)
         self._denied_seen += len(decisions) - decisions.count(True)
 
-    def _fault_in_order(self, records: list[Record]) -> Fault | None:
+    def _fault_in_order(self, records: list[Shape]) -> Fault | None:
         """Steps 4 and 5 of docs/log-format.md."""
         if records and not self.open:
             self.open, *records = records
@@ -90,7 +92,7 @@ class LogReader:
 
 
 def verify_log(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
-    log = LogReader(tip)
+    log = LogReader(Link, tip)
     for _ in log.read(file):
         if log.open and not trust.accepts(log.chain.pubkey):
             return Fault(1, trust.why_not(log.chain.pubkey)).verdict("log")

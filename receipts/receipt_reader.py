@@ -76,7 +76,7 @@ def verify_receipt(file: BinaryIO, trust: Trust, tip: str | None, root: str | No
 def _check(receipt: Receipt, trust: Trust) -> str:
     """The signed bytes are rebuilt, so that a receipt survives being indented."""
     if receipt["format"] != RECEIPT_FORMAT:
-        raise BadReceipt("its format needs a newer herkos")
+        raise BadReceipt("an unknown format: it was changed, or needs a newer herkos")
     signer = str(receipt.get("pubkey"))
     try:
         body = compact({name: value for name, value in receipt.items() if name != "sig"})

@@ -1,22 +1,35 @@
 """The members of log and ledger records that readers use. Any others are skipped."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 
-class Record(msgspec.Struct, gc=False):
-    """What a peer may have chosen is `Any`: an odd value must not fail a sound log."""
+class Link(msgspec.Struct, gc=False):
+    """All that checking a log needs. Each member that is declared slows every line's decoding."""
 
     type: str
     seq: int
     prev: str
     time: str
+    allowed: bool | None = None
     sig: str | None = None
+    # open
+    format: int | None = None
+    session: str = ""
+    pubkey: str = ""
+    root: Any = None
+    # close
+    calls: int | None = None
+    denied: int | None = None
+
+
+class Record(Link, gc=False):
+    """What a peer may have chosen is `Any`: an odd value must not fail a sound log."""
+
     # call
     tool: Any = None
-    allowed: bool | None = None
     rule: Any = None
     detail: Any = None
     observed: Any = None
@@ -26,12 +39,8 @@ class Record(msgspec.Struct, gc=False):
     outcome: str | None = None
     duration_ms: float | None = None
     # open
-    format: int | None = None
-    session: str = ""
-    pubkey: str = ""
     server: Any = None
     policy: Any = None
-    root: Any = None
     # event
     event: Any = None
     name: Any = None
@@ -39,16 +48,18 @@ class Record(msgspec.Struct, gc=False):
     host: Any = None
     reason: Any = None
     # close
-    calls: int | None = None
-    denied: int | None = None
     ledger: bool = True
-    # the ledger's entries
+
+
+class Entry(Link, gc=False):
+    """A line of the ledger."""
+
     file: str = ""
     opening: str = ""
     tip: str = ""
 
 
-decode_record = msgspec.json.Decoder(Record).decode
+Shape = TypeVar("Shape", bound=Link)
 UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 

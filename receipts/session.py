@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, BinaryIO
 
+from receipts.go_log import GoChain
 from receipts.ledger_reader import Listing
 from receipts.log import DRAFT_SUFFIX
 from receipts.log_reader import LogReader
@@ -26,7 +27,7 @@ class Session:
 
     def __init__(self, folder: "Folder", name: str) -> None:
         self.name = name
-        self.log = LogReader()
+        self.log = LogReader(Record)
         self.state, self._detail = "unread", ""
         self._status: Status = "FAILED"
         self._folder = folder
@@ -49,6 +50,11 @@ class Session:
     @property
     def is_from_go(self) -> bool:
         return self.log.open is not None and self.log.open.format == 1
+
+    @property
+    def is_foreign(self) -> bool:
+        """Once read: it is not listed, and does not begin as a log of either format."""
+        return not (self.listing or self.log.open or isinstance(self.log.chain, GoChain))
 
     @property
     def is_trusted(self) -> bool:
@@ -98,6 +104,12 @@ class Session:
         log = self.log
         if listing and log.open and log.chain.opening != listing.first.opening:
             return "FAILED", "replaced", "not the log that the ledger lists under this name"
+        if self.is_foreign:
+            return (
+                "FAILED",
+                "unlisted",
+                f"not a herkos log ({log.fault}): move it out of the folder",
+            )
         if log.fault:
             return "FAILED", "tampered", str(log.fault)
         if listing and listing.last.tip not in ("", log.chain.tip):

@@ -40,7 +40,8 @@ def _keys_in(given: str) -> list[str]:
             text = file.read(MAX_KEYS_FILE)
     if keys := _KEY_LINE.findall(text):
         return keys
-    raise ReceiptsError(
-        "--pubkey takes 64 hex digits, or a UTF-8 file that has them on a line; "
-        "`herkos keygen` prints yours"
-    )
+    if os.path.exists(given):
+        cause = "names a file in which no line is 64 hex digits in UTF-8"
+    else:
+        cause = "is neither 64 hex digits nor a file that exists"
+    raise ReceiptsError(f"--pubkey {cause}; `herkos keygen` prints your public key")

@@ -45,9 +45,10 @@ def command(
     going, kept = [], []
     for session in old_sessions(folder, cutoff):
         failures = [note for note in session.notes() if note.status == "FAILED"]
-        if failures and not force:
+        if session.is_foreign or (failures and not force):
             kept.append(session.name)
-            advise(f"kept {note_text(failures[0])} (--force prunes it)")
+            remedy = "" if session.is_foreign else " (--force prunes it)"
+            advise(f"kept {note_text(failures[0])}{remedy}")
         else:
             going.append(session)
     if not dry_run:

@@ -8,7 +8,11 @@ from herkos.text import say
 
 @click.command()
 @click.option(
-    "--file", "path", type=click.Path(dir_okay=False), required=True, help="A receipt or a log."
+    "--file",
+    "path",
+    type=click.Path(exists=True, dir_okay=False),
+    required=True,
+    help="A receipt or a log.",
 )
 @json_option
 def command(path: str, as_json: bool) -> None:

@@ -26,7 +26,7 @@ def command(receipts: str, out: str, pubkey: tuple[str, ...], as_json: bool) -> 
     from herkos.history.report.figures import Figures
     from herkos.history.report.page import render
     from herkos.history.trusted import given_or_own_keys
-    from herkos.history.verdicts import print_verdict
+    from herkos.history.verdicts import advise_on_keys, print_verdict
     from receipts.folder import Folder
 
     if out.endswith(".jsonl") or (os.path.exists(out) and not os.path.isfile(out)):
@@ -35,4 +35,5 @@ def command(receipts: str, out: str, pubkey: tuple[str, ...], as_json: bool) -> 
     figures = Figures(folder)
     write_atomically(out, render(folder, figures).encode())
     print_verdict(figures.verdict, as_json)
+    advise_on_keys(figures.verdict.notes)
     advise(f"wrote {out}")

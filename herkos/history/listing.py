@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from herkos.history.moments import local_time
-from herkos.history.verdicts import note_text
+from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.text import advise, printable, say
 from receipts.history import Call, Row
 from receipts.session import Session
@@ -41,11 +41,12 @@ class Listing:
         while batch := list(islice(rest, ROWS_PER_WRITE)):
             count += len(batch)
             print("\n".join(map(_json_line, batch) if self._as_json else self._table(batch)))
-        for note in self._watch.notes():
-            if note not in self._told:
-                self._told.add(note)
-                (advise if self._as_json else say)(note_text(note))
+        notes = [note for note in self._watch.notes() if note not in self._told]
+        self._told.update(notes)
+        for note in notes:
+            (advise if self._as_json else say)(note_text(note))
         sys.stdout.flush()
+        advise_on_keys(notes)
         return count
 
     def _table(self, rows: list[Row]) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from herkos.configs import Server, find_configs, read_config
 from herkos.errors import HerkosError
-from herkos.history.verdicts import note_text
+from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.serve_argv import format_serve_argv
 from herkos.settings import Settings
 from herkos.text import advise, say
@@ -23,6 +23,7 @@ def print_suggestions(watch: Watch, as_json: bool) -> None:
     used, loose = _tools_used(watch)
     for note in watch.notes():
         advise(f"left out: {note_text(note)}")
+    advise_on_keys(watch.notes())
     if not used:
         advise("no allowed call of a named server in these logs, so there is nothing to suggest")
     wrapped = list(_wrapped_servers()) if used else []

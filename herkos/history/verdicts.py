@@ -1,9 +1,9 @@
 """Verdicts as text and as JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from herkos.text import say
+from herkos.text import advise, say
 from receipts.verdict import Note, Verdict
 
 
@@ -13,6 +13,12 @@ def facts_text(facts: Mapping[str, str | int]) -> str:
 
 def note_text(note: Note) -> str:
     return f"[{note.kind}] {note.subject}: {note.detail}"
+
+
+def advise_on_keys(notes: Iterable[Note]) -> None:
+    """For the commands that trust only the user's own key unless they are given others."""
+    if any(note.kind == "untrusted" for note in notes):
+        advise("if you trust the signer of those logs, give that public key with --pubkey")
 
 
 def print_verdict(verdict: Verdict, as_json: bool) -> None:

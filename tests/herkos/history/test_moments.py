@@ -20,7 +20,15 @@ def two_hours_east(monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "minutes"),
-    [("1h", 60), ("90m", 90), ("1h30m", 90), (" 2 Days ago", 2880), ("1.5h", 90), ("1w", 10080)],
+    [
+        ("1h", 60),
+        ("90m", 90),
+        ("1h30m", 90),
+        (" 2 Days ago", 2880),
+        ("1.5h", 90),
+        ("1w", 10080),
+        ("5MIN", 5),
+    ],
 )
 def test_an_age(text, minutes):
     moment = datetime.fromisoformat(parse_moment("--since", text))
@@ -41,6 +49,12 @@ def test_days_and_dates_are_local(two_hours_east):
 def test_what_is_unclear_is_refused(two_hours_east, text):
     with pytest.raises(HerkosError, match="--since cannot read"):
         parse_moment("--since", text)
+
+
+@pytest.mark.parametrize("text", ["6M", "6 M ago", "1M2d"])
+def test_what_may_mean_months_is_not_read_as_minutes(text):
+    with pytest.raises(HerkosError, match="minutes or months"):
+        parse_moment("--before", text)
 
 
 @given(st.text("0123456789-:.TZ+ hdwm", max_size=20))

@@ -115,3 +115,33 @@ def test_prune_takes_only_old_sound_sessions_unless_forced(folder):
     verdict = verify(folder, PUBLIC, tip=tip)
     assert (verdict.reason, verdict.facts["pruned"]) == ("1 running", 5)
     assert '"state":"tampered"' in (folder / "ledger.jsonl").read_text()
+
+
+def test_a_file_that_is_no_log_is_called_so_and_never_pruned(folder):
+    log = session(folder, "echo", hours_ago=1)
+    (folder / f"._{log.name}").write_bytes(b"\0\5\x16\7Mac OS X")
+    assert verify(folder, PUBLIC).status == "VERIFIED"
+
+    export = folder / "export.jsonl"
+    export.write_text(herkos("log", "--json").stdout)
+    (note,) = verify(folder, PUBLIC).notes
+    assert (note.status, note.kind, note.subject) == ("FAILED", "unlisted", export.name)
+    assert "not a herkos log" in note.detail
+    assert herkos("prune", "--before", "0s", "--force").returncode == 1
+    assert export.exists() and not log.exists()
+
+
+def test_a_reader_without_the_signers_key_is_told_of_pubkey(tmp_path):
+    session(tmp_path / "logs", "echo")
+    for words in (["log"], ["log", "--suggest"], ["report", "--out", tmp_path / "report.html"]):
+        command = [*words, "--receipts", tmp_path / "logs"]
+        assert "--pubkey" in herkos(*command).stderr
+        assert "--pubkey" not in herkos(*command, "--pubkey", PUBLIC).stderr
+
+
+def test_a_mistyped_pubkey_path_is_told_from_a_file_without_a_key(tmp_path):
+    log = session(tmp_path / "logs")
+    with pytest.raises(HerkosError, match="nor a file that exists"):
+        verify(log, tmp_path / "me.pub")
+    with pytest.raises(HerkosError, match="no line is 64 hex digits"):
+        verify(log, log)
