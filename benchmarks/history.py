@@ -3,7 +3,7 @@
 Each figure is the median wall time of the whole command, start-up included, with the files in the
 page cache. The original verifies a log that its own `serve` wrote, of as many calls. Herkos's logs
 come from its log writer, with a `result` for each call and, in the single log, a signature on each
-call: the largest shape that a session has. The folder's sessions are spread evenly over the past
+call, as when a client waits for each reply. The folder's sessions are spread evenly over the past
 week by a shifted clock, so the last hour holds six of them.
 """
 
