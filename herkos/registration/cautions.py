@@ -8,7 +8,7 @@ from herkos.configs.wraps import program_name
 from herkos.registration.local import wrap_words
 from herkos.registration.paths import PROGRAM, launcher_for
 from herkos.registration.plan import Job
-from herkos.settings_check import is_isolated
+from herkos.registration.remote import has_credentials
 
 
 def cautions(config: Config, jobs: Sequence[Job]) -> Iterator[str]:
@@ -35,15 +35,12 @@ def _about_entry(config: Config, job: Job) -> Iterator[str]:
         yield f"Goose no longer runs its malware check, which needs {program} as the command"
     if server.entry.value.get("sandboxEnabled"):
         yield "VS Code's sandbox confines herkos too; let it write to the log folder"
-    has_credentials = settings.header_env or settings.bearer_file or settings.bearer_env
-    if settings.url and not (job.discovery or has_credentials):
-        yield "it sends no credentials; if it signs in with OAuth, unregister it"
+    if settings.url and not (job.discovery or has_credentials(settings)):
+        yield "it was not contacted, and will fail if it needs OAuth; `herkos doctor` tells"
     flags = wrap_words(launcher_for(config, server), settings)
     if config.client.splits_args and any(" " in word for word in flags):
         yield f"{config.client.name} may split a path or a flag of the wrap at its space"
     if settings.observe:
         yield "--observe denies nothing; drop it later with --unset observe"
-    if job.discovery and is_isolated(settings):
-        yield "it ran once outside the sandbox, to list its tools; --allow-tool starts nothing"
     if server.brokered and settings == server.settings and not job.discovery:
         yield "its flags are as they were; --unset allow-tool lists and pins its tools again"

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from herkos.configs import Config, ConfigError, Server
 from herkos.configs.reader import config_of
-from herkos.configs.syntax.editor import Editor, Splice
+from herkos.configs.syntax.editor import Editor, Splice, spliced
 from herkos.files import write_atomically
 from herkos.registration import undo
 from scanner.secrets import is_literal_secret, is_secret_name, mask_secrets
@@ -66,12 +66,8 @@ def diff(before: Config, after: Config, splices: list[Splice]) -> Iterator[str]:
     yield from (f"--- {before.path}", f"+++ {before.path}")
     shift = 0
     for start, end, group in _hunks(document.text, splices):
-        pieces, copied = [], start
-        for splice in group:
-            pieces += [document.text[copied : splice.start], splice.text]
-            copied = max(copied, splice.end)
         old = mask_secrets(document.text[start:end], known).splitlines()
-        new = mask_secrets("".join(pieces) + document.text[copied:end], known).splitlines()
+        new = mask_secrets(spliced(document.text, group, start, end), known).splitlines()
         line = document.line(start)
         yield f"@@ -{line},{len(old)} +{line + shift},{len(new)} @@"
         yield from ("-" + text.expandtabs(4) for text in old)

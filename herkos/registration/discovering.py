@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from broker.discovery import Discovery
-from herkos.configs.launch import target_of
 from herkos.probe import ProbeFailure, probe_all
 from herkos.registration import remote
+from herkos.registration.confinement import confined_target_of
 from herkos.registration.flags import is_plain
 from herkos.registration.paths import default_baseline, portable
 from herkos.registration.plan import Job, Plan
@@ -16,7 +16,7 @@ _STDERR_LINES = 15
 
 def discover_tools(plans: Sequence[Plan], timeout: float) -> None:
     work = [(plan, job) for plan in plans for job in plan.jobs if job.is_live and job.needs_tools]
-    targets = [(label(job.server), target_of(job.server, job.settings)) for _, job in work]
+    targets = [(label(job.server), confined_target_of(job.server, job.settings)) for _, job in work]
     for (plan, job), found in zip(work, probe_all(targets, timeout), strict=True):
         if isinstance(found, Discovery):
             _pin(plan, job, found)

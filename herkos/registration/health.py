@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from broker.discovery import Discovery
 from herkos.configs import Server
-from herkos.configs.launch import client_target_of, path_in, settings_in_force, target_of
+from herkos.configs.launch import client_target_of, path_in, settings_in_force
 from herkos.places import default_key
 from herkos.probe import ProbeFailure, probe_all
 from herkos.registration import remote
+from herkos.registration.confinement import confined_target_of
 from herkos.registration.selection import label
 from herkos.serving.launch import command_words
 from receipts import keys
@@ -61,7 +62,9 @@ def check_servers(servers: Sequence[Server], timeout: float) -> list[Checkup]:
             checkups[server].problems.append(_failed_handshake(server, found))
     # A wrap does not say why it shows no such tool, so ask the server itself.
     short = [checkup for checkup in checkups.values() if _not_shown(checkup)]
-    targets = [(f"{label(each.server)} unwrapped", target_of(each.server)) for each in short]
+    targets = [
+        (f"{label(each.server)} unfiltered", confined_target_of(each.server)) for each in short
+    ]
     for checkup, found in zip(short, probe_all(targets, timeout), strict=True):
         checkup.problems.extend(_explain_absence(checkup, found))
     return list(checkups.values())

@@ -19,8 +19,10 @@ def launcher_for(config: Config, server: Server | None = None) -> tuple[str, ...
     """Absolute in a user's file, as desktop clients lack the shell's PATH; bare in a shared one."""
     if server and server.wrap and len(server.wrap.launcher) > 1:
         return server.wrap.launcher
-    if config.project:
-        return (PROGRAM,)
+    return (PROGRAM,) if config.project else own_launcher()
+
+
+def own_launcher() -> tuple[str, ...]:
     started_as = sys.argv[0] if program_name(sys.argv[0]).startswith(PROGRAM) else None
     program = started_as or shutil.which(PROGRAM, path=sysconfig.get_path("scripts"))
     return (os.path.abspath(program),) if program else (sys.executable, "-m", PROGRAM)

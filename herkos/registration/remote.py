@@ -15,7 +15,7 @@ from herkos.configs.syntax.tree import Node
 from herkos.registration import undo
 from herkos.registration.local import Argv, wrap_words
 from herkos.settings import Settings
-from scanner.secrets import mask_secrets
+from scanner.secrets import is_secret_name, mask_secrets
 
 OAUTH = "it signs in with OAuth, which herkos cannot do for it"
 _OAUTH_KEYS = ("oauth", "auth", "authProviderType", "scopes", "oauth_resource")
@@ -24,19 +24,23 @@ _COMPUTED_HEADERS = ("headersHelper", "apiKey")
 # Codex refuses these beside a command, so they are set aside under another key.
 _BY_VARIABLE = ("bearer_token_env_var", "env_http_headers")
 _ASIDE = "was_"
+# The name in $V, ${V}, ${env:V}, {env:V}, ${input:V} or ${{ secrets.V }}.
+_VARIABLE = re.compile(r"[${][{ ]*(?:\w+[:.](?=\w))?([\w-]+)")
 
 
 def obstacle(server: Server) -> str | None:
     """Why a remote entry has to stay as it is."""
     entry, url = server.entry.value | server.holder.value, server.url or ""
-    if any(entry.get(key) in (True, {}) or entry.get(key) for key in _OAUTH_KEYS):
+    if any(entry.get(key) or entry.get(key) == {} for key in _OAUTH_KEYS):
         return OAUTH
     if url.startswith(("ws:", "wss:", "unix:", "pipe:")):
         return "herkos reaches remote servers over HTTP only"
-    if mask_secrets(url) != url:
+    if mask_secrets(url) != url or any(map(is_secret_name, _VARIABLE.findall(url))):
         return "its URL holds a secret, which a command line would show; move that to a header"
     for key in filter(entry.get, _COMPUTED_HEADERS):
         return f"herkos cannot take over its {key}; add the server with --url and --bearer-file"
+    if server.client is clients.GOOSE and any("$" in text for text in server.headers.values()):
+        return "Goose may not expand its header's variable in envs; use --url and --bearer-env"
     clashes = [key for key in (*URL_KEYS, "command", "cmd", "args", "env_vars") if key in entry]
     clashes += [key for key in ENV_KEYS if not isinstance(entry.get(key, {}), dict)]
     if len(clashes) > 1:
@@ -46,16 +50,15 @@ def obstacle(server: Server) -> str | None:
     return None
 
 
+def has_credentials(settings: Settings) -> bool:
+    return bool(settings.header_env or settings.bearer_file or settings.bearer_env)
+
+
 def exposure(settings: Settings) -> str | None:
     """What `serve` would refuse at each start, said while the entry still works."""
     plain = re.match(r"(?i)http://(?:\[([^\]]*)\]|([^/:?#${]+))", settings.url or "")
-    has_credentials = settings.header_env or settings.bearer_file or settings.bearer_env
-    if (
-        plain
-        and has_credentials
-        and not settings.allow_plain_http
-        and not is_loopback(plain[1] or plain[2])
-    ):
+    is_exposed = plain and not is_loopback(plain[1] or plain[2])
+    if is_exposed and has_credentials(settings) and not settings.allow_plain_http:
         return "it sends headers without TLS; use https, or accept that with --allow-plain-http"
     return None
 

@@ -1,7 +1,7 @@
 """Edits as splices of the source. A removal takes out just what the matching insertion put in."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -30,6 +30,18 @@ class Splice(NamedTuple):
     text: str
 
 
+def spliced(text: str, splices: Iterable[Splice], start: int, end: int) -> str:
+    """text[start:end], with the splices that lie inside it."""
+    pieces, copied = [], start
+    inside = (splice for splice in splices if start <= splice.start and splice.end <= end)
+    for splice in sorted(inside, key=lambda splice: splice[:2]):
+        if splice.start < splice.end <= copied:
+            continue  # Such as a renamed key on a line that is removed.
+        pieces += [text[copied : splice.start], splice.text]
+        copied = max(copied, splice.end)
+    return "".join([*pieces, text[copied:end]])
+
+
 class Editor:
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -39,11 +51,7 @@ class Editor:
         self._removed_top = 0
 
     def result(self) -> Document:
-        pieces, copied = [], 0
-        for splice in sorted(self.splices, key=lambda splice: splice[:2]):
-            pieces += [self.text[copied : splice.start], splice.text]
-            copied = max(copied, splice.end)
-        return self.document.with_text("".join([*pieces, self.text[copied:]]))
+        return self.document.with_text(spliced(self.text, self.splices, 0, len(self.text)))
 
     def moved(self, node: Node, into: Node) -> str:
         """A scalar as it is written, escapes and all, where that is valid inside `into`."""
@@ -211,9 +219,7 @@ class Editor:
 
     def _insert_lines(self, parent: Node, children: Sequence[Child], after: Node | None) -> None:
         if self.syntax == "toml":
-            margin = (
-                self.text[self._line_start(after.lead) : after.key_spans[0][0]] if after else ""
-            )
+            margin = self._dotted_prefix(after) if after else ""
             lines = [spelling.inline_child("toml", *child) for child in children]
         else:
             lead = (after or parent).lead
@@ -251,6 +257,12 @@ class Editor:
     def _gap_before(self, node: Node) -> str:
         margin = self._margin(node)
         return " " if margin is None else self._newline + margin
+
+    def _dotted_prefix(self, member: Node) -> str:
+        """What stands before a TOML key on its line, with any part of it that was renamed."""
+        start, end = self._line_start(member.lead), member.key_spans[0][0]
+        prefix = self.text[start:end]
+        return spliced(self.text, self.splices, start, end) if "." in prefix else prefix
 
     def _ends_in_comment(self, node: Node) -> re.Match[str] | None:
         return _COMMENTED_END.match(self.text, node.end)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from broker.sandbox.support import describe_support
 from herkos.configs import read_config
 from herkos.configs.launch import client_target_of
 from herkos.probe import probe
@@ -261,11 +262,62 @@ def test_a_server_that_wants_oauth_is_left_alone(path):
     assert wraps(path) == {"asks": None, "says": None}
 
 
+def test_doctor_notices_oauth_on_a_remote_that_was_wrapped_unasked(path):
+    with FakeHttp() as server:
+        challenge = f'Bearer resource_metadata="{server.origin}/metadata"'
+        server.routes["POST /mcp"] = lambda request: request.reply(401, WWW_Authenticate=challenge)
+        original = write_config(path, s={"url": server.url}).read_bytes()
+        wrapped = herkos("register", "--config", path, "--server", "s", "--allow-tool", "echo")
+        assert "OAuth" in wrapped.stderr and not server.requests
+        report = json.loads(herkos("doctor", "--config", path, "--json").stdout)
+    (problem,) = report["servers"][0]["problems"]
+    assert "OAuth" in problem["detail"]
+    assert herkos(*shlex.split(problem["fix"])[1:]).returncode == 0
+    assert path.read_bytes() == original
+
+
+def test_a_url_may_hold_a_variable_that_is_no_secret(path):
+    assert register(write_config(path, s={"url": "${API_BASE_URL:-https://h.example}/mcp"}), "s")
+
+
+def test_a_goose_header_with_a_variable_is_left_alone(path):
+    remote = {"uri": "https://h.example/mcp", "headers": {"X-Key": "${KEY}"}}
+    assert not register(write_config(path, "extensions", s=remote), "s")
+
+
+@pytest.mark.skipif(not describe_support().available, reason="this machine cannot isolate")
+@pytest.mark.parametrize("in_policy", [False, True])
+def test_neither_discovery_nor_doctor_lets_a_server_out_of_its_sandbox(path, tmp_path, in_policy):
+    private, seen = tmp_path / "private", tmp_path / "seen"
+    private.write_text("visible")
+    write_config(path, s=entry(in_shell(f"(cat {private}; echo ran) >> {seen}", fake_server())))
+    policy = tmp_path / "policy.toml"
+    policy.write_text(f'isolate = true\nhide = ["{private}"]')
+    flags = ["--policy", policy] if in_policy else ["--isolate", "--hide", private]
+    assert herkos("register", "--config", path, "--server", "s", *flags).returncode == 0
+    assert wraps(path)["s"].allow_tool == ("echo", "danger")
+    assert register(path, "s", allow_tool=("echo", "gone"))
+    assert "gone, which the server lacks" in herkos("doctor", "--config", path).stdout
+    assert set(seen.read_text().split()) == {"ran"}
+
+
+def test_discovery_keeps_to_clear_env(path, monkeypatch):
+    monkeypatch.setenv("PRIVATE", "1")
+    write_config(path, s=entry(in_shell('test -z "$PRIVATE"', fake_server())))
+    assert herkos("register", "--config", path, "--all").returncode == 1
+    assert herkos("register", "--config", path, "--all", "--clear-env").returncode == 0
+
+
 @pytest.mark.parametrize(
     "remote",
     [
         {"url": "wss://h.example/mcp"},
         {"url": f"https://h.example/mcp?token={TOKEN}"},
+        {"url": "https://h.example/mcp?key=${API_KEY}"},
+        {"url": "https://h.example/${env:GITHUB_TOKEN}/mcp"},
+        {"url": "https://h.example/mcp?k={env:API_KEY}"},
+        {"url": "https://h.example/mcp?k=${input:api-key}"},
+        {"url": "https://h.example/mcp?k=${{ secrets.API_KEY }}"},
         {"url": "https://h.example/mcp", "headersHelper": "get-headers"},
         {"url": "https://h.example/mcp", "httpUrl": "https://h.example/other"},
         {"url": "http://h.example/mcp", "headers": {"X-Key": "k"}},

@@ -1,6 +1,7 @@
 """register, then unregister, gives the original bytes, from the config's text alone."""
 
 import json
+import tomllib
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -144,3 +145,19 @@ def test_values_come_back_after_the_client_rewrote_the_file(entry, tmp_path):
     path.write_text(json.dumps(value, indent=3, sort_keys=True))
     assert unregister(path)
     assert json.loads(path.read_text()) == {"mcpServers": {"s": {**entry, "disabled": True}}}
+
+
+@pytest.mark.parametrize(
+    "prefix", ["mcp_servers.s.", "[mcp_servers]\ns.", "[mcp_servers.s]\n", "[mcp_servers.s]\n  "]
+)
+def test_a_remote_whose_headers_are_dotted_keys(prefix, tmp_path):
+    margin = prefix.rpartition("\n")[2]
+    text = f'{prefix}url = "https://h.example/mcp"\n{margin}http_headers.X-Team = "a"\n'
+    path = tmp_path / "config.toml"
+    path.write_text(text)
+    assert register(path, "s")
+    wrapped = tomllib.loads(path.read_text())["mcp_servers"]["s"]
+    assert wrapped.keys() == {"command", "args", "env"}
+    assert wrapped["env"].keys() == {"HERKOS_HEADER_X_TEAM", "HERKOS_UNDO"}
+    assert unregister(path)
+    assert path.read_text() == text

@@ -1,0 +1,33 @@
+"""Asking a server for all of its tools without letting it out of the sandbox that it is given."""
+
+from herkos.configs import Server
+from herkos.configs.launch import settings_in_force, target_of
+from herkos.probe import Target
+from herkos.registration.paths import own_launcher
+from herkos.serve_argv import format_serve_argv
+from herkos.settings import Settings
+from herkos.settings_check import is_isolated
+
+
+def confined_target_of(server: Server, settings: Settings | None = None) -> Target:
+    """The real server, behind a wrap that keeps only the sandbox and environment flags, if any."""
+    target = target_of(server, settings_in_force(server, settings))
+    flags = target.settings
+    if not (is_isolated(flags) or flags.clear_env):
+        return target
+    # With no log, the sandbox is not told of this wrap's own key and log folder.
+    own = filter(None, (flags.key, flags.receipts)) if is_isolated(flags) else ()
+    confining = Settings(
+        allow_glob=("*",),
+        max_message=flags.max_message,
+        no_receipts=True,
+        isolate=flags.isolate,
+        allow_host=flags.allow_host,
+        allow_write=flags.allow_write,
+        hide=(*flags.hide, *own),
+        clear_env=flags.clear_env,
+        pass_env=flags.pass_env,
+        command=flags.command,
+    )
+    command = (*own_launcher(), "serve", *format_serve_argv(confining))
+    return target._replace(settings=Settings(command=command))
