@@ -52,6 +52,11 @@ class Server:
         return self.document.path
 
     @property
+    def place(self) -> tuple[str, ...]:
+        """What identifies the entry in another reading of the same file."""
+        return *self.section, self.name
+
+    @property
     def transport(self) -> str:
         return "remote" if self.url and not self.command else "stdio"
 
@@ -167,14 +172,6 @@ class Server:
     def url_line(self) -> int:
         in_wrap = (word for word in self.words if self.url and self.url in self.text_of(word))
         return self._line_of(next(in_wrap, self.url_node))
-
-    def env_line(self, name: str) -> int:
-        return self._line_of(self.env_node and self.env_node.get(name))
-
-    def header_line(self, name: str) -> int:
-        if self.wrap:
-            return self.env_line(self.header_variables.get(name, ""))
-        return self._line_of(self.headers_node and self.headers_node.get(name))
 
     def _line_of(self, node: Node | None) -> int:
         return self.document.line(node.start) if node else self.line

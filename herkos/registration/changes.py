@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 
 from herkos.configs import Config, ConfigError, Server
@@ -14,6 +14,9 @@ from scanner.secrets import is_literal_secret, is_secret_name, mask_secrets
 
 # Of a longer line, as in a minified file, a diff shows only what changes.
 _LONGEST_LINE = 4000
+
+# The argv that each edited entry should have, or None if it should be gone.
+Expected = Mapping[Server, tuple[str, ...] | None]
 
 
 @contextmanager
@@ -27,29 +30,27 @@ def all_or_nothing(editor: Editor) -> Iterator[None]:
         raise
 
 
-def checked_result(
-    config: Config, editor: Editor, expected: Mapping[Server, tuple[str, ...] | None], new: int = 0
-) -> Config:
-    """Read the edited text back. Each entry must have its expected argv, or else be untouched.
-
-    None expects an entry to be gone, and `new` counts those that were added.
-    """
-    kept = [server for server in config.servers if expected.get(server, ()) is not None]
-    try:
+def checked_result(config: Config, editor: Editor, expected: Expected, new: int = 0) -> Config:
+    """Read the edited text back. `new` counts the entries that were added."""
+    with suppress(ConfigError, UnicodeEncodeError):
         result = config_of(editor.result())
-    except (ConfigError, UnicodeEncodeError):
-        result = None
-    if result and len(result.servers) == len(kept) + new:
-        places = {(server.section, server.name) for server in kept}
-        edited = [server for server in result.servers if (server.section, server.name) in places]
-        if len(edited) == len(kept) and all(
-            after.argv == expected[old] if old in expected else after.entry.value == old.entry.value
-            for old, after in zip(kept, edited, strict=True)
-        ):
+        if _is_as_expected(config, result, expected, new):
             return result
     raise ConfigError(
         f"{config.path} would not read back as intended, so it is unchanged; "
         "write the entry in a plainer form, or edit it by hand"
+    )
+
+
+def _is_as_expected(before: Config, after: Config, expected: Expected, new: int) -> bool:
+    kept = [server for server in before.servers if expected.get(server, ()) is not None]
+    places = {server.place for server in kept}
+    edited = [server for server in after.servers if server.place in places]
+    if (len(edited), len(after.servers)) != (len(kept), len(kept) + new):
+        return False
+    return all(
+        now.argv == expected[old] if old in expected else now.entry.value == old.entry.value
+        for old, now in zip(kept, edited, strict=True)
     )
 
 

@@ -37,7 +37,8 @@ class Diagnosis(NamedTuple):
         }
 
     def lines(self) -> Iterator[str]:
-        yield f"sandbox: {'not ' * (not self.sandbox.available)}available ({self.sandbox.detail})"
+        state = "available" if self.sandbox.available else "not available"
+        yield f"sandbox: {state} ({self.sandbox.detail})"
         for problem in self.problems:
             yield from _problem_lines("", problem)
         for server, problems, shown in self.checkups:

@@ -44,8 +44,12 @@ def describe_server(server: Server) -> str:
     if server.brokered:
         globs = "".join(f" and {glob}" for glob in facts["allowed_globs"])
         words.append(f"{tools(facts['allowed_tools'])}{globs} allowed")
-    words += ["only observing"] * facts["observe"]
-    words += ["remote"] * (server.transport == "remote") + ["disabled"] * server.disabled
+    if facts["observe"]:
+        words.append("only observing")
+    if server.transport == "remote":
+        words.append("remote")
+    if server.disabled:
+        words.append("disabled")
     return f"{label(server)}: {', '.join(filter(None, [*words, facts['problem']]))}"
 
 

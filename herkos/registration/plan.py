@@ -93,7 +93,7 @@ def add_entry(
     argv = (*local.wrap_words(launcher_for(config), settings), *settings.command)
     added.add(editor, config, keys, name, argv, not os.path.exists(config.path))
     result = changes.checked_result(config, editor, {}, new=1)
-    new = [each for each in result.servers if (each.section, each.name) == (keys, name)]
+    new = [each for each in result.servers if each.place == (*keys, name)]
     if not new or new[0].argv != argv:
         raise ConfigError(f"cannot add an entry to {config.path}; add it by hand")
     return editor, result, new[0]
@@ -107,7 +107,7 @@ def _plan_addition(config: Config, request: Request) -> Plan:
     if find_wrap(given.command):
         raise HerkosError("the command starts herkos already; give the server's own command")
     section = config.document.root.get(*keys)
-    twins = [each for each in config.servers if (each.section, each.name) == (keys, name)]
+    twins = [each for each in config.servers if each.place == (*keys, name)]
     if (
         twins
         and twins[0].brokered

@@ -35,9 +35,9 @@ def _catch_up(plan: Plan) -> None:
         ensure_unchanged(plan.config.path, plan.config.document.data)
     except ChangedMeanwhile:
         fresh = make_plan(plan.config.path, plan.request)
-        now = {(job.server.section, job.server.name): job.server for job in fresh.jobs}
+        now = {job.server.place: job.server for job in fresh.jobs}
         for job in (job for job in plan.jobs if job.is_live):
-            server = now.get((job.server.section, job.server.name))
+            server = now.get(job.server.place)
             if server is None or server.entry.value != job.server.entry.value:
                 raise
             job.server = server

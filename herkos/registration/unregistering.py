@@ -22,7 +22,8 @@ def unregister(path: str, name: str | None, project: str | None, dry_run: bool) 
     chosen = select(config, name, project)
     wrapped = [each for each in chosen if each.brokered or each.wrap_fault]
     if not wrapped:
-        say(f"nothing to undo: {name or 'no server'} in {path} is {'not ' * bool(name)}wrapped")
+        state = f"{name} in {path} is not" if name else f"no server in {path} is"
+        say(f"nothing to undo: {state} wrapped")
         return True
     editor = Editor(config.document)
     expected: dict[Server, tuple[str, ...] | None] = {}
@@ -42,8 +43,9 @@ def unregister(path: str, name: str | None, project: str | None, dry_run: bool) 
         else:
             _save(config, result, any("file" in undo.note_of(server) for server in removed))
     for server in expected:
-        verbs = ("remove", "removed") if server in removed else ("restore", "restored")
-        say(f"{'would ' + verbs[0] if dry_run else verbs[1]} {label(server)} in {path}")
+        verb = "remove" if expected[server] is None else "restore"
+        done = f"would {verb}" if dry_run else f"{verb}d"
+        say(f"{done} {label(server)} in {path}")
     return len(expected) == len(wrapped)
 
 

@@ -34,14 +34,14 @@ def test_samples_are_known_by_shape_alone(sample):
     assert sorted(s.name for s in servers if s.disabled) == EXPECTED[sample]["disabled"]
 
 
-def test_each_value_has_its_line():
+def test_an_entry_and_its_launch_words_have_their_lines():
     search = read_config(FIXTURES / "configs" / "vscode.mcp.json").servers[0]
     assert search.env == {"SEARCH_KEY": "${input:search-key}", "MAX_HITS": "25"}
-    assert (search.line, search.command_line(2), search.env_line("MAX_HITS")) == (7, 12, 15)
+    assert (search.line, search.command_line(2)) == (7, 12)
     tickets = read_config(FIXTURES / "configs" / "codex.config.toml").servers[1]
-    assert (tickets.line, tickets.command_line(3), tickets.env_line("TICKETS_TEAM")) == (9, 13, 18)
+    assert (tickets.line, tickets.command_line(3)) == (9, 13)
     glossary = read_config(FIXTURES / "configs" / "continue.config.yaml").servers[2]
-    assert (glossary.line, glossary.url_line(), glossary.header_line("X-Api-Key")) == (16, 18, 21)
+    assert (glossary.line, glossary.url_line()) == (16, 18)
 
 
 @pytest.mark.parametrize("syntax", CONFIGS)
