@@ -1,6 +1,5 @@
 """A config's entry, as the plain values that the scanner audits and a baseline records."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -66,11 +65,8 @@ def wrap_settings(entry: configs.Server) -> Settings | None:
     """The wrap's flags and its policy file; None with no wrap, or if that file is unusable."""
     if not entry.settings or not entry.settings.policy:
         return entry.settings
-    from herkos.configs.launch import path_in, settings_in_force
+    from herkos.configs.launch import settings_in_force
 
-    # An untrusted config could name a pipe, and reading that would never end.
-    if not os.path.isfile(path_in(entry, entry.settings.policy)):
-        return None
     try:
         return settings_in_force(entry)
     except HerkosError:

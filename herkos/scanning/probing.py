@@ -1,13 +1,13 @@
-"""`scan --probe`: asking each real server, never its wrap, for its definitions."""
+"""`scan --probe`: asking each server for all of its definitions, whatever its wrap allows."""
 
 import re
 from dataclasses import replace
 
 from herkos import configs
-from herkos.audited import audited, given_secrets, wrap_settings
-from herkos.configs.launch import target_of
+from herkos.audited import audited, given_secrets
 from herkos.errors import HerkosError
 from herkos.probe import ProbeFailure, probe_all
+from herkos.registration.confinement import confined_target_of
 from herkos.scanning.reading import Inputs
 from scanner.findings import Finding, unchecked
 from scanner.redaction import Redactor, without_opaque
@@ -22,8 +22,8 @@ def probe_servers(inputs: Inputs) -> None:
     targets = {}
     for server, entry in inputs.startable.items():
         try:
-            targets[server] = target_of(entry, wrap_settings(entry))
-        except (HerkosError, OSError, UnicodeError) as error:
+            targets[server] = confined_target_of(entry)
+        except (HerkosError, OSError) as error:
             detail = f"its environment cannot be prepared: {error}"
             inputs.faults.append(unchecked(server, detail, "correct the entry or its envFile"))
     outcomes = probe_all([(server.name, target) for server, target in targets.items()])

@@ -287,7 +287,7 @@ def test_a_goose_header_with_a_variable_is_left_alone(path):
 
 @pytest.mark.skipif(not describe_support().available, reason="this machine cannot isolate")
 @pytest.mark.parametrize("in_policy", [False, True])
-def test_neither_discovery_nor_doctor_lets_a_server_out_of_its_sandbox(path, tmp_path, in_policy):
+def test_no_command_that_lists_tools_lets_a_server_out_of_its_sandbox(path, tmp_path, in_policy):
     private, seen = tmp_path / "private", tmp_path / "seen"
     private.write_text("visible")
     write_config(path, s=entry(in_shell(f"(cat {private}; echo ran) >> {seen}", fake_server())))
@@ -298,6 +298,7 @@ def test_neither_discovery_nor_doctor_lets_a_server_out_of_its_sandbox(path, tmp
     assert wraps(path)["s"].allow_tool == ("echo", "danger")
     assert register(path, "s", allow_tool=("echo", "gone"))
     assert "gone, which the server lacks" in herkos("doctor", "--config", path).stdout
+    assert "s: 2 tools" in herkos("scan", "--probe", path).stderr
     assert set(seen.read_text().split()) == {"ran"}
 
 
