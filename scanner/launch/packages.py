@@ -21,8 +21,10 @@ class Registry(NamedTuple):
 
 
 _NPM = Registry(rf"(?<=.)@=?{_VERSION}$|#{_COMMIT}$|\d\.\d+\.\d.{{0,40}}\.tgz$", "NAME@1.2.3")
+# To pip and uv, unlike npm, 1.2 is one release and not a range.
 _PYPI = Registry(
-    rf"(?:== ?|@){_VERSION}$|@{_COMMIT}(?:#|$)|#sha256=|\d\.\d+\.\d.{{0,80}}\.(?:whl|tar\.gz)$",
+    r"(?:== ?|^[\w.,\[\]-]{1,200}@)v?\d[\w.!+-]{0,80}$"
+    rf"|@{_VERSION}$|@{_COMMIT}(?:#|$)|#sha256=|\d\.\d+\.\d.{{0,80}}\.(?:whl|tar\.gz)$",
     "NAME==1.2.3",
 )
 _MODULE = Registry(rf"@(?:{_VERSION}|{_COMMIT})(?:/|$)", "NAME@1.2.3")
