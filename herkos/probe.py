@@ -15,7 +15,7 @@ from broker.upstream import Upstream
 from herkos.errors import HerkosError
 from herkos.serving.launch import command_words
 from herkos.settings import Settings
-from herkos.text import advise
+from herkos.text import advise, counted
 from scanner.secrets import is_secret_name, mask_secrets
 
 MAX_AT_ONCE = 16
@@ -49,7 +49,9 @@ def probe_all(
     try:
         for count, future in enumerate(as_completed(names), 1):
             found = future.result()
-            outcome = f"{len(found.tools)} tools" if isinstance(found, Discovery) else "failed"
+            outcome = (
+                counted(len(found.tools), "tool") if isinstance(found, Discovery) else "failed"
+            )
             advise(f"[{count}/{len(names)}] {names[future]}: {outcome}")
     except KeyboardInterrupt:
         # Leaving normally would wait for every probe. The watchdogs end the servers.

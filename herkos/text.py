@@ -1,6 +1,7 @@
 """Showing text that came from a server, a config or a log."""
 
 import sys
+from contextlib import suppress
 
 
 def printable(text: str) -> str:
@@ -10,6 +11,10 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def say(text: str) -> None:
     """Print a line of a result."""
     print(printable(text))
@@ -17,4 +22,7 @@ def say(text: str) -> None:
 
 def advise(text: str) -> None:
     """Print a line of progress or advice."""
+    # Where both streams go to one file, lines keep their order. The advice may be that it is full.
+    with suppress(OSError):
+        print(end="", flush=True)
     print(printable(text), file=sys.stderr, flush=True)

@@ -8,7 +8,7 @@ from collections import defaultdict
 import click
 
 from herkos.commands.options import json_option
-from herkos.text import advise, say
+from herkos.text import advise, counted, say
 
 _EXAMPLES_SHOWN = 5
 
@@ -41,7 +41,7 @@ def command(folder: str, out: str | None, as_json: bool) -> None:
         advise("found no definitions: `select` has nothing to pick, but --served-span works")
     say(
         f"indexed {report.symbols} symbols from {folder} -> {path} "
-        f"({report.files} files, {report.analysed} new or changed)"
+        f"({counted(report.files, 'file')}, {report.analysed} new or changed)"
     )
 
 

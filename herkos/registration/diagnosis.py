@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from broker.sandbox.support import Support, describe_support
 from herkos.registration.health import Checkup, Problem, check_keys, check_servers
 from herkos.registration.overview import identity
-from herkos.registration.selection import label, open_configs, tools
+from herkos.registration.selection import label, open_configs
+from herkos.text import counted
 
 
 class Diagnosis(NamedTuple):
@@ -44,7 +45,7 @@ class Diagnosis(NamedTuple):
         for server, problems, shown in self.checkups:
             subject = f"{label(server)} in {server.file}: "
             if not problems:
-                yield f"ok: {subject}{tools(len(shown or ()))}"
+                yield f"ok: {subject}{counted(len(shown or ()), 'tool')}"
             for problem in problems:
                 yield from _problem_lines(subject, problem)
         if not self.checkups:

@@ -12,7 +12,7 @@ from herkos.registration.discovering import discover_tools
 from herkos.registration.plan import Plan, Request, plan_wraps
 from herkos.registration.registering import carry_out
 from herkos.registration.selection import label, open_configs
-from herkos.text import advise, say
+from herkos.text import advise, counted, say
 from receipts.keys import load_or_create
 from scanner.secrets import mask_secrets
 
@@ -48,7 +48,7 @@ def ask(plans: list[Plan]) -> list[Plan]:
         return []
     sys.stdout.flush()
     count = sum(len(plan.jobs) for plan in plans)
-    if click.confirm(f"Start these {count} servers once, and wrap them?", err=True):
+    if click.confirm(f"Start and wrap {counted(count, 'server')}?", err=True):
         return plans
     advise("No config was changed. `herkos init --config FILE` does one file.")
     return []

@@ -7,8 +7,9 @@ from herkos import __version__
 from herkos.configs import Config, Server
 from herkos.configs.launch import settings_in_force
 from herkos.errors import HerkosError
-from herkos.registration.selection import label, tools
+from herkos.registration.selection import label
 from herkos.settings import Settings
+from herkos.text import counted
 from receipts import keys
 from receipts.errors import ReceiptsError
 
@@ -43,7 +44,7 @@ def describe_server(server: Server) -> str:
     words = ["brokered" if server.brokered else "not brokered"]
     if server.brokered:
         globs = "".join(f" and {glob}" for glob in facts["allowed_globs"])
-        words.append(f"{tools(facts['allowed_tools'])}{globs} allowed")
+        words.append(f"{counted(facts['allowed_tools'], 'tool')}{globs} allowed")
     if facts["observe"]:
         words.append("only observing")
     if server.transport == "remote":

@@ -7,8 +7,8 @@ from herkos.files import ChangedMeanwhile, ensure_unchanged
 from herkos.registration import cautions, changes, local, remote
 from herkos.registration.paths import launcher_for
 from herkos.registration.plan import Job, Plan, add_entry, make_plan
-from herkos.registration.selection import label, tools
-from herkos.text import advise, say
+from herkos.registration.selection import label
+from herkos.text import advise, counted, say
 
 
 def carry_out(plan: Plan, dry_run: bool) -> bool:
@@ -108,5 +108,5 @@ def _allowed(job: Job) -> str:
     settings = job.settings
     names = ", ".join([*settings.allow_tool, *settings.allow_glob])
     if job.discovery:
-        return f"pinned {tools(len(settings.allow_tool))}" + (names and f" ({names})")
+        return f"pinned {counted(len(settings.allow_tool), 'tool')}" + (names and f" ({names})")
     return f"allows {names or f'what {settings.policy} does'}"

@@ -54,7 +54,3 @@ def select(config: Config, name: str | None, project: str | None) -> list[Server
 
 def label(server: Server) -> str:
     return server.name if server.scope in ("user", "project") else f"{server.name} ({server.scope})"
-
-
-def tools(count: int) -> str:
-    return f"{count} tool{'s' * (count != 1)}"
