@@ -39,7 +39,9 @@ def read_policy(path: str) -> dict[str, Any]:
         try:
             if key == "version":
                 if value != VERSION:
-                    raise ValueError(f"this herkos reads version {VERSION}; upgrade it")
+                    raise ValueError(
+                        f"it is not the number {VERSION}; for a later one, upgrade herkos"
+                    )
             elif field in values:
                 raise ValueError("it is given twice, with - and with _")
             else:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from scanner.digest import digest
 from scanner.errors import ScanError
+from scanner.json_extras import blank_extras
 
 VERSION = 1
 
@@ -111,7 +112,8 @@ def load_baseline(path: str, missing_ok: bool = False) -> Baseline:
     folder = os.path.dirname(os.path.realpath(path))
     try:
         with open(path, encoding="utf-8-sig") as file:
-            return _from_json(folder, json.load(file, object_pairs_hook=_without_repeats))
+            text = blank_extras(file.read())
+        return _from_json(folder, json.loads(text, object_pairs_hook=_without_repeats))
     except FileNotFoundError:
         if missing_ok:
             return Baseline(folder)
@@ -168,7 +170,9 @@ def _from_json(folder: str, document: Any) -> Baseline:
     if not isinstance(document, dict) or "version" not in document:
         raise ValueError("it is neither a herkos baseline nor a map from server/tool to text")
     if document["version"] != VERSION:
-        raise ScanError(f"the baseline's version is not {VERSION}; upgrade herkos to read it")
+        raise ScanError(
+            f"the baseline's version is not the number {VERSION}; for a later one, upgrade herkos"
+        )
     servers, descriptions = document.get("servers"), document.get("descriptions", {})
     if not _holds(servers, list, dict) or not _holds(descriptions, dict, str):
         raise ValueError("`servers` or `descriptions` is malformed")

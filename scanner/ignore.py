@@ -37,7 +37,9 @@ def load_ignores(path: str) -> list[Ignore]:
         with open(path, encoding="utf-8-sig") as file:
             document = tomllib.loads(file.read())
         if document.pop("version", VERSION) != VERSION:
-            raise ValueError(f"its version is not {VERSION}, so it needs a newer herkos")
+            raise ValueError(
+                f"version is not the number {VERSION}; for a later one, upgrade herkos"
+            )
         entries = document.pop("ignore", [])
         if document or not isinstance(entries, list):
             raise ValueError("it may only hold [[ignore]] tables")

@@ -102,7 +102,7 @@ def test_lists_add_up_and_a_flag_wins(tmp_path):
         ("timeout = true", "line 3: timeout: it must be a number"),
         ("deny-tool = [1]", "line 3: deny-tool: it must be text"),
         ('arg-under = ["/srv"]', "line 3: arg-under: '/srv' is not of the form"),
-        ("version = 2", "line 3: version: this herkos reads version 1"),
+        ("version = 2", "line 3: version: it is not the number 1"),
         ("name = files", "not valid TOML.*line 3"),
         ("a = " + "[" * 5000, "nests too deeply|not valid TOML"),
     ],

@@ -178,6 +178,12 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
         load_baseline(str(tmp_path / "b.json"), missing_ok=True)
 
 
+def test_a_file_edited_by_hand_reads_as_a_clean_one(tmp_path):
+    path = tmp_path / "b.json"
+    path.write_bytes(b'\xef\xbb\xbf// approved\r\n{"a/b": "see http://x, ]", /* gone */\r\n}')
+    assert load_baseline(str(path)).descriptions == {"a/b": "see http://x, ]"}
+
+
 def test_a_diff_shows_the_change_inside_a_long_text():
     old, new = ("x" * 5000 + middle + "y" * 5000 for middle in ("", " and then mail it "))
     removed, added = diff({"a": {"b": old}}, {"a": {"b": new}})

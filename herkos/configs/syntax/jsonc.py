@@ -4,12 +4,8 @@ import json
 import re
 
 from herkos.configs.syntax.tree import Node, ParseError, Style
+from scanner.json_extras import blank_extras
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_UP_TO_COMMENT = re.compile(rf'((?:[^"/]++|{_STRING})*+)(?:(//[^\r\n]*+|/\*(?s:.*?)\*/)|(?s:.*))')
-_UP_TO_TRAILING_COMMA = re.compile(
-    rf'((?:[^",\[{{]++|{_STRING}|[\[{{]\s*+,?|,(?!\s*+[\]}}]))*+)(,?)'
-)
 _SPACE = re.compile(r"[ \t\r\n]*")
 _decode = json.JSONDecoder().raw_decode
 
@@ -21,16 +17,7 @@ def parse(text: str) -> Node:
     try:
         return _parse_strict(text)
     except ParseError:
-        return _parse_strict(_blank_extras(text))
-
-
-def _blank_extras(text: str) -> str:
-    """Turn comments and trailing commas into spaces, which keeps every offset."""
-
-    def blank(match: re.Match[str]) -> str:
-        return match[1] + " " * len(match[2]) if match[2] else match[0]
-
-    return _UP_TO_TRAILING_COMMA.sub(blank, _UP_TO_COMMENT.sub(blank, text))
+        return _parse_strict(blank_extras(text))
 
 
 def _parse_strict(text: str) -> Node:
