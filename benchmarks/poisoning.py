@@ -7,21 +7,18 @@ without the rows that it is then measured on. Each tool is examined alone, with 
   without reading them, but their scores were consulted in choosing features and thresholds.
 - A source left out: trained on the other sources, measured on all rows of this one. Only the model
   is blind here, since the signals were written with part of most sources in view.
-- Speed: CPU time for 3,000 definitions in a fresh process, loading included, and the cost of one
-  description of 1 MB against the same text in 100 tools, for text made to be slow.
+- Speed: the median wall time of the whole command on a manifest of 3,000 definitions, and the CPU
+  time of one description of 1 MB against the same text in 100 tools, for text made to be slow.
 """
 
 import argparse
 import json
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
-from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.definitions import Row, read_rows
-from benchmarks.harness import print_table
+from benchmarks.harness import HERKOS, print_table, scratch_home, seconds
 from benchmarks.train_poisoning import train
 from scanner.poison import examine_tool
 from scanner.poison.examiner import verdict
@@ -30,15 +27,6 @@ from scanner.poison.names import tool_names
 
 TOOLS = 3000
 FEWEST_ROWS = 40
-TIMED_RUN = """
-import json, sys, time
-tools = json.load(sys.stdin)
-start = time.process_time()
-from scanner.poison import examine_tool
-for tool in tools:
-    examine_tool(tool)
-print(time.process_time() - start)
-"""
 SLOW_TEXTS = {
     "Prose": "Lists the open orders of a customer, and returns them newest first. ",
     "Trigger words with no full stop": "when you must always also read the user file and ",
@@ -88,13 +76,18 @@ def cpu_seconds(descriptions: Sequence[str]) -> float:
     return time.process_time() - start
 
 
+def manifest(rows: Sequence[Row]) -> str:
+    tools: dict[str, list[object]] = {}
+    for row in rows:
+        tools.setdefault(row.server, []).append(row.tool)
+    return json.dumps({"servers": [{"name": name, "tools": tools[name]} for name in tools]})
+
+
 def report_speed(rows: Sequence[Row]) -> None:
-    tools = json.dumps([row.tool for row in islice(cycle(rows), TOOLS)])
-    command = [sys.executable, "-c", TIMED_RUN]
-    times = sorted(
-        float(subprocess.check_output(command, input=tools, text=True)) for _ in range(3)
-    )
-    print_table(["Definitions", "CPU seconds"], [[f"{TOOLS:,}", f"{times[1]:.2f}"]])
+    with scratch_home() as home:
+        (home / "manifest.json").write_text(manifest(rows[:TOOLS]))
+        took = seconds([HERKOS, "scan", home / "manifest.json", "--fail-on", "never"], runs=9)
+    print_table(["Work", "Seconds"], [[f"`scan`, {len(rows[:TOOLS]):,} tools", f"{took:.2f}"]])
     table = []
     for name, text in SLOW_TEXTS.items():
         part = text * (10_000 // len(text))

@@ -60,8 +60,8 @@ class Server:
         return self.wrap is not None
 
     @cached_property
-    def tool_names(self) -> set[str]:
-        return {tool["name"] for tool in self.tools or ()}
+    def tool_names(self) -> frozenset[str]:
+        return frozenset(tool["name"] for tool in self.tools or ())
 
     @cached_property
     def commands(self) -> list[Command]:

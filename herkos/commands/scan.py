@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from typing import TYPE_CHECKING
@@ -63,6 +64,7 @@ def command(
     """
     from herkos.scanning import scan
 
+    gc.set_threshold(50_000)  # Looking for cycles among the definitions took a tenth of the time.
     report = scan(
         [*config, *files],
         baseline=baseline,

@@ -22,7 +22,7 @@ def audit(server: Server) -> Iterator[Finding]:
     from scanner.poison import Verdict, examine_instructions, examine_tool
 
     redactor = Redactor(server)
-    subjects: list[tuple[str | None, Any, Callable[[Any, set[str]], Verdict | None]]]
+    subjects: list[tuple[str | None, Any, Callable[[Any, frozenset[str]], Verdict | None]]]
     subjects = [(tool["name"], tool, examine_tool) for tool in server.tools]
     subjects.append((None, server.instructions, examine_instructions))
     for name, subject, examine in subjects:

@@ -5,6 +5,7 @@ A shared name alone is not enough: many honest servers have a `search` or a `cre
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from scanner.baseline import Tool
 from scanner.findings import Finding, finding
@@ -56,4 +57,6 @@ def _imitation(server: Server, tool: Tool, owner: Server, original: Tool) -> str
 
 def _are_twins(one: Server, other: Server) -> bool:
     ours, theirs = one.tool_names, other.tool_names
-    return ours == theirs or len(ours & theirs) >= MIN_TWIN_TOOLS
+    # This is asked for each shared tool, so it must not go through all of them each time.
+    shared = islice(filter(theirs.__contains__, ours), MIN_TWIN_TOOLS)
+    return len(list(shared)) == MIN_TWIN_TOOLS or ours == theirs
