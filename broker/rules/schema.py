@@ -1,14 +1,20 @@
-"""Arguments checked against the tool's own input schema."""
+"""Arguments checked against the tool's own input schema.
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import ValidationError, best_match
-from jsonschema.validators import validator_for
-from referencing import Registry
-from referencing.exceptions import Unresolvable
+The server writes the schema, and a pattern or a chain of references can take for ever. A thread
+cannot be stopped, so the check runs in a process of its own.
+"""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
 
 from broker.policy import Rule, Stage, Subject
 
-_MAX_DETAIL = 200
+MAX_SECONDS = 2.0
+_BOOT = "import sys; sys.path = sys.argv[1:]; import broker.rules.schema_checker as it; it.main()"
 
 
 class CheckSchema(Rule):
@@ -16,22 +22,42 @@ class CheckSchema(Rule):
     stage = Stage.ARGUMENTS
     needs_definition = True
 
+    def __init__(self, seconds: float = MAX_SECONDS) -> None:
+        self._seconds = seconds
+        self._lock = threading.Lock()  # A listener's sessions share their rules.
+        self._checker = _start_checker()
+
     def objection(self, subject: Subject) -> str | None:
         schema = subject.definition.get("inputSchema")
         if not isinstance(schema, dict):
             return "the tool has no input schema"
-        # Without a registry of our own, jsonschema downloads references.
-        validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
         arguments = {} if subject.arguments is None else subject.arguments
-        try:
-            first = next(validator.iter_errors(arguments), None)  # type: ignore[arg-type]
-        except Unresolvable:
-            return "the input schema refers to a document that herkos does not fetch"
-        return None if first is None else _describe(best_match([first]))
+        question = json.dumps([self._seconds, schema, arguments]).encode() + b"\n"
+        with self._lock:
+            if answer := self._ask(question):
+                objection: str | None = json.loads(answer)
+                return objection
+            ended, self._checker = self._checker, _start_checker()
+        with suppress(BrokenPipeError), ended:
+            ended.wait()
+        if ended.returncode == -signal.SIGPROF:
+            return f"checking against the input schema took more than {self._seconds:g} s"
+        return f"the process that checks schemas ended with status {ended.returncode}; try again"
+
+    def _ask(self, question: bytes) -> bytes:
+        assert self._checker.stdin and self._checker.stdout
+        with suppress(BrokenPipeError):
+            self._checker.stdin.write(question)
+            self._checker.stdin.flush()
+        return self._checker.stdout.readline()
 
 
-def _describe(error: ValidationError) -> str:
-    """Built from the schema alone: the library's own message quotes the value."""
-    place = "/".join(map(str, error.absolute_schema_path))
-    expectation = f"{place} is {error.validator_value!r}"[:_MAX_DETAIL]
-    return f"the arguments do not fit the input schema, where {expectation}"
+def _start_checker() -> "subprocess.Popen[bytes]":
+    """It ends when its input closes. The variables meant for the server must not steer it."""
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _BOOT, *sys.path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )

@@ -119,6 +119,28 @@ def test_a_schema_is_read_in_its_own_dialect():
     assert not passes(CheckSchema(), {"a": 1}, inputSchema=schema)
 
 
+def doubling_references(depth):
+    steps = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(depth)}
+    return {"$ref": "#/$defs/0", "$defs": {**steps, str(depth): {}}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "arguments", "cause"),
+    [
+        ({"properties": {"a": {"pattern": "^(a+)+$"}}}, {"a": "a" * 80 + "!"}, "more than 0.2 s"),
+        ({"patternProperties": {"^(a+)+$": {}}}, {"a" * 80 + "!": 1}, "more than 0.2 s"),
+        (doubling_references(60), {}, "more than 0.2 s"),
+        ({"$ref": "#"}, {}, "could not be applied"),
+        ({"type": 7}, {}, "could not be applied"),
+    ],
+)
+def test_a_schema_that_gives_no_verdict_denies_that_call_alone(schema, arguments, cause):
+    rule = CheckSchema(seconds=0.2)
+    assert cause in rule.objection(Subject(definition={"inputSchema": schema}, arguments=arguments))
+    assert passes(rule, {"big": 10**400, "cut": "\ud83d"}, inputSchema={"required": ["cut"]})
+    assert not passes(rule, {}, inputSchema={"required": ["cut"]})
+
+
 def test_a_reference_is_never_fetched():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)

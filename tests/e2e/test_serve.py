@@ -50,6 +50,14 @@ def test_each_rule_stops_its_call_and_passes_another(tmp_path, rule):
         assert [record["rule"] for record in records if record.get("allowed") is False] == [rule]
 
 
+def test_a_schema_that_takes_for_ever_does_not_end_the_session(tmp_path):
+    slow = {"name": "echo", "inputSchema": {"properties": {"a": {"pattern": "^(a+)+$"}}}}
+    with Broker(tmp_path, *ECHO, "--check-schema", tools=[slow]) as broker:
+        assert "took more than 2 s" in json.dumps(broker.ask(call(1, a="a" * 80 + "!")))
+        assert "aaa" in broker.ask(call(2, a="aaa"))["result"]["content"][0]["text"]
+        assert broker.close() == 0
+
+
 def test_a_timeout_cancels_the_call_upstream(tmp_path):
     with Broker(tmp_path, *ECHO, "--timeout", "0.2") as broker:
         assert broker.ask(call(1, mute=True))["result"]["isError"]

@@ -1,0 +1,44 @@
+"""The process that validates arguments: a JSON line in, and a JSON line out."""
+
+import json
+import signal
+import sys
+from typing import Any
+
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import ValidationError, best_match
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+_MAX_DETAIL = 200
+
+
+def main() -> None:
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    for line in sys.stdin.buffer:
+        seconds, schema, arguments = json.loads(line)
+        # The timer ends this process, even if the broker is gone. It counts processor time alone.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        objection = _objection(schema, arguments)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        print(json.dumps(objection), flush=True)
+
+
+def _objection(schema: dict[str, Any], arguments: Any) -> str | None:
+    try:
+        # Without a registry of our own, jsonschema downloads references.
+        validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
+        first = next(validator.iter_errors(arguments), None)
+    except Unresolvable:
+        return "the input schema refers to a document that herkos does not fetch"
+    except Exception as error:
+        return f"the input schema could not be applied ({type(error).__name__})"
+    return None if first is None else _describe(best_match([first]))
+
+
+def _describe(error: ValidationError) -> str:
+    """Built from the schema alone: the library's own message quotes the value."""
+    place = "/".join(map(str, error.absolute_schema_path))
+    expectation = f"{place} is {error.validator_value!r}"[:_MAX_DETAIL]
+    return f"the arguments do not fit the input schema, where {expectation}"
