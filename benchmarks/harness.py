@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -33,6 +33,15 @@ def seconds(command: Sequence[object], runs: int = 5) -> float:
         subprocess.run(words, check=True, stdin=subprocess.DEVNULL, capture_output=True)
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def in_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Each timer's median. They alternate, so that a slow spell of the machine falls on all."""
+    times: dict[str, list[float]] = {name: [] for name in timers}
+    for _ in range(rounds):
+        for name, timer in timers.items():
+            times[name].append(timer())
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

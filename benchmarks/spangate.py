@@ -1,12 +1,11 @@
 """SpanGate's speed on Python's standard library, and its growth at ten times the repository.
 
-Commands are timed whole, as a user runs them; each figure is a median of wall times. A gated
-`serve` is timed from its launch to the answer to `initialize`, with an anchor to select. Calls
-carry 10 KB of another project's code, a different stretch each time, to a server that answers at
-once; gated and ungated calls alternate, both with the log on. A call that the gate refuses is left
-out, since its check ends early. A longer text is likelier to hold escapes, and is then read again
-without them, so the cost of a byte rises a little before it levels off. For growth, the repository
-is ten copies of the library; memory is the peak of the largest process.
+Commands are timed whole, as a user runs them, and those that are compared take turns. Each figure
+is a median of wall times. A gated `serve` is timed from its launch to the answer to `initialize`,
+with an anchor to select. Calls carry 10 KB of another project's code, a different stretch each
+time, to a server that answers at once, with the log on. A call that the gate refuses is left out,
+since its check ends early. For growth, the repository is ten copies of the library; memory is the
+peak of the largest process.
 """
 
 import argparse
@@ -21,7 +20,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.harness import HERKOS, print_table, scratch_home, seconds
+from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home
 from tests.support.run import fake_server
 
 ANCHOR = "shutil.py:copytree"
@@ -66,12 +65,9 @@ def session(*flags):
 
 
 def start_time(*flags):
-    times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        with session(*flags):
-            times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    start = time.perf_counter()
+    with session(*flags):
+        return time.perf_counter() - start
 
 
 def call_times(gate_flags, size):
@@ -97,28 +93,44 @@ def once(*command):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def measure(root, folder, full_runs):
+def index_times(root, index, folder, rounds, original):
+    peaks = []
+
+    def afresh():
+        index.unlink(missing_ok=True)
+        elapsed, peak = once(HERKOS, "index", root)
+        peaks.append(peak)
+        return elapsed
+
+    def after_an_edit():
+        with open(root / folder / "argparse.py", "a") as file:
+            file.write(f"EDIT_{len(peaks)} = 1\n")
+        return once(HERKOS, "index", root)[0]
+
+    timers = {"index": afresh, "index again after one edit": after_an_edit}
+    if original:
+        command = (original, "index", root, "--out", root.parent / "go-index")
+        timers["the original's index"] = lambda: once(*command)[0]
+    return in_turns(timers, rounds) | {
+        "index, memory (MB)": max(peaks),
+        "index, file (MB)": index.stat().st_size / 2**20,
+    }
+
+
+def measure(root, folder, index_rounds, original=None):
     """`folder` is where, under the root, a copy of the library lies."""
     index = root / ".herkos" / "index"
     flags = ("--index", index, "--anchor", folder + ANCHOR)
-    full = []
-    for _ in range(full_runs):
-        index.unlink(missing_ok=True)
-        full.append(once(HERKOS, "index", root))
-    again = []
-    for number in range(5):
-        with open(root / folder / "argparse.py", "a") as file:
-            file.write(f"EDIT_{number} = {number}\n")
-        again.append(once(HERKOS, "index", root)[0])
+    figures = index_times(root, index, folder, index_rounds, original)
+    starts = {
+        "herkos --version": lambda: once(HERKOS, "--version")[0],
+        "select": lambda: once(HERKOS, "select", *flags)[0],
+        "start of a gated serve": lambda: start_time(*flags),
+    }
+    figures |= in_turns(starts, 15)
     ungated, gated = call_times(flags, 10_000)
-    return {
-        "index": statistics.median(elapsed for elapsed, _ in full),
-        "index, memory (MB)": max(memory for _, memory in full),
-        "index, file (MB)": index.stat().st_size / 2**20,
-        "index again after one edit": statistics.median(again),
-        "select": seconds([HERKOS, "select", *flags], runs=7),
+    return figures | {
         "select, memory (MB)": once(HERKOS, "select", *flags)[1],
-        "start of a gated serve": start_time(*flags),
         "ungated 10 KB call": ungated,
         "gated 10 KB call": gated,
         "gated 100 KB call": call_times(flags, 100_000)[1],
@@ -135,14 +147,11 @@ def main():
     original = parser.parse_known_args()[0].original
     with scratch_home() as home:
         copy_standard_library(home / "one")
-        one = measure(home / "one", "", full_runs=3)
-        one["herkos --version"] = seconds([HERKOS, "--version"], runs=7)
-        if original:
-            command = [original, "index", home / "one", "--out", home / "go-index"]
-            one["the original's index"] = seconds(command, runs=3)
+        one = measure(home / "one", "", index_rounds=7, original=original)
         for number in range(COPIES):
             copy_standard_library(home / "ten" / f"copy{number}")
-        ten = measure(home / "ten", "copy0/", full_runs=1)
+        ten = measure(home / "ten", "copy0/", index_rounds=3)
+    del ten["herkos --version"]
     targets = [
         ("index", "the original's index", "1 or less"),
         ("index again after one edit", "the original's index", "0.1 or less"),
