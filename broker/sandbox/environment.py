@@ -11,6 +11,8 @@ from broker.sandbox.plan import PRIVATE_TEMP, PROXY_ADDRESS
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _NPM_PROXY_VARIABLES = ("npm_config_proxy", "npm_config_https_proxy")
 _NO_PROXY_VARIABLES = ("no_proxy", "npm_config_noproxy")
+# A registry that no variable names may be set in any config file. Only `*` is sure to allow it.
+_UNKNOWN_REGISTRY = "https://unknown.invalid"
 
 
 class Runner(NamedTuple):
@@ -19,7 +21,6 @@ class Runner(NamedTuple):
     name: str
     offline_variable: str
     registry_variables: tuple[str, ...]
-    usual_registry: str
     # What it prints when it is offline and the package is not in its cache.
     cold_signs: tuple[bytes, ...]
 
@@ -29,20 +30,19 @@ _RUNNERS = (
         "npx",
         "npm_config_offline",
         ("npm_config_registry",),
-        "https://registry.npmjs.org",
         (b"ENOTCACHED",),
     ),
     Runner(
         "uvx",
         "UV_OFFLINE",
         ("UV_DEFAULT_INDEX", "UV_INDEX_URL"),
-        "https://pypi.org",
         (b"network was disabled", b"connectivity is disabled", b"Failed to initialize cache"),
     ),
 )
 COLD_CACHE_ADVICE = {
     sign: f"{runner.name} cannot download in the sandbox, and its cache lacks this package: "
-    "run the server's command once by itself, outside herkos, and start again"
+    "run the server's command once by itself, outside herkos, and start again; "
+    f"or allow its registry with --allow-host and set {runner.offline_variable}=false"
     for runner in _RUNNERS
     for sign in runner.cold_signs
 }
@@ -76,7 +76,7 @@ def cache_folders(env: Mapping[str, str]) -> tuple[str, ...]:
 def _reaches(runner: Runner, folded: Mapping[str, str], allowed: AllowedHosts) -> bool:
     chosen = (folded.get(name.lower()) for name in runner.registry_variables)
     try:
-        url = urlsplit(next(filter(None, chosen), runner.usual_registry))
+        url = urlsplit(next(filter(None, chosen), _UNKNOWN_REGISTRY))
         return allowed.allows(url.hostname or "", url.port or (80 if url.scheme == "http" else 443))
     except ValueError:
         return False

@@ -15,7 +15,7 @@ def test_with_no_hosts_runners_go_offline_and_nothing_else_changes():
 @pytest.mark.parametrize(
     ("env", "rule", "offline"),
     [
-        ({}, "*.npmjs.org:443", {"UV_OFFLINE"}),
+        ({}, "a.test", {"npm_config_offline", "UV_OFFLINE"}),
         ({}, "*", set()),
         ({"UV_DEFAULT_INDEX": "http://a.test/simple"}, "a.test:80", {"npm_config_offline"}),
         ({"NPM_CONFIG_REGISTRY": "http://a.test:x"}, "*", {"npm_config_offline"}),
