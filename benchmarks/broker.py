@@ -13,11 +13,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks.harness import HERKOS, print_table, scratch_home
+from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
 REQUEST = (
@@ -67,16 +67,6 @@ class Connection:
             lines -= chunk.count(b"\n") if lines > 1 else chunk.endswith(b"\n")
 
 
-def medians(
-    connections: dict[str, Connection], rounds: int, turn: int, work: Callable[[Connection], float]
-) -> dict[str, float]:
-    times: dict[str, list[float]] = {name: [] for name in connections}
-    for _ in range(rounds):
-        for name, connection in connections.items():
-            times[name] += [work(connection) for _ in range(turn)]
-    return {name: statistics.median(values) for name, values in times.items()}
-
-
 def compare(commands: dict[str, list[str]]) -> None:
     connections = {name: Connection(command) for name, command in commands.items()}
     works = {
@@ -85,8 +75,9 @@ def compare(commands: dict[str, list[str]]) -> None:
         "A 1 MB result": (10, 10, lambda connection: connection.round_trip(b"large")),
     }
     rows = []
-    for work, plan in works.items():
-        took = medians(connections, *plan)
+    for work, (rounds, runs_a_turn, run) in works.items():
+        timers = {name: partial(run, connection) for name, connection in connections.items()}
+        took = in_turns(timers, rounds, runs_a_turn)
         ratio = f"{took['Original'] / took['Herkos']:.2f}x" if "Original" in took else "not run"
         rows.append([work, *(f"{value * 1000:.3f} ms" for value in took.values()), ratio])
     for connection in connections.values():

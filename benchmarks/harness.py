@@ -35,12 +35,14 @@ def seconds(command: Sequence[object], runs: int = 5) -> float:
     return statistics.median(times)
 
 
-def in_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+def in_turns(
+    timers: Mapping[str, Callable[[], float]], rounds: int, runs_a_turn: int = 1
+) -> dict[str, float]:
     """Each timer's median. They alternate, so that a slow spell of the machine falls on all."""
     times: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(rounds):
         for name, timer in timers.items():
-            times[name].append(timer())
+            times[name] += [timer() for _ in range(runs_a_turn)]
     return {name: statistics.median(each) for name, each in times.items()}
 
 
