@@ -17,9 +17,9 @@ from unittest import mock
 
 from benchmarks.broker import SERVER, Connection
 from benchmarks.harness import HERKOS, print_table, scratch_home, seconds
-from herkos.places import default_key
-from receipts.keys import Key, load_or_create
-from receipts.log import SessionLog
+from herkos.default_paths import default_key
+from receipts.format.keys import Key, load_or_create
+from receipts.writing.log import SessionLog
 
 CALLS = 100_000
 SESSIONS = 1000

@@ -19,8 +19,8 @@ from benchmarks.spangate import copy_standard_library
 from benchmarks.spangate_selection import copy_package
 from herkos.selecting import select
 from herkos.serving.gate import arm_gate
-from herkos.settings import Settings
-from index.build import build
+from herkos.settings.schema import Settings
+from index.storage.build import build
 from tests.index.spellings import SPELLINGS, call
 
 EXCERPTS = 300

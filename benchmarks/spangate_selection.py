@@ -19,7 +19,7 @@ import jedi
 
 import herkos.selecting
 from benchmarks.harness import print_table, scratch_home
-from index.build import build
+from index.storage.build import build
 
 PACKAGES = ("click", "aiohttp", "rich", "git", "starlette", "jsonschema")
 ANCHORS = 30

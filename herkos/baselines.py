@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from herkos import configs
-from herkos.audited import audited
+from herkos.audit_input import audited
 from herkos.files import write_atomically
 from scanner.approval import approve
 from scanner.baseline import Baseline, format_baseline, load_baseline
 from scanner.server import Server
 
 if TYPE_CHECKING:
-    from broker.discovery import Discovery
+    from broker.transport.discovery import Discovery
 
 
 def record(path: str, server: configs.Server, discovery: "Discovery") -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from herkos.settings import DEFAULT_BUDGET
-from index.served import Excerpt, serve
+from herkos.settings.schema import DEFAULT_BUDGET
+from index.gate.served import Excerpt, serve
 from index.spans import Span, parse_span
-from index.store import Index
-from receipts.merkle import SpanLeaf, span_root
+from index.storage.store import Index
+from receipts.format.merkle import SpanLeaf, span_root
 
 _STALE_FILES_NAMED = 3
 
@@ -66,7 +66,7 @@ def choose(
     index.require_root()
     spans = [parse_span(span) for span in written_spans]
     if anchors:
-        from index.selection import select_spans
+        from index.selection.budget import select_spans
 
         spans += select_spans(index, anchors, budget)
     return Selection(*serve(index, spans), stale=[])

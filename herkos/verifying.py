@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from herkos.errors import HerkosError
 from herkos.history.trusted import given_keys
 from receipts.errors import ReceiptsError
-from receipts.verdict import Verdict
-from receipts.verify import verify_path
+from receipts.verification.verdict import Verdict
+from receipts.verification.verify import verify_path
 
 __all__ = ["Verdict", "verify"]
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from broker.frames import CALL, LIST, META_PREFIX, Json, Message
 from broker.http import messages
 from broker.http.headers import Marks, read_marks
+from broker.protocol.frames import CALL, LIST, META_PREFIX, Json, Message
 
 MAX_PAGES = 100
 MAX_TOOLS = 20_000

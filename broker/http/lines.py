@@ -4,8 +4,8 @@ import asyncio
 import socket
 from contextlib import suppress
 
-from broker.frames import Message, read_server_frame
-from broker.jsontext import Unreadable
+from broker.protocol.frames import Message, read_server_frame
+from broker.protocol.strict_json import Unreadable
 
 _CHUNK = 256 * 1024
 

@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 
-from broker import replies
-from broker.frames import VERSION_KEY, Json, Message, as_object, read_server_frame
-from broker.jsontext import Unreadable, members, with_members
+from broker.protocol import replies
+from broker.protocol.frames import VERSION_KEY, Json, Message, as_object, read_server_frame
+from broker.protocol.strict_json import Unreadable, members, with_members
 
 SUBSCRIBE = "subscriptions/listen"
 TOOLS_CHANGED = "notifications/tools/list_changed"

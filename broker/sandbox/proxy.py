@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from broker.sandbox import heads, streams
+from broker.sandbox import http_headers, streams
 from broker.sandbox.hosts import AllowedHosts
 
 MAX_CONNECTIONS = 128
@@ -80,7 +80,7 @@ class Proxy:
                 continue
             with client, suppress(OSError, _Refusal):
                 self._record(Attempt("", 0, False, BUSY))
-                client.sendall(heads.refusal("503 Service Unavailable", BUSY))
+                client.sendall(http_headers.refusal("503 Service Unavailable", BUSY))
 
     def _serve(self, client: socket.socket) -> None:
         try:
@@ -89,17 +89,17 @@ class Proxy:
                     request, rest = self._read_request(client)
                     remote = _connect(self._admit(request.host, request.port), request.port)
                 except _Refusal as refusal:
-                    streams.turn_away(client, heads.refusal(*refusal.args))
+                    streams.turn_away(client, http_headers.refusal(*refusal.args))
                     return
                 with self._owning(remote):
                     streams.join(client, remote, request.head, rest)
         finally:
             self._slots.release()
 
-    def _read_request(self, client: socket.socket) -> tuple[heads.Request, bytes]:
+    def _read_request(self, client: socket.socket) -> tuple[http_headers.Request, bytes]:
         try:
             head, rest = streams.read_head(client, b"", time.monotonic() + HEAD_SECONDS)
-            return heads.parse_request(head), rest
+            return http_headers.parse_request(head), rest
         except ValueError as error:
             self._record(Attempt("", 0, False, str(error)))
             raise _Refusal("400 Bad Request", str(error)) from None

@@ -6,8 +6,8 @@ import socket
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
-from broker.child import Child, StartError
 from broker.errors import BrokerError
+from broker.platform.child import Child, StartError
 from broker.sandbox import environment
 from broker.sandbox.hosts import AllowedHosts
 from broker.sandbox.plan import CANNOT_ISOLATE, CANNOT_START, CONTROL_FD, STARTED, Files, Plan

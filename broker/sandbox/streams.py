@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from broker.sandbox import heads
+from broker.sandbox import http_headers
 
 MAX_HEAD_BYTES = 64 * 1024
 # A quiet stream may stay open for ever, but not once one side has hung up.
@@ -18,15 +18,15 @@ _CHUNK = 65536
 def read_head(source: socket.socket, data: bytes, deadline: float | None) -> tuple[bytes, bytes]:
     """The head that begins with `data`, and the bytes that came after it."""
     buffer, searched = bytearray(data), 0
-    while (end := buffer.find(heads.END, searched, MAX_HEAD_BYTES)) < 0:
+    while (end := buffer.find(http_headers.END, searched, MAX_HEAD_BYTES)) < 0:
         if len(buffer) >= MAX_HEAD_BYTES:
             raise ValueError(f"a head above {MAX_HEAD_BYTES} bytes")
-        searched = max(0, len(buffer) - len(heads.END))
+        searched = max(0, len(buffer) - len(http_headers.END))
         chunk = _receive(source, deadline)
         if not chunk:
             raise ValueError("an unfinished head") if buffer else ConnectionAbortedError()
         buffer += chunk
-    return bytes(buffer[:end]), bytes(buffer[end + len(heads.END) :])
+    return bytes(buffer[:end]), bytes(buffer[end + len(http_headers.END) :])
 
 
 def turn_away(client: socket.socket, answer: bytes) -> None:
@@ -47,9 +47,9 @@ def join(client: socket.socket, remote: socket.socket, head: bytes | None, rest:
     both_done = threading.Barrier(2, timeout=HALF_CLOSED_SECONDS)
     upload = in_thread(_carry, client, remote, (head or b"") + rest, both_done)
     try:
-        opening = _read_response(remote, client) if head else b"HTTP/1.1 200 OK" + heads.END
+        opening = _read_response(remote, client) if head else b"HTTP/1.1 200 OK" + http_headers.END
     except (OSError, ValueError):
-        opening = heads.refusal("502 Bad Gateway", "the host gave no HTTP answer")
+        opening = http_headers.refusal("502 Bad Gateway", "the host gave no HTTP answer")
         shut(remote, socket.SHUT_RDWR)
     _carry(remote, client, opening, both_done)
     upload.join()
@@ -80,10 +80,10 @@ def _receive(source: socket.socket, deadline: float | None) -> bytes:
 
 def _read_response(remote: socket.socket, client: socket.socket) -> bytes:
     head, rest = read_head(remote, b"", None)
-    while heads.is_interim(head):
-        client.sendall(head + heads.END)
+    while http_headers.is_interim(head):
+        client.sendall(head + http_headers.END)
         head, rest = read_head(remote, rest, None)
-    return heads.closing(head) + rest
+    return http_headers.closing(head) + rest
 
 
 def _carry(

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from broker.child import StartError
+from broker.platform.child import StartError
 from broker.sandbox.hosts import AllowedHosts
 from broker.sandbox.plan import Files
 from broker.sandbox.spawn import START_SECONDS, IsolationError, spawn

@@ -22,7 +22,7 @@ def command(configs: tuple[str, ...], probe_timeout: float, as_json: bool) -> No
     Example:
       herkos doctor --config .mcp.json
     """
-    from herkos.registration.diagnosis import diagnose
+    from herkos.health.doctor_output import diagnose
 
     diagnosis = diagnose(configs, probe_timeout)
     if as_json:

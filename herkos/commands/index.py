@@ -27,8 +27,8 @@ def command(folder: str, out: str | None, as_json: bool) -> None:
     Example:
       herkos index .
     """
-    from index.build import build
-    from index.store import DEFAULT_PLACE
+    from index.storage.build import build
+    from index.storage.store import DEFAULT_PLACE
 
     path = out or os.path.normpath(os.path.join(folder, DEFAULT_PLACE))
     report = build(folder, path, _show_progress)

@@ -20,10 +20,10 @@ def command(yes: bool, configs: tuple[str, ...], remotes: bool, probe_timeout: f
     Example:
       herkos init
     """
-    from herkos.registration import guided
+    from herkos.registration import init_wizard
 
-    plans, is_all_read = guided.show_plans(configs, remotes)
+    plans, is_all_read = init_wizard.show_plans(configs, remotes)
     if plans and not yes:
-        plans = guided.ask(plans)
-    is_all_wrapped = guided.wrap(plans, probe_timeout)
+        plans = init_wizard.ask(plans)
+    is_all_wrapped = init_wizard.wrap(plans, probe_timeout)
     sys.exit(0 if is_all_read and is_all_wrapped else 1)

@@ -20,7 +20,7 @@ def command(key: str, as_json: bool) -> None:
     Example:
       herkos keygen > me.pub
     """
-    from receipts.keys import load_or_create
+    from receipts.format.keys import load_or_create
 
     public = load_or_create(key).public_hex
     if as_json:

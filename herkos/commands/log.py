@@ -4,9 +4,9 @@ import time
 import click
 
 from herkos.commands.options import json_option, receipts_option
+from herkos.default_paths import default_receipts
 from herkos.errors import HerkosError
 from herkos.history.options import pubkey_option
-from herkos.places import default_receipts
 from herkos.text import advise
 
 
@@ -42,11 +42,11 @@ def command(
       herkos log --since 7d --suggest
     """
     from herkos.history.listing import FOLLOW_POLL_SECONDS, Listing
-    from herkos.history.moments import parse_moment
+    from herkos.history.time_parsing import parse_moment
     from herkos.history.trusted import given_or_own_keys
-    from receipts.folder import Folder
-    from receipts.history import Selection
-    from receipts.watch import Watch
+    from receipts.history.calls import Selection
+    from receipts.history.watch import Watch
+    from receipts.verification.folder import Folder
 
     if suggest and (follow or denied or tool is not None):
         raise HerkosError(

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from herkos.places import default_key, default_receipts
-from herkos.settings import DEFAULTS, FLAGS, spelling
+from herkos.default_paths import default_key, default_receipts
+from herkos.settings.schema import DEFAULTS, FLAGS, spelling
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -30,12 +30,12 @@ def command(
     Example:
       herkos prune --before 90d
     """
-    from herkos.history.moments import parse_moment
+    from herkos.history.time_parsing import parse_moment
     from herkos.history.verdicts import note_text
-    from receipts import keys
-    from receipts.folder import Folder
-    from receipts.pruning import old_sessions, prune
-    from receipts.trust import Trust
+    from receipts.format import keys
+    from receipts.verification.folder import Folder
+    from receipts.verification.trust import Trust
+    from receipts.writing.pruning import old_sessions, prune
 
     cutoff = parse_moment("--before", before)
     if not os.path.exists(key):

@@ -5,7 +5,7 @@ import click
 
 from herkos.commands import config_options
 from herkos.commands.options import serve_options
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

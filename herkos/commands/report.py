@@ -27,7 +27,7 @@ def command(receipts: str, out: str, pubkey: tuple[str, ...], as_json: bool) -> 
     from herkos.history.report.page import render
     from herkos.history.trusted import given_or_own_keys
     from herkos.history.verdicts import advise_on_keys, print_verdict
-    from receipts.folder import Folder
+    from receipts.verification.folder import Folder
 
     if out.endswith(".jsonl") or (os.path.exists(out) and not os.path.isfile(out)):
         raise HerkosError(f"--out would replace {out}; name a file such as report.html")

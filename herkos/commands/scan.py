@@ -121,8 +121,8 @@ def _print(report: "Report", form: str) -> None:
 
 def _write_receipt(report: "Report", path: str, key: str) -> None:
     from herkos.files import write_atomically
-    from receipts.keys import load_or_create
-    from receipts.merkle import scan_receipt
+    from receipts.format.keys import load_or_create
+    from receipts.format.merkle import scan_receipt
     from scanner.output.data import receipt_data
 
     signer = load_or_create(key)

@@ -8,7 +8,7 @@ import click
 
 from herkos.commands.options import json_option, key_option
 from herkos.errors import HerkosError
-from herkos.settings import DEFAULT_BUDGET
+from herkos.settings.schema import DEFAULT_BUDGET
 from herkos.text import advise, printable, say
 
 if TYPE_CHECKING:
@@ -78,8 +78,8 @@ def command(
 
 def _write_receipt(selection: "Selection", path: str, key: str) -> None:
     from herkos.files import write_atomically
-    from receipts.keys import load_or_create
-    from receipts.merkle import span_receipt
+    from receipts.format.keys import load_or_create
+    from receipts.format.merkle import span_receipt
 
     signer = load_or_create(key)
     write_atomically(path, span_receipt(selection.leaves, signer))

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from herkos.commands.options import serve_options
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 
 
 @click.command("serve", context_settings={"allow_interspersed_args": False})

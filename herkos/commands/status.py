@@ -22,7 +22,7 @@ def command(configs: tuple[str, ...], key: str, receipts: str, as_json: bool) ->
     Example:
       herkos status --json
     """
-    from herkos.registration.overview import describe_key, describe_server, overview
+    from herkos.health.status import describe_key, describe_server, overview
     from herkos.registration.selection import open_configs
 
     found, unreadable = open_configs(configs)

@@ -7,10 +7,10 @@ from herkos.configs.reader import names_at
 from herkos.configs.server import Server
 from herkos.configs.variables import expand
 from herkos.errors import HerkosError
-from herkos.policy_file import with_policy
-from herkos.probe import Target
-from herkos.serve_argv import format_serve_argv, parse_serve_argv
-from herkos.settings import Settings
+from herkos.probing.probe import Target
+from herkos.settings.argv import format_serve_argv, parse_serve_argv
+from herkos.settings.policy_file import with_policy
+from herkos.settings.schema import Settings
 
 _ALWAYS_PASSED = ("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
 

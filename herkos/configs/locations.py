@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from herkos.configs.clients import CLIENTS, Client
-from herkos.places import config_home
+from herkos.default_paths import config_home
 
 _DEFAULT_FOLDERS = {
     "$CLAUDE_CONFIG_DIR": "~",

@@ -12,7 +12,7 @@ from herkos.configs.syntax.document import Document
 from herkos.configs.syntax.tree import Node, Style
 from herkos.configs.wraps import Wrap, find_wrap
 from herkos.errors import HerkosError
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 
 URL_KEYS = ("httpUrl", "url", "serverUrl", "uri")
 ENV_KEYS = ("env", "environment", "envs")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from herkos.errors import HerkosError
-from herkos.serve_argv import parse_serve_argv
-from herkos.settings import Settings
+from herkos.settings.argv import parse_serve_argv
+from herkos.settings.schema import Settings
 
 _HERKOS = re.compile(r"herkos(\.exe|(@|==).+)?", re.IGNORECASE)
 _RUNNER = re.compile(r"(python[\d.]*|py|uvx?|pipx|cmd)(\.exe)?", re.IGNORECASE)

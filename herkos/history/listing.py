@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 
-from herkos.history.moments import local_time
+from herkos.history.time_parsing import local_time
 from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.text import advise, printable, say
-from receipts.history import Call, Row
-from receipts.session import Session
-from receipts.verdict import Note
-from receipts.watch import Watch
+from receipts.history.calls import Call, Row
+from receipts.history.watch import Watch
+from receipts.verification.session import Session
+from receipts.verification.verdict import Note
 
 HEADER = ("TIME", "CLIENT", "SERVER", "TOOL", "DECISION", "RULE", "OUTCOME", "DURATION", "")
 ROWS_PER_WRITE = 2000

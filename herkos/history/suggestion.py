@@ -9,10 +9,10 @@ from contextlib import suppress
 from herkos.configs import Server, find_configs, read_config
 from herkos.errors import HerkosError
 from herkos.history.verdicts import advise_on_keys, note_text
-from herkos.serve_argv import format_serve_argv
-from herkos.settings import Settings
+from herkos.settings.argv import format_serve_argv
+from herkos.settings.schema import Settings
 from herkos.text import advise, say
-from receipts.watch import Watch
+from receipts.history.watch import Watch
 
 # A damaged or foreign log must not be able to widen an allowlist.
 SOUND_STATES = ("sealed", "running", "unsealed")

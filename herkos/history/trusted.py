@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from herkos.default_paths import default_key
 from herkos.errors import HerkosError
-from herkos.places import default_key
-from receipts import keys
 from receipts.errors import ReceiptsError
-from receipts.trust import Trust
+from receipts.format import keys
+from receipts.verification.trust import Trust
 
 
 def given_keys(pubkeys: Sequence[str]) -> Trust:

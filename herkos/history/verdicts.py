@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 from herkos.text import advise, say
-from receipts.verdict import Note, Verdict
+from receipts.verification.verdict import Note, Verdict
 
 
 def facts_text(facts: Mapping[str, str | int]) -> str:

@@ -2,11 +2,11 @@
 
 from herkos.configs import Server
 from herkos.configs.launch import settings_in_force, target_of
-from herkos.probe import Target
+from herkos.probing.probe import Target
 from herkos.registration.paths import own_launcher
-from herkos.serve_argv import format_serve_argv
-from herkos.settings import Settings
-from herkos.settings_check import is_isolated
+from herkos.settings.argv import format_serve_argv
+from herkos.settings.check import is_isolated
+from herkos.settings.schema import Settings
 
 
 def confined_target_of(server: Server, settings: Settings | None = None) -> Target:

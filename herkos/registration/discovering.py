@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from broker.discovery import Discovery
-from herkos.probe import ProbeFailure, probe_all
+from broker.transport.discovery import Discovery
+from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration import remote
 from herkos.registration.confinement import confined_target_of
 from herkos.registration.flags import is_plain

@@ -8,11 +8,11 @@ from typing import Any
 from herkos.configs import Config, Server
 from herkos.configs.launch import header_variables
 from herkos.configs.server import plain_name
+from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
-from herkos.places import default_key, default_receipts
 from herkos.registration.added import is_go_entry
 from herkos.registration.paths import for_client
-from herkos.settings import DEFAULTS, FLAGS, Settings
+from herkos.settings.schema import DEFAULTS, FLAGS, Settings
 
 _PLAIN_NAME = re.compile(r"[\w.:/@+-]+")
 _EXPANDED = re.compile(r"[$`%{}\x00-\x1f]|^~")

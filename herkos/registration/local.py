@@ -8,8 +8,8 @@ from herkos.configs.syntax.editor import Editor
 from herkos.configs.syntax.spelling import Raw
 from herkos.configs.syntax.tree import Node, Style
 from herkos.configs.wraps import find_wrap
-from herkos.serve_argv import format_serve_argv
-from herkos.settings import Settings
+from herkos.settings.argv import format_serve_argv
+from herkos.settings.schema import Settings
 
 Argv = tuple[str, ...]
 

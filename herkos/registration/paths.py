@@ -10,7 +10,7 @@ import sysconfig
 from herkos.configs import Config, Server
 from herkos.configs.launch import folder_of
 from herkos.configs.wraps import program_name
-from herkos.places import config_home
+from herkos.default_paths import config_home
 
 PROGRAM = "herkos"
 

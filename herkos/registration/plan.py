@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from broker.discovery import Discovery
+from broker.transport.discovery import Discovery
 from herkos.configs import Config, ConfigError, Server
 from herkos.configs.launch import settings_in_force
 from herkos.configs.reader import config_of
@@ -15,8 +15,8 @@ from herkos.errors import HerkosError
 from herkos.registration import added, changes, flags, local, remote
 from herkos.registration.paths import launcher_for
 from herkos.registration.selection import open_config, require_servers, select
-from herkos.settings import Settings
-from herkos.settings_check import check_settings
+from herkos.settings.check import check_settings
+from herkos.settings.schema import Settings
 
 
 class Request(NamedTuple):

@@ -14,7 +14,7 @@ from herkos.configs.syntax.editor import Child, Editor
 from herkos.configs.syntax.tree import Node
 from herkos.registration import undo
 from herkos.registration.local import Argv, wrap_words
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 from scanner.secrets import is_secret_name, mask_secrets
 
 OAUTH = "it signs in with OAuth, which herkos cannot do for it"

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from herkos import configs
-from herkos.audited import audited, given_secrets
+from herkos.audit_input import audited, given_secrets
 from herkos.errors import HerkosError
-from herkos.probe import ProbeFailure, probe_all
+from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration.confinement import confined_target_of
 from herkos.scanning.reading import Inputs
 from scanner.findings import Finding, unchecked

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from herkos import configs
-from herkos.audited import audited, wrap_settings
+from herkos.audit_input import audited, wrap_settings
 from herkos.configs.locations import locate
 from herkos.errors import HerkosError
 from herkos.scanning.manifest import is_manifest, read_manifest

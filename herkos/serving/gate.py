@@ -2,13 +2,13 @@
 
 import os
 
-from herkos.places import default_receipts
+from herkos.default_paths import default_receipts
 from herkos.selecting import choose
-from herkos.settings import DEFAULT_BUDGET, Settings
+from herkos.settings.schema import DEFAULT_BUDGET, Settings
 from herkos.text import advise
 from index.errors import IndexingError
-from index.gate import Gate
-from index.store import Index
+from index.gate.content_gate import Gate
+from index.storage.store import Index
 
 
 class ArmedGate:

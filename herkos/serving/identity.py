@@ -3,8 +3,8 @@
 import json
 import os
 
-from broker.journal import digest
-from herkos.settings import DEFAULTS, FLAGS, Settings
+from broker.session.journal import digest
+from herkos.settings.schema import DEFAULTS, FLAGS, Settings
 
 _RUNNERS = ("npx", "bunx", "uvx", "node", "python", "python3")
 _PLAIN_RUNNER_FLAGS = ("-y", "--yes", "-m")

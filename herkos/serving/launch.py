@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from broker.child import Child
-from broker.upstream import Upstream
-from herkos.settings import Settings
-from herkos.settings_check import is_isolated
+from broker.platform.child import Child
+from broker.transport.upstream import Upstream
+from herkos.settings.check import is_isolated
+from herkos.settings.schema import Settings
 
 # What the SDKs' own clients pass on, and the locale.
 _BASIC_VARIABLES = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")

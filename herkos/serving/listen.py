@@ -9,14 +9,14 @@ from contextlib import suppress
 from functools import partial
 
 from broker.http.addresses import is_loopback
-from broker.http.listener.door import PATH
+from broker.http.listener.admission import PATH
 from broker.http.listener.limits import Limits
 from broker.http.listener.server import listen
+from herkos.default_paths import config_home
 from herkos.errors import HerkosError
-from herkos.places import config_home
 from herkos.serving.remote import describe_remote, read_token
 from herkos.serving.service import Service, notify
-from herkos.settings import DEFAULT_MAX_MESSAGE, Settings
+from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 
 _OPEN_FILES = 8192
 

@@ -12,10 +12,10 @@ from broker.http.addresses import is_loopback
 from broker.http.headers import TOKEN
 from broker.http.remote.bridge import Bridge
 from broker.http.remote.endpoint import Remote
-from broker.upstream import Upstream
+from broker.transport.upstream import Upstream
 from herkos.errors import HerkosError
 from herkos.serving.service import notify
-from herkos.settings import DEFAULT_MAX_MESSAGE, Settings
+from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 
 _CA_FILE_VARIABLES = (
     "SSL_CERT_FILE",

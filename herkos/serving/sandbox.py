@@ -11,11 +11,11 @@ from broker.sandbox.hosts import AllowedHosts, Destination
 from broker.sandbox.paths import is_within
 from broker.sandbox.plan import Files
 from broker.sandbox.spawn import spawn
-from broker.upstream import Upstream
-from herkos import places
+from broker.transport.upstream import Upstream
+from herkos import default_paths
 from herkos.errors import HerkosError
 from herkos.serving.service import notify
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 
 RecordEvent = Callable[[Mapping[str, object]], None]
 
@@ -68,7 +68,11 @@ def _secrets(settings: Settings) -> tuple[str, ...]:
     defaults = [
         path
         for env in environments
-        for path in (*_own_folders(env), places.default_key(env), places.default_receipts(env))
+        for path in (
+            *_own_folders(env),
+            default_paths.default_key(env),
+            default_paths.default_receipts(env),
+        )
     ]
     named = (settings.key, settings.receipts, settings.token_file, settings.bearer_file)
     paths = list(map(_absolute, [*defaults, *filter(None, named)]))
@@ -77,7 +81,7 @@ def _secrets(settings: Settings) -> tuple[str, ...]:
 
 
 def _own_folders(env: Mapping[str, str]) -> tuple[str, str]:
-    return os.path.dirname(places.default_key(env)), places.state_folder(env)
+    return os.path.dirname(default_paths.default_key(env)), default_paths.state_folder(env)
 
 
 def _rules_in_force(settings: Settings) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 import json
 
-from index.decoding import readings
 from index.errors import DecodingLimit
+from index.gate.decoding import readings
 from scanner.secrets import MASK, find_secrets, is_secret_name, mask_secrets
 
 MAX_LOGGED_ARGUMENTS = 2048

@@ -6,23 +6,23 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from broker.channel import Channel
-from broker.child import StartError
 from broker.errors import BrokerError
-from broker.journal import Journal
-from broker.relay import Ending, Relay
-from broker.session import Session
-from broker.upstream import Upstream
+from broker.platform.channel import Channel
+from broker.platform.child import StartError
+from broker.session.journal import Journal
+from broker.session.session import Session
+from broker.transport.relay import Ending, Relay
+from broker.transport.upstream import Upstream
+from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
-from herkos.places import default_key, default_receipts
 from herkos.serving.identity import log_header, server_name
 from herkos.serving.launch import launch
-from herkos.serving.terms import build_terms
-from herkos.settings import DEFAULT_MAX_MESSAGE, Settings
+from herkos.serving.policy import build_terms
+from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 from herkos.text import printable
 from receipts.errors import ReceiptsError
-from receipts.keys import Key, load_or_create
-from receipts.log import SessionLog
+from receipts.format.keys import Key, load_or_create
+from receipts.writing.log import SessionLog
 
 # Seconds before each of TERM and KILL. A client that signals us kills us after half a second.
 _PATIENCE = 0.5

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from broker.child import Child, StartError
+from broker.platform.child import Child, StartError
 from herkos.errors import HerkosError
-from herkos.serve_argv import parse_serve_argv
 from herkos.serving.launch import command_words, spawn_plain
-from herkos.settings import FLAGS, Settings
-from herkos.settings_check import check_settings, is_isolated
+from herkos.settings.argv import parse_serve_argv
+from herkos.settings.check import check_settings, is_isolated
+from herkos.settings.schema import FLAGS, Settings
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -47,7 +47,7 @@ def serve(settings: Settings) -> NoReturn:
 
 def _completed(settings: Settings) -> Settings:
     if settings.policy:
-        from herkos.policy_file import with_policy
+        from herkos.settings.policy_file import with_policy
 
         settings = with_policy(settings)
     check_settings(settings)

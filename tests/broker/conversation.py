@@ -3,11 +3,11 @@
 import json
 from typing import NamedTuple
 
-from broker.journal import Journal
-from broker.policy import Policy
-from broker.rules.names import Allowlist
-from broker.session import Session
-from broker.terms import Terms
+from broker.policy.rule import Policy
+from broker.policy.rules.names import Allowlist
+from broker.session.config import Terms
+from broker.session.journal import Journal
+from broker.session.session import Session
 from tests.support.wire import frame
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from broker.confirmation import APPROVAL_SECONDS
+from broker.session.confirmation import APPROVAL_SECONDS
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 

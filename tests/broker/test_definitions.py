@@ -1,7 +1,7 @@
 import json
 
-from broker.rules.definitions import Baseline, ReadOnly
-from broker.tools import LISTING_SECONDS
+from broker.policy.rules.definitions import Baseline, ReadOnly
+from broker.session.tools import LISTING_SECONDS
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from broker.frames import LARGE_FRAME, MAX_NESTING, read_server_frame
-from broker.jsontext import Unreadable, members
-from broker.lines import LineReader
+from broker.protocol.frames import LARGE_FRAME, MAX_NESTING, read_server_frame
+from broker.protocol.lines import LineReader
+from broker.protocol.strict_json import Unreadable, members
 from tests.broker.conversation import Conversation
 from tests.support.wire import call, frame
 

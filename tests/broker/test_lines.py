@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from broker.lines import KEPT_BYTES, LineReader, Oversized
+from broker.protocol.lines import KEPT_BYTES, LineReader, Oversized
 from tests.broker.conversation import Conversation
 from tests.support.wire import call, frame
 

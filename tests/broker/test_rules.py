@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from broker.bounds import Bound
-from broker.policy import Subject
-from broker.rules.arguments import ArgMatch, ArgUnder
-from broker.rules.names import Allowlist, DenyTool
-from broker.rules.schema import CheckSchema
+from broker.policy.bounds import Bound
+from broker.policy.rule import Subject
+from broker.policy.rules.arguments import ArgMatch, ArgUnder
+from broker.policy.rules.names import Allowlist, DenyTool
+from broker.policy.rules.schema import CheckSchema
 
 
 def passes(rule, arguments, tool="read", **definition):

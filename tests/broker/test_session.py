@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from broker.journal import MAX_SERVER_EVENTS
-from broker.rules.content import BlockSecrets
-from broker.rules.names import DenyMethod
+from broker.policy.rules.content import BlockSecrets
+from broker.policy.rules.names import DenyMethod
+from broker.session.journal import MAX_SERVER_EVENTS
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from herkos.places import default_key, default_receipts
-from receipts.keys import load
+from herkos.default_paths import default_key, default_receipts
+from receipts.format.keys import load
 from tests.support.run import PEERS, VENV_BIN, herkos
 
 AGENTS = PEERS / "agents"

@@ -11,8 +11,8 @@ import sys
 import pytest
 
 from broker.sandbox.support import describe_support
-from herkos.serve_argv import parse_serve_argv
-from herkos.settings_check import is_isolated
+from herkos.settings.argv import parse_serve_argv
+from herkos.settings.check import is_isolated
 from tests.support.cli_reference import commands, reference
 from tests.support.fake_http import FakeHttp
 from tests.support.run import HERKOS, ROOT, fake_server, herkos

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from herkos.errors import HerkosError
-from herkos.serve_argv import parse_serve_argv
 from herkos.serving.listen import parse_address
-from herkos.settings_check import check_settings
+from herkos.settings.argv import parse_serve_argv
+from herkos.settings.check import check_settings
 from tests.broker.http.talk import (
     HELLO,
     META,
@@ -86,7 +86,7 @@ def test_piped_requests_are_answered_before_the_session_is_ended():
 def test_the_stdio_path_imports_no_http_library():
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     imports = herkos("serve", "--", "true", env=env).stderr
-    assert "broker.relay" in imports
+    assert "broker.transport.relay" in imports
     assert not [name for name in ("aiohttp", "asyncio", "broker.http") if name in imports]
 
 

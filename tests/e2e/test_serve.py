@@ -153,5 +153,5 @@ def test_the_stdio_path_imports_nothing_slow():
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     done = subprocess.run([HERKOS, "serve", "--", "true"], env=env, input=b"", capture_output=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
-    assert "broker.session" in imported
+    assert "broker.session.session" in imported
     assert imported.isdisjoint({"click", "asyncio", "aiohttp", "subprocess", "dataclasses"})

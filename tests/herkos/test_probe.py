@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from herkos.probe import Target, probe
-from herkos.settings import Settings
+from herkos.probing.probe import Target, probe
+from herkos.settings.schema import Settings
 from tests.support.clients import SDK_SERVER
 from tests.support.run import fake_server
 from tests.support.wire import is_running, wait_until
@@ -23,7 +23,7 @@ def names(found):
 )
 def test_every_page_is_found_in_either_era(behaviour, monkeypatch):
     if "silent" in behaviour:
-        monkeypatch.setattr("broker.discovery.PROBE_SECONDS", 0.1)
+        monkeypatch.setattr("broker.transport.discovery.PROBE_SECONDS", 0.1)
     server = fake_server(
         tools=list("abc"), page_size=2, instructions="hi", banner="up", **behaviour
     )
@@ -32,7 +32,7 @@ def test_every_page_is_found_in_either_era(behaviour, monkeypatch):
 
 
 def test_a_slow_modern_server_that_took_the_probe_stays_modern(monkeypatch):
-    monkeypatch.setattr("broker.discovery.PROBE_SECONDS", 0)
+    monkeypatch.setattr("broker.transport.discovery.PROBE_SECONDS", 0)
     assert names(look(SDK_SERVER)) == ["echo", "paint", "touch"]
 
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from herkos.commands.serve import command as serve
 from herkos.errors import HerkosError
-from herkos.policy_file import with_policy
-from herkos.serve_argv import format_serve_argv, parse_serve_argv
 from herkos.serving.identity import server_name
-from herkos.settings import DEFAULTS, FLAGS, Settings
-from herkos.settings_check import check_settings
+from herkos.settings.argv import format_serve_argv, parse_serve_argv
+from herkos.settings.check import check_settings
+from herkos.settings.policy_file import with_policy
+from herkos.settings.schema import DEFAULTS, FLAGS, Settings
 from tests.support.run import FIXTURES
 
 WORDS = st.text("a-= ", max_size=4)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from index.build import build
+from index.storage.build import build
 
 BILLING = '''\
 """Charges tenants for what they used."""

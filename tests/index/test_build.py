@@ -9,10 +9,10 @@ import pytest
 
 from herkos.selecting import select
 from herkos.serving.gate import arm_gate
-from herkos.settings import Settings
-from index.build import build
+from herkos.settings.schema import Settings
 from index.errors import IndexingError
-from index.store import Index
+from index.storage.build import build
+from index.storage.store import Index
 from tests.index.repos import BILLING, FRAUD, PLAN, indexed, write
 from tests.support.run import FIXTURES
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.decoding import MAX_LAYERS, readings
 from index.errors import DecodingLimit
+from index.gate.decoding import MAX_LAYERS, readings
 from tests.index.spellings import ENCODINGS, call
 
 TEXT = 'def rotate(key):\n    return "naïve <secret>" + key[::-1]  # 秘密の鍵\n'

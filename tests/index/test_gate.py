@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from herkos.serving.gate import arm_gate
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 from index.errors import IndexingError
 from tests.index.repos import BILLING, FRAUD, INVOICE, PLAN, indexed, write
 from tests.index.spellings import SPELLINGS, call

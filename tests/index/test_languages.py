@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from herkos.selecting import select
-from index.build import build
-from index.languages import LANGUAGES, language_of
-from index.outline import outline
+from index.parsing.languages import LANGUAGES, language_of
+from index.parsing.outline import outline
+from index.storage.build import build
 from tests.index.repos import text_of
 from tests.support.run import FIXTURES
 

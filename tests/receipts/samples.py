@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from receipts.keys import Key
-from receipts.log import SessionLog
-from receipts.log_reader import verify_log
-from receipts.trust import Trust
+from receipts.format.keys import Key
+from receipts.verification.log_reader import verify_log
+from receipts.verification.trust import Trust
+from receipts.writing.log import SessionLog
 from tests.support.run import FIXTURES
 
 KEY = Key(bytes(range(32)))

@@ -5,11 +5,11 @@ from unittest import mock
 import pytest
 
 from receipts.errors import ReceiptsError
-from receipts.folder import Folder
-from receipts.ledger import LockedLedger
-from receipts.pruning import old_sessions, prune
-from receipts.trust import Trust
-from receipts.verify import verify_path
+from receipts.verification.folder import Folder
+from receipts.verification.trust import Trust
+from receipts.verification.verify import verify_path
+from receipts.writing.ledger import LockedLedger
+from receipts.writing.pruning import old_sessions, prune
 from tests.receipts.samples import (
     GO,
     GO_PUBKEY,

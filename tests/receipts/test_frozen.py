@@ -2,8 +2,8 @@
 
 import pytest
 
-from receipts.trust import Trust
-from receipts.verify import verify_path
+from receipts.verification.trust import Trust
+from receipts.verification.verify import verify_path
 from tests.support.run import FIXTURES
 
 FROZEN = FIXTURES / "frozen"

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from receipts.lines import LOG_DOMAIN
-from receipts.trust import Trust
-from receipts.verify import verify_path
+from receipts.format.lines import LOG_DOMAIN
+from receipts.verification.trust import Trust
+from receipts.verification.verify import verify_path
 from tests.receipts.samples import GO, GO_PUBKEY, KEY, TRUST, check, session
 
 GO_TRUST = Trust([GO_PUBKEY])

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from nacl.signing import SigningKey
 
 from receipts.errors import ReceiptsError
-from receipts.keys import Key, is_signature, load_or_create
-from receipts.trust import Trust
+from receipts.format.keys import Key, is_signature, load_or_create
+from receipts.verification.trust import Trust
 from tests.receipts.samples import KEY, OTHER_KEY
 
 PUBLIC = KEY.public_hex

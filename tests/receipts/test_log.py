@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from receipts.errors import ReceiptsError
-from receipts.folder import verify_folder
+from receipts.verification.folder import verify_folder
 from tests.receipts.samples import DIGEST, TRUST, add_calls, check, records, session, start
 from tests.support.run import ROOT
 
@@ -34,8 +34,8 @@ def test_nothing_is_synced_before_the_first_durable_commit_and_all_is_by_then(tm
         synced.append(os.fstat(descriptor).st_ino)
 
     with (
-        mock.patch("receipts.log.sync_data", note),
-        mock.patch("receipts.ledger.sync_data", note),
+        mock.patch("receipts.writing.log.sync_data", note),
+        mock.patch("receipts.writing.ledger.sync_data", note),
         mock.patch("os.fsync", note),
     ):
         log = start(tmp_path)
@@ -128,7 +128,7 @@ def test_a_stuck_ledger_lock_does_not_keep_a_log_from_being_sealed(tmp_path):
 
 
 def test_sessions_of_one_process_that_seal_together_all_reach_the_ledger(tmp_path, monkeypatch):
-    monkeypatch.setattr("receipts.log.SEAL_PATIENCE", 0)
+    monkeypatch.setattr("receipts.writing.log.SEAL_PATIENCE", 0)
     warnings = []
     logs = [start(tmp_path, warn=warnings.append) for _ in range(50)]
     with ThreadPoolExecutor(len(logs)) as pool:
@@ -151,4 +151,4 @@ def test_the_writer_imports_nothing_slow():
     code = "import sys; old = set(sys.modules); import receipts.log; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     slow = {"msgspec", "dataclasses", "pathlib", "tempfile", "datetime", "nacl.bindings", "typing"}
-    assert "receipts.ledger" in loaded and not slow & set(loaded)
+    assert "receipts.writing.ledger" in loaded and not slow & set(loaded)

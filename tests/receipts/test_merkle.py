@@ -4,8 +4,8 @@ from hashlib import sha256
 import pytest
 
 from receipts.errors import ReceiptsError
-from receipts.merkle import SpanLeaf, scan_receipt, span_receipt, span_root, tree_hash
-from receipts.verify import verify_path
+from receipts.format.merkle import SpanLeaf, scan_receipt, span_receipt, span_root, tree_hash
+from receipts.verification.verify import verify_path
 from tests.receipts.samples import DIGEST, KEY, OTHER_KEY, TRUST
 
 SOURCE = b"one\r\ntwo\rstill two\nthree"

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from receipts.lines import LOG_DOMAIN, MAX_LINE, signed
-from receipts.trust import Trust
-from receipts.verify import verify_path
+from receipts.format.lines import LOG_DOMAIN, MAX_LINE, signed
+from receipts.verification.trust import Trust
+from receipts.verification.verify import verify_path
 from tests.receipts.samples import DIGEST, KEY, OTHER_KEY, TRUST, add_calls, check, session, start
 from tests.support.run import ROOT
 
@@ -80,7 +80,7 @@ def test_no_splice_of_bytes_verifies(log, data, block):
     end = min(len(log), start + data.draw(st.integers(0, 600)))
     filler = data.draw(st.binary(max_size=4) | st.sampled_from([b" ", b"\n", b"\r", b',"a":1']))
     changed = log[:start] + filler + log[end:]
-    with mock.patch("receipts.blocks.BLOCK_BYTES", block):
+    with mock.patch("receipts.verification.blocks.BLOCK_BYTES", block):
         verdict = check(changed)
     assert verdict.status == check(changed).status
     if verdict.status == "VERIFIED":
@@ -128,7 +128,7 @@ def test_a_signed_log_must_still_be_in_order(log, change, reason):
 @pytest.mark.parametrize("block", [5, 1 << 20])
 def test_line_endings_and_a_bom_are_no_change(log, block):
     crlf = log.replace(b"\n", b"\r\n")
-    with mock.patch("receipts.blocks.BLOCK_BYTES", block):
+    with mock.patch("receipts.verification.blocks.BLOCK_BYTES", block):
         for saved in (crlf, b"\xef\xbb\xbf" + crlf, log[:-1], crlf[:-2], log + b"\n\r\n"):
             assert agreed(saved) == check(log)
         assert agreed(log.replace(b"\n", b"\n" * 12, 1)).reason == "line 2: a blank line"

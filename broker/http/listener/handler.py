@@ -2,15 +2,15 @@
 
 from aiohttp import web
 
-from broker import replies
-from broker.frames import CALL, CAPABILITIES_KEY, VERSION_KEY, Message, read_server_frame
 from broker.http import events, headers, messages
-from broker.http.listener.door import Refusal, contradiction
+from broker.http.listener.admission import Refusal, contradiction
 from broker.http.listener.limits import Limits
 from broker.http.listener.private import PrivateLink
 from broker.http.listener.reply import Reply
 from broker.http.listener.sessions import Sessions
 from broker.http.listener.shared import SharedLink
+from broker.protocol import replies
+from broker.protocol.frames import CALL, CAPABILITIES_KEY, VERSION_KEY, Message, read_server_frame
 
 LEGACY_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 # Gone from the modern era. An older server would obey them, for every client that shares it.

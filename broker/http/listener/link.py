@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from broker import replies
-from broker.frames import Message
 from broker.http.lines import Lines
 from broker.http.listener.reply import Reply
+from broker.protocol import replies
+from broker.protocol.frames import Message
 
 RunSession = Callable[[int], object]
 """Blocks for a whole session, which reads and writes the descriptor."""

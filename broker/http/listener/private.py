@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from broker.frames import CANCELLED, Message, is_id
 from broker.http.listener.link import Link, RunSession
 from broker.http.listener.reply import MAX_QUEUED_BYTES, Reply
+from broker.protocol.frames import CANCELLED, Message, is_id
 
 
 class PrivateLink(Link):

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from broker import replies
-from broker.http.listener.door import Door, Refusal
+from broker.http.listener.admission import Door, Refusal
 from broker.http.listener.handler import Handler
 from broker.http.listener.limits import Limits
 from broker.http.listener.link import RunSession
 from broker.http.listener.sessions import Sessions
+from broker.protocol import replies
 
 _KEEP_CONNECTION_SECONDS = 120
 _LAST_WRITES_SECONDS = 0.25

@@ -4,13 +4,13 @@ import asyncio
 import secrets
 from contextlib import suppress
 
-from broker import replies
-from broker.http.listener.door import Refusal
+from broker.http.listener.admission import Refusal
 from broker.http.listener.limits import Limits
 from broker.http.listener.link import Link, RunSession
 from broker.http.listener.private import PrivateLink
 from broker.http.listener.shared import SharedLink
 from broker.http.tasks import Tasks
+from broker.protocol import replies
 
 _CLOSING_SECONDS = 2
 

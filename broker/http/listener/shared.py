@@ -4,12 +4,19 @@ import itertools
 import secrets
 import time
 
-from broker import replies
-from broker.frames import CANCELLED, LIST, META_PREFIX, Message, as_object, read_server_frame
 from broker.http import headers, messages
 from broker.http.catalog import Catalog
 from broker.http.listener.link import Link, RunSession
 from broker.http.listener.reply import Reply
+from broker.protocol import replies
+from broker.protocol.frames import (
+    CANCELLED,
+    LIST,
+    META_PREFIX,
+    Message,
+    as_object,
+    read_server_frame,
+)
 
 # A request that was given up may go on logging, and nothing says whose a log message is.
 QUIET_SECONDS = 60

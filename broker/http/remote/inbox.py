@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from broker import replies
-from broker.frames import Message, read_server_frame
 from broker.http import messages
 from broker.http.lines import Lines
 from broker.http.remote.endpoint import Failure
 from broker.http.tasks import Tasks
-from broker.jsontext import Unreadable
-from broker.salvage import claims_in, is_meant_as_message
+from broker.protocol import replies
+from broker.protocol.frames import Message, read_server_frame
+from broker.protocol.id_recovery import claims_in, is_meant_as_message
+from broker.protocol.strict_json import Unreadable
 
 # A stream ends just after its answer, and only a connection read to its end can be used again.
 _LINGER_SECONDS = 1

@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import suppress
 
-from broker.frames import CALL, LIST, Message
 from broker.http import headers, messages
 from broker.http.catalog import Catalog, Tool
 from broker.http.remote.endpoint import Endpoint, Failure
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.old_sse import NotOffered, OldSse
 from broker.http.remote.streamable import Expired, Rejected, Streamable
+from broker.protocol.frames import CALL, LIST, Message
 
 RENEWAL_SECONDS = 60
 _MODERN_ERRORS = (-32020, -32021, -32022)

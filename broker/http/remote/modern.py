@@ -1,11 +1,11 @@
 """The modern era towards a remote server: no session, and headers that repeat the body."""
 
-from broker.frames import LIST, Message, read_server_frame
 from broker.http import headers, messages
 from broker.http.catalog import Catalog, listed_tools
 from broker.http.remote.endpoint import Endpoint, Failure
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.streamable import Rejected, Streamable
+from broker.protocol.frames import LIST, Message, read_server_frame
 
 
 class Modern:

@@ -4,12 +4,12 @@ import asyncio
 
 from yarl import URL
 
-from broker.frames import Message
 from broker.http import events
 from broker.http.events import EventReader
 from broker.http.remote.endpoint import Endpoint, Failure
 from broker.http.remote.inbox import Answer, Inbox, fail
 from broker.http.remote.streamable import Expired, raise_for_status
+from broker.protocol.frames import Message
 
 OPENING_SECONDS = 10
 

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from broker import replies
-from broker.frames import CANCELLED, Json, Message, is_id
 from broker.http import messages
 from broker.http.catalog import Tool
 from broker.http.lines import Lines
@@ -15,6 +13,8 @@ from broker.http.remote.legacy import Legacy
 from broker.http.remote.modern import Modern
 from broker.http.remote.streamable import Rejected
 from broker.http.tasks import Tasks
+from broker.protocol import replies
+from broker.protocol.frames import CANCELLED, Json, Message, is_id
 
 MAX_IN_FLIGHT = 256
 # Reading goes on past that, so that a cancellation or a reply is not stuck behind waiting calls.

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from aiohttp import ClientResponse
 
-from broker.frames import Message
 from broker.http import events, headers, messages
 from broker.http.events import EventReader
 from broker.http.remote.endpoint import BrokenConnection, Endpoint, Failure
 from broker.http.remote.inbox import Answer, Inbox
+from broker.protocol.frames import Message
 
 MAX_RESUMPTIONS = 3  # in a row, with nothing new
 _RETRY_SECONDS = 0.5

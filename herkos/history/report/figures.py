@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from herkos.history.listing import decision, marks
-from receipts.folder import Folder
-from receipts.history import Incident, Row, Selection, SessionHistory, in_time_order
+from receipts.history.calls import Incident, Row, Selection, SessionHistory, in_time_order
+from receipts.verification.folder import Folder
 
 # The table holds the latest calls up to this number. All other figures count every call.
 MAX_TABLE_ROWS = 250_000

@@ -14,7 +14,7 @@ from herkos.history.listing import marks
 from herkos.history.report.chart import chart, utc
 from herkos.history.report.figures import Figures
 from herkos.text import printable
-from receipts.folder import Folder
+from receipts.verification.folder import Folder
 
 MAX_SUMMARY_ROWS = 2000
 ROWS_IN_VIEW = 9

@@ -13,7 +13,7 @@ import pytest
 from broker.http.listener.limits import Limits
 from broker.http.listener.server import listen
 from herkos.serving.service import Service
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 from tests.broker.http.talk import HELLO, PATIENCE, TOKEN, logs_in, message
 from tests.support.fake_http import FakeHttp
 from tests.support.run import fake_server

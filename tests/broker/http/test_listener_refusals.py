@@ -4,7 +4,7 @@ import socket
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from broker.http.listener.door import Door, Refusal
+from broker.http.listener.admission import Door, Refusal
 from broker.http.listener.limits import Limits
 from tests.broker.http.talk import (
     HELLO,

@@ -5,10 +5,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from mcp.shared import inbound as sdk
 
-from broker.frames import read_server_frame
 from broker.http import headers, messages
 from broker.http.events import Event, EventReader, EventTooLarge
-from broker.jsontext import Unreadable
+from broker.protocol.frames import read_server_frame
+from broker.protocol.strict_json import Unreadable
 
 
 def read(chunks, limit=1000):

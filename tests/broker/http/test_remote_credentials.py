@@ -11,7 +11,7 @@ from yarl import URL
 
 from herkos.errors import HerkosError
 from herkos.serving.remote import describe_remote
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 from tests.broker.http.talk import call
 from tests.support.fake_http import FakeHttp
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from broker.child import StartError
+from broker.platform.child import StartError
 from broker.sandbox.hosts import AllowedHosts
 from broker.sandbox.plan import Files
 from broker.sandbox.spawn import IsolationError, spawn

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from herkos.places import default_key, default_receipts
+from herkos.default_paths import default_key, default_receipts
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from herkos.errors import HerkosError
-from herkos.history.moments import local_time, parse_moment
+from herkos.history.time_parsing import local_time, parse_moment
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from herkos.default_paths import default_key
 from herkos.errors import HerkosError
-from herkos.places import default_key
 from herkos.verifying import verify
 from tests.receipts.samples import GO, GO_PUBKEY, KEY, drop_last_lines, edit, session, start
 from tests.support.run import herkos

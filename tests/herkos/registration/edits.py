@@ -6,7 +6,7 @@ from herkos.configs import read_config
 from herkos.registration import unregistering
 from herkos.registration.plan import Request, make_plan
 from herkos.registration.registering import carry_out
-from herkos.settings import Settings
+from herkos.settings.schema import Settings
 
 
 def register(path, server=None, **flags):

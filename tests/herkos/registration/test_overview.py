@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from herkos.places import default_key
+from herkos.default_paths import default_key
 from tests.herkos.registration.edits import entry, register, wraps, write_config
 from tests.support.run import HERKOS, fake_server, herkos
 

@@ -7,7 +7,7 @@ import pytest
 from broker.sandbox.support import describe_support
 from herkos.configs import read_config
 from herkos.configs.launch import client_target_of
-from herkos.probe import probe
+from herkos.probing.probe import probe
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
 from tests.support.fake_http import FakeHttp
 from tests.support.run import HERKOS, fake_server, herkos

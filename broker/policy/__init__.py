@@ -1,0 +1,1 @@
+"""What a session enforces: the interface of a rule, and the order in which rules are asked."""

@@ -1,0 +1,1 @@
+"""One MCP session as a state machine with no I/O."""

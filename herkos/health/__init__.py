@@ -1,0 +1,1 @@
+"""`status` and `doctor`: what is wrapped, and whether it works."""

@@ -1,0 +1,1 @@
+"""Starting servers to see their tools."""

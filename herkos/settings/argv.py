@@ -1,0 +1,69 @@
+"""Reading and writing the words after `herkos serve`, without the cost of importing click."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from herkos.errors import HerkosError
+from herkos.settings.schema import DEFAULTS, FLAGS, Settings, spelling
+
+_FIELDS = {spelling(field): field for field in FLAGS}
+_SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
+
+
+def parse_serve_argv(words: Sequence[str]) -> Settings:
+    """The Go original's forms work too: `-flag`, `--switch=true` and a command with no `--`."""
+    values: dict[str, Any] = {}
+    rest = list(reversed(words))
+    while rest and rest[-1].startswith("-"):
+        word = rest.pop()
+        if word == "--":
+            break
+        flag, equals, attached = word.partition("=")
+        field = _FIELDS.get(flag) or _FIELDS.get("-" + flag)
+        if field is None:
+            raise HerkosError(f"serve has no flag {flag}; see `herkos serve --help`")
+        if DEFAULTS[field] is False:
+            values[field] = _switch(flag, attached if equals else "true")
+            continue
+        if not equals and not rest:
+            raise HerkosError(f"{flag} needs a value: {flag} {FLAGS[field].metavar}")
+        text = attached if equals else rest.pop()
+        if DEFAULTS[field] == ():
+            values.setdefault(field, []).append(text)
+        else:
+            values[field] = _single(field, text)
+    frozen: dict[str, Any] = {
+        field: tuple(value) if isinstance(value, list) else value for field, value in values.items()
+    }
+    return Settings(**frozen, command=tuple(reversed(rest)))
+
+
+def format_serve_argv(settings: Settings) -> list[str]:
+    words: list[str] = []
+    for field in FLAGS:
+        value = getattr(settings, field)
+        if value is True:
+            words.append(spelling(field))
+        elif value is not False and value is not None:
+            for item in value if isinstance(value, tuple) else (value,):
+                words += _flag_with_value(spelling(field), str(item))
+    return [*words, "--", *settings.command] if settings.command else words
+
+
+def _flag_with_value(flag: str, value: str) -> list[str]:
+    # A server may call a tool `--`, which other readers of a config take for the command's start.
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+
+
+def _switch(flag: str, text: str) -> bool:
+    if text.lower() not in _SWITCH_VALUES:
+        raise HerkosError(f"{flag} takes no value")
+    return _SWITCH_VALUES[text.lower()]
+
+
+def _single(field: str, text: str) -> str | float:
+    number = FLAGS[field].number
+    try:
+        return number(text) if number else text
+    except ValueError:
+        raise HerkosError(f"{spelling(field)} needs a number, not {text!r}") from None

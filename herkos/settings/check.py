@@ -1,0 +1,71 @@
+"""Settings that are malformed or contradict each other, refused before anything starts."""
+
+from broker.errors import BrokerError
+from broker.policy.bounds import Bound
+from herkos.errors import HerkosError
+from herkos.settings.schema import DEFAULTS, FLAGS, Settings, spelling
+
+MIN_MESSAGE = 256
+_SANDBOX = ("isolate", "allow_host", "allow_write", "hide")
+_NEEDS = {
+    "served_span": "index",
+    "anchor": "index",
+    "root": "index",
+    "budget": "anchor",
+    "header_env": "url",
+    "bearer_file": "url",
+    "bearer_env": "url",
+    "allow_plain_http": "url",
+    "token_file": "listen",
+}
+_EXCLUDES = {
+    "no_receipts": ("receipts", "log_args"),
+    "url": (*_SANDBOX, "clear_env", "pass_env"),
+}
+
+
+def is_isolated(settings: Settings) -> bool:
+    return any(getattr(settings, field) for field in _SANDBOX)
+
+
+def check_settings(settings: Settings) -> None:
+    """Whether a server is named is left to the caller: `register` takes it from the config."""
+    given = {field for field in FLAGS if getattr(settings, field) != DEFAULTS[field]}
+    for field, needed in _NEEDS.items():
+        if field in given and needed not in given:
+            raise HerkosError(f"{spelling(field)} needs {spelling(needed)}")
+    for field, others in _EXCLUDES.items():
+        for other in others:
+            if field in given and other in given:
+                raise HerkosError(f"{spelling(field)} and {spelling(other)} exclude each other")
+    if settings.url and settings.command:
+        raise HerkosError("give either --url or a command, not both")
+    for field in sorted(given):
+        _check_value(field, getattr(settings, field))
+    try:
+        _check_forms(settings)
+    except BrokerError as error:
+        raise HerkosError(str(error)) from None
+
+
+def _check_value(field: str, value: object) -> None:
+    flag = spelling(field)
+    if value == "" or (FLAGS[field].is_path and isinstance(value, tuple) and "" in value):
+        raise HerkosError(f"{flag} is empty; is a variable unset?")
+    if FLAGS[field].number and isinstance(value, int | float) and not 0 < value < float("inf"):
+        raise HerkosError(f"{flag} must be a number above 0")
+    if field == "max_message" and isinstance(value, int) and value < MIN_MESSAGE:
+        raise HerkosError(f"{flag} must be at least {MIN_MESSAGE} bytes")
+
+
+def _check_forms(settings: Settings) -> None:
+    for field in ("arg_under", "arg_match"):
+        for text in getattr(settings, field):
+            try:
+                Bound.parse(text)
+            except BrokerError as error:
+                raise BrokerError(f"{spelling(field)}: {error}") from None
+    if settings.allow_host:
+        from broker.sandbox.hosts import AllowedHosts
+
+        AllowedHosts(settings.allow_host)

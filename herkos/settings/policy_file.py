@@ -1,0 +1,108 @@
+"""`--policy F`: the settings of `serve` as TOML, under the names of their flags."""
+
+import difflib
+import os
+import re
+import tomllib
+from typing import Any
+
+from broker.errors import BrokerError
+from broker.policy.bounds import Bound
+from herkos.errors import HerkosError
+from herkos.settings.schema import DEFAULTS, FLAGS, Settings
+
+VERSION = 1
+MAX_BYTES = 1024 * 1024
+_KEYS = [field.replace("_", "-") for field in FLAGS if field != "policy"]
+
+
+def with_policy(settings: Settings) -> Settings:
+    """Lists from the file and the flags add up; for any other setting the flag wins."""
+    if not settings.policy:
+        return settings
+    merged: dict[str, Any] = {}
+    for field, value in read_policy(os.path.expanduser(settings.policy)).items():
+        given = getattr(settings, field)
+        if isinstance(given, tuple):
+            merged[field] = (*value, *given)
+        elif given == DEFAULTS[field]:
+            merged[field] = value
+    return settings._replace(**merged)
+
+
+def read_policy(path: str) -> dict[str, Any]:
+    text, document = _parse(path)
+    folder = os.path.dirname(os.path.abspath(path))
+    values: dict[str, Any] = {}
+    for key, value in document.items():
+        field = key.replace("-", "_")
+        try:
+            if key == "version":
+                if value != VERSION:
+                    raise ValueError(
+                        f"it is not the number {VERSION}; for a later one, upgrade herkos"
+                    )
+            elif field in values:
+                raise ValueError("it is given twice, with - and with _")
+            else:
+                values[field] = _setting(field, value, folder)
+        except (ValueError, BrokerError) as problem:
+            raise HerkosError(f"{path}, line {_line_of(key, text)}: {key}: {problem}") from None
+    return values
+
+
+def _parse(path: str) -> tuple[str, dict[str, Any]]:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise HerkosError(f"{path} is larger than the {MAX_BYTES} bytes that a policy may be")
+        return text, tomllib.loads(text)
+    except OSError as error:
+        raise HerkosError(f"cannot read the policy {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise HerkosError(f"{path} is not UTF-8; save it in that encoding") from None
+    except RecursionError:
+        raise HerkosError(f"{path} nests too deeply to be a policy") from None
+    except ValueError as error:
+        raise HerkosError(f"{path} is not valid TOML: {error}") from None
+
+
+def _setting(field: str, value: object, folder: str) -> object:
+    if field.replace("_", "-") not in _KEYS:
+        near = difflib.get_close_matches(field.replace("_", "-"), _KEYS, n=1)
+        hint = f"did you mean {near[0]}?" if near else "the keys are those of `herkos serve --help`"
+        raise ValueError(f"unknown key; {hint}")
+    number = FLAGS[field].number
+    if DEFAULTS[field] is False:
+        if not isinstance(value, bool):
+            raise ValueError("it must be true or false")
+        return value
+    if number:
+        if type(value) not in (int, number):
+            raise ValueError(
+                "it must be a whole number" if number is int else "it must be a number"
+            )
+        return value
+    if DEFAULTS[field] == ():
+        items = value if isinstance(value, list) else [value]
+        return tuple(_text(field, item, folder) for item in items)
+    return _text(field, value, folder)
+
+
+def _text(field: str, value: object, folder: str) -> str:
+    """Paths start at the file's folder, since each client picks another working folder."""
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError(
+            "it must be text in quotes" + " or a list of such" * (DEFAULTS[field] == ())
+        )
+    if field == "arg_under":
+        bound = Bound.parse(value)
+        return str(bound._replace(limit=os.path.join(folder, os.path.expanduser(bound.limit))))
+    return os.path.join(folder, os.path.expanduser(value)) if FLAGS[field].is_path else value
+
+
+def _line_of(key: str, text: str) -> int:
+    """tomllib keeps no positions, so find where a line starts with the key."""
+    found = re.search(rf"""(?m)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""", text)
+    return text.count("\n", 0, found.start()) + 1 if found else 1

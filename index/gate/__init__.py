@@ -1,0 +1,1 @@
+"""The content gate: finding repository text in an outgoing message."""

@@ -1,0 +1,149 @@
+"""The content gate: finds repository text from outside the served set in a message."""
+
+import math
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
+from typing import NamedTuple
+
+from index.gate.boilerplate import is_licence_file, novelty
+from index.gate.coverage import Coverage, Places
+from index.gate.decoding import readings
+from index.gate.fingerprints import (
+    WINDOW,
+    Stream,
+    digests,
+    digit_stream,
+    fold,
+    letter_stream,
+    tokens,
+)
+from index.gate.served import Excerpt
+from index.spans import Span
+from index.storage.store import Index
+
+# Text in this many files is boilerplate among a file's first lines, and weak evidence elsewhere.
+WIDESPREAD = 8
+HEADER_LINES = 30
+_WIDESPREAD_DISCOUNT = 2
+# Matches this near each other in a file are one quotation. Scattered ones are coincidences.
+_NEARBY_LINES = 10
+_PIECE = 128 * 1024
+_PIECE_OVERLAP = 2048
+_MAX_REMEMBERED = 200_000
+_LINE_NUMBER = re.compile(rb"\n[^\n0-9a-z]{0,12}l?[0-9]++")
+
+
+class _Hit(NamedTuple):
+    line: int
+    start: int  # In the message's stream.
+    is_widespread: bool
+
+
+class Gate:
+    def __init__(
+        self, index: Index, served: Iterable[Excerpt], own_folders: Collection[str] = ()
+    ) -> None:
+        self._coverage = Coverage(index, own_folders)
+        self._coverage.refresh()
+        self._lock = threading.Lock()
+        # The more text there is, the longer the matches that chance alone produces.
+        self._enough = max(20.0, 2 * math.log2(1 + index.print_count))
+        folded = fold("\n".join(excerpt.text for excerpt in served))
+        letters, digits = letter_stream(folded), digit_stream(folded)
+        self._served_text = digits.text
+        self._served = {*letters.windows(letters.starts()), *digits.windows(digits.starts())}
+
+    def leak(self, message: object) -> Span | None:
+        """Where the first text that may not leave is from. Raises IndexingError if unsure."""
+        with self._lock:
+            self._coverage.refresh()
+            unknown: set[bytes] = set()
+            for reading in readings(message):
+                for start in range(0, len(reading), _PIECE):
+                    piece = fold(reading[max(start - _PIECE_OVERLAP, 0) : start + _PIECE])
+                    if span := next(self._leaks(piece, unknown), None):
+                        return span
+        return None
+
+    def _leaks(self, folded: bytes, unknown: set[bytes]) -> Iterator[Span]:
+        yield from self._quotations(letter_stream(folded), unknown)
+        digits = digit_stream(folded)
+        yield from self._quotations(digits, unknown)
+        if digits.marks:
+            unnumbered = digit_stream(_LINE_NUMBER.sub(b"\n", folded))
+            yield from self._quotations(unnumbered, unknown)
+        for token, places in self._look_up(tokens(folded), unknown).items():
+            if not self._is_allowed(token[1:]):
+                path, line = min(places.items())
+                yield Span(path, line, line + 1)
+        for needle, (path, line) in self._coverage.needles.items():
+            if needle in digits.text and not self._is_allowed(needle):
+                yield Span(path, line, line + 1)
+
+    def _is_allowed(self, text: bytes) -> bool:
+        return text in self._served_text or self._coverage.is_in_a_path(text)
+
+    def _look_up(self, windows: Iterable[bytes], unknown: set[bytes]) -> dict[bytes, Places]:
+        """`unknown` remembers misses, since a message's readings have much in common."""
+        fresh = set(windows) - self._served - unknown
+        if not fresh:
+            return {}
+        by_digest = dict(zip(digests(fresh), fresh, strict=True))
+        known = self._coverage.places(by_digest.keys())
+        found = {by_digest[digest]: places for digest, places in known.items()}
+        if len(unknown) < _MAX_REMEMBERED:
+            unknown |= fresh - found.keys()
+        return found
+
+    def _quotations(self, stream: Stream, unknown: set[bytes]) -> Iterator[Span]:
+        starts = stream.starts()
+        windows = stream.windows(starts)
+        found = self._look_up(windows, unknown)
+        if not found:
+            return
+        hits: defaultdict[str, list[_Hit]] = defaultdict(list)
+        # A window leaves `found` at its first place in the message: repeating it proves no more.
+        for number in compress(range(len(windows)), map(found.__contains__, windows)):
+            for path, hit in _hits(starts[number], found.pop(windows[number])):
+                hits[path].append(hit)
+        # Letters that a served window covers are no evidence, whatever else they are part of.
+        unserved = bytearray(stream.text)
+        for start in compress(starts, map(self._served.__contains__, windows)):
+            unserved[start : start + WINDOW] = b" " * WINDOW
+        for path in sorted(hits, key=lambda path: (-len(hits[path]), path)):
+            for group in _groups(hits[path]):
+                rare = [hit for hit in group if not hit.is_widespread]
+                if self._proves(rare, unserved, self._enough) or self._proves(
+                    group, unserved, self._enough * _WIDESPREAD_DISCOUNT
+                ):
+                    yield Span(path, group[0].line, group[-1].line + 1)
+
+    def _proves(self, hits: list[_Hit], unserved: bytearray, needed: float) -> bool:
+        matched, end = bytearray(), 0
+        for start in sorted(hit.start for hit in hits):
+            matched += b" " * (start > end) + unserved[max(start, end) : start + WINDOW]
+            end = start + WINDOW
+        if len(matched) < needed:
+            return False
+        runs = (run for run in bytes(matched).split() if not self._coverage.is_in_a_path(run))
+        return novelty(b" ".join(runs)) >= needed
+
+
+def _hits(start: int, places: Places) -> Iterator[tuple[str, _Hit]]:
+    if sum(line <= HEADER_LINES for line in places.values()) < WIDESPREAD:
+        for path, line in sorted(places.items())[:WIDESPREAD]:
+            if not is_licence_file(path):
+                yield path, _Hit(line, start, len(places) >= WIDESPREAD)
+
+
+def _groups(hits: list[_Hit]) -> Iterator[list[_Hit]]:
+    group: list[_Hit] = []
+    for hit in sorted(hits):
+        if group and hit.line - group[-1].line > _NEARBY_LINES:
+            yield group
+            group = []
+        group.append(hit)
+    yield group

@@ -1,0 +1,71 @@
+"""The served set with its text, read once, so that later edits cannot widen it."""
+
+import os
+from collections.abc import Iterable
+from hashlib import sha256
+from itertools import groupby
+from typing import NamedTuple
+
+from index.errors import IndexingError
+from index.gate.fingerprints import fingerprint
+from index.spans import Span, cut, merge
+from index.storage import repository
+from index.storage.store import Index
+
+
+class Excerpt(NamedTuple):
+    span: Span
+    content: bytes
+
+    @property
+    def text(self) -> str:
+        return repository.as_text(self.content)
+
+    @property
+    def content_hash(self) -> str:
+        return sha256(self.content).hexdigest()
+
+
+class Served(NamedTuple):
+    excerpts: list[Excerpt]
+    withheld: list[Span]  # Asked for, but no longer the lines that were indexed.
+
+
+def serve(index: Index, spans: Iterable[Span]) -> Served:
+    """Lines are numbered as at indexing, so a changed file is served only up to its change."""
+    served = Served([], [])
+    merged = merge(span._replace(file=index.relative(span.file)) for span in spans)
+    for path, spans_in_file in groupby(merged, key=lambda span: span.file):
+        content = _read(index, path)
+        limit = _first_changed_line(index, path, content)
+        for span in spans_in_file:
+            end = span.end if limit is None else max(span.start, min(span.end, limit))
+            if end < span.end:
+                served.withheld.append(span._replace(start=end))
+            if end > span.start:
+                kept = span._replace(end=end)
+                served.excerpts.append(Excerpt(kept, cut(content, kept)))
+    for excerpt in served.excerpts:
+        if not excerpt.content:
+            raise IndexingError(f"{excerpt.span} holds no text: the file is shorter, or binary")
+    return served
+
+
+def _read(index: Index, path: str) -> bytes:
+    if not path.startswith("../") and os.path.isfile(os.path.join(index.root, path)):
+        return repository.read(index.root, path)
+    if path in index.files:
+        return b""
+    raise IndexingError(
+        f"there is no file {path} in {index.root}: "
+        "name it from the indexed folder, as `herkos select` does"
+    )
+
+
+def _first_changed_line(index: Index, path: str, content: bytes) -> int | None:
+    if index.is_current(path, content) or repository.holds_secrets(path):
+        return None
+    if path not in index.files or not content:
+        return 1
+    now = fingerprint(repository.as_text(content), index.files[path].spacing)
+    return min((line for _, line in now.items() ^ index.prints_of(path).items()), default=None)

@@ -1,0 +1,1 @@
+"""From a source file to its definitions, references and imports."""

@@ -1,0 +1,1 @@
+"""Choosing spans: anchors, the symbol graph and the line budget."""

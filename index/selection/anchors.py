@@ -1,0 +1,94 @@
+"""Finds what an anchor names: `name`, `Class.method`, `file:name` or `file:line`."""
+
+import os
+import re
+from typing import NamedTuple
+
+from index.errors import IndexingError
+from index.parsing.symbols import Definition
+from index.spans import Span, cut
+from index.storage import repository
+from index.storage.store import Index
+
+_MAX_LISTED = 20
+
+
+class Anchor(NamedTuple):
+    definitions: list[Definition]  # More than one for overloads.
+    line: Span | None = None
+
+
+def find_anchor(index: Index, anchor: str) -> Anchor:
+    file, _, symbol = anchor.strip().replace("::", ".").rpartition(":")
+    paths = _files(index, file, anchor) if file else None
+    if paths and re.fullmatch("[0-9]{1,15}", symbol):
+        if len(paths) > 1:
+            raise _ambiguous(anchor, [f"{path}:{symbol}" for path in paths])
+        return _at_line(index, Span(paths[0], int(symbol), int(symbol) + 1))
+    symbol = re.sub(r"(?<=\w)(?:#|->)", ".", symbol).removesuffix("()")
+    found = [
+        one
+        for one in index.named(symbol.rpartition(".")[2])
+        if (paths is None or one.file in paths) and _full_name(one).endswith("." + symbol)
+    ]
+    found = [one for one in found if one.kind != "declaration"] or found
+    found = [one for one in found if not one.is_constructor] or found
+    if paths or "." in symbol:
+        found = [one for one in found if one.qualified == symbol] or found
+    candidates = list(dict.fromkeys(f"{one.file}:{one.qualified}" for one in found))
+    if len(candidates) > 1:
+        raise _ambiguous(anchor, candidates)
+    if not found:
+        raise _unknown(anchor, "definition", _near_definitions(index, symbol))
+    return Anchor(found)
+
+
+def _full_name(definition: Definition) -> str:
+    """With its module, so that `package.module.name` is an anchor too."""
+    module = definition.file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+    return f".{module}.{definition.qualified}"
+
+
+def _files(index: Index, file: str, anchor: str) -> list[str]:
+    path = index.relative(file)
+    paths = [path] if path in index.files else [p for p in index.files if p.endswith("/" + path)]
+    if not paths:
+        raise _unknown(anchor, "indexed file", _close(path, list(index.files)))
+    return paths
+
+
+def _at_line(index: Index, line: Span) -> Anchor:
+    if innermost := index.around(line)[:1]:
+        return Anchor(innermost, line)
+    is_there = line.start > 0 and os.path.isfile(os.path.join(index.root, line.file))
+    if not (is_there and cut(repository.read(index.root, line.file), line)):
+        raise IndexingError(f"{line.file} has no line {line.start}: lines count from 1")
+    return Anchor([], line)
+
+
+def _near_definitions(index: Index, symbol: str) -> list[str]:
+    names = _close(symbol.rpartition(".")[2], index.names())
+    near = (f"{one.file}:{one.qualified}" for name in names for one in index.named(name)[:3])
+    return list(dict.fromkeys(near))
+
+
+def _close(word: str, known: list[str]) -> list[str]:
+    from difflib import get_close_matches
+
+    by_lower_case = {one.lower(): one for one in known}
+    close = get_close_matches(word.lower(), by_lower_case, n=3, cutoff=0.7)
+    containing = [one for one in by_lower_case if word and word.lower() in one]
+    return [by_lower_case[one] for one in close or sorted(containing, key=len)[:3]]
+
+
+def _unknown(anchor: str, kind: str, near: list[str]) -> IndexingError:
+    advice = (
+        f"did you mean {', '.join(near)}?" if near else "if it is new, run `herkos index` again"
+    )
+    return IndexingError(f"unknown anchor {anchor!r}, which matches no {kind}: {advice}")
+
+
+def _ambiguous(anchor: str, candidates: list[str]) -> IndexingError:
+    more = len(candidates) - _MAX_LISTED
+    listed = ", ".join(candidates[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return IndexingError(f"the anchor {anchor!r} is ambiguous: name one of {listed}")

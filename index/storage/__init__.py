@@ -1,0 +1,1 @@
+"""Finding a repository's files, and the index file that describes them."""

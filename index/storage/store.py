@@ -1,0 +1,184 @@
+"""The index file: an SQLite database that is never changed in place, only replaced."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from index.errors import IndexingError
+from index.parsing.languages import language_of
+from index.parsing.symbols import Definition, Import
+from index.spans import Span
+from index.storage import repository
+
+DEFAULT_PLACE = os.path.join(".herkos", "index")
+FORMAT = 1
+APPLICATION_ID = b"HRKX"
+# Paths are bytes, since a file's name need not be UTF-8.
+SCHEMA = f"""
+PRAGMA application_id = {int.from_bytes(APPLICATION_ID)};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE facts (json TEXT);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, checksum BLOB, size INTEGER,
+    is_source INTEGER, spacing INTEGER, prints INTEGER, note TEXT, imports TEXT
+);
+CREATE TABLE definitions (
+    file INTEGER, name TEXT, owner TEXT, kind TEXT, start INTEGER, end INTEGER, line INTEGER,
+    signature_end INTEGER, doc_line INTEGER, refs TEXT, bindings TEXT
+);
+CREATE INDEX definitions_by_file ON definitions (file, start, end);
+CREATE INDEX definitions_by_name ON definitions (name);
+CREATE TABLE prints (
+    digest INTEGER, file INTEGER, line INTEGER, PRIMARY KEY (digest, file)
+) WITHOUT ROWID;
+"""
+
+
+class File(NamedTuple):
+    id: int
+    stamp: str
+    checksum: bytes
+    size: int
+    is_source: bool  # In a known language, and not ignored.
+    spacing: int
+    prints: int
+    note: str  # What was left undone, and why.
+
+
+def maker_of(path: str) -> str | None:
+    """Which program wrote the file: "herkos", "go" for the Go original, or None for another."""
+    with open(path, "rb") as file:
+        head = file.read(100)
+    if head.startswith(b"SQLite format 3\0") and head[68:72] == APPLICATION_ID:
+        return "herkos"
+    return "go" if b"\x09indexFile\x01" in head[:24] else None
+
+
+class Index:
+    """A finished index, open for reading. One thread at a time may use it."""
+
+    def __init__(self, path: str, root: str | None = None) -> None:
+        self.path = path
+        self._database = _connect(path)
+        if self._rows("PRAGMA user_version") != [(FORMAT,)]:
+            raise self._unusable("is from another version of herkos")
+        facts = json.loads(self._rows("SELECT json FROM facts")[0][0])
+        home = os.path.dirname(os.path.realpath(path))
+        self.root: str = os.path.realpath(root or os.path.join(home, facts["root"]))
+        self.root_name: str = facts["name"]
+        self.left_out = frozenset(facts["left_out"])
+        rows = self._rows(f"SELECT path, {', '.join(File._fields)} FROM files ORDER BY path")
+        self.files = {os.fsdecode(row[0]): File._make(row[1:]) for row in rows}
+        self._paths = {file.id: path for path, file in self.files.items()}
+
+    def close(self) -> None:
+        self._database.close()
+
+    def check(self) -> None:
+        if self._rows("PRAGMA quick_check(1)") != [("ok",)]:
+            raise self._unusable("is damaged")
+
+    def require_root(self) -> None:
+        if not os.path.isdir(self.root):
+            raise IndexingError(
+                f"the indexed folder is not at {self.root}: name its place with --root"
+            )
+
+    def relative(self, path: str) -> str:
+        """A path as the index spells it, given it so, or as `./a.py`, or in full."""
+        if os.path.isabs(path):
+            folder, name = os.path.split(path)
+            path = os.path.relpath(os.path.join(os.path.realpath(folder), name), self.root)
+        return os.path.normpath(path).replace(os.sep, "/")
+
+    def is_current(self, path: str, content: bytes) -> bool:
+        return path in self.files and self.files[path].checksum == repository.checksum(content)
+
+    def changes(self) -> Iterator[str]:
+        """The source files that were changed, added or removed since indexing."""
+        missing = {path for path, file in self.files.items() if file.is_source}
+        for entry in repository.walk(self.root, lambda folder: folder not in self.left_out):
+            if not language_of(entry.path) or repository.holds_secrets(entry.path):
+                continue
+            missing.discard(entry.path)
+            file = self.files.get(entry.path)
+            if not file or not repository.is_unchanged(self.root, entry, file.stamp, file.checksum):
+                yield entry.path
+        yield from missing
+
+    def named(self, name: str) -> list[Definition]:
+        return self._definitions("name = ?", _storable(name))
+
+    def within(self, outer: Definition) -> list[Definition]:
+        """The definition itself, and those inside it."""
+        place = (self.files[outer.file].id, outer.start, outer.end)
+        return self._definitions("file = ? AND start >= ? AND end <= ?", *place)
+
+    def around(self, inner: Definition | Span) -> list[Definition]:
+        """The definitions that take in these lines, the innermost first."""
+        place = (self.files[inner.file].id, inner.start, inner.end)
+        return self._definitions("file = ? AND start <= ? AND end >= ?", *place)[::-1]
+
+    def mentioning(self, names: Sequence[str]) -> list[Definition]:
+        """At least those definitions with a reference that ends in one of the names."""
+        condition = " OR ".join(["instr(refs, ?)"] * len(names))
+        return self._definitions(condition, *(name + " " for name in names)) if names else []
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._rows("SELECT DISTINCT name FROM definitions ORDER BY 1")]
+
+    def imports(self, path: str) -> list[Import]:
+        [(imports,)] = self._rows("SELECT imports FROM files WHERE id = ?", self.files[path].id)
+        return [Import(*fields) for fields in json.loads(imports)]
+
+    @cached_property
+    def print_count(self) -> int:
+        return sum(file.prints for file in self.files.values())
+
+    def places(self, digests: Iterable[int]) -> list[tuple[int, str, int]]:
+        """Each digest that is known, with each file that has it and the line there."""
+        rows = self._rows(
+            "SELECT digest, file, line FROM json_each(?) CROSS JOIN prints ON digest = value",
+            json.dumps(list(digests)),
+        )
+        return [(digest, self._paths[file], line) for digest, file, line in rows]
+
+    def prints_of(self, path: str) -> dict[int, int]:
+        rows = self._rows("SELECT digest, line FROM prints WHERE file = ?", self.files[path].id)
+        return dict(rows)
+
+    def _definitions(self, condition: str, *values: object) -> list[Definition]:
+        rows = self._rows(f"SELECT * FROM definitions WHERE {condition}", *values)
+        found = [Definition(self._paths[row[0]], *row[1:]) for row in rows]
+        return sorted(found, key=lambda one: (one.file, one.start, -one.end, one.qualified))
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._database.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._unusable(f"is damaged ({error})") from error
+
+    def _unusable(self, problem: str) -> IndexingError:
+        return IndexingError(f"the index {self.path} {problem}: run `herkos index` again")
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    if os.path.isdir(path):
+        raise IndexingError(f"{path} is a folder: name the index, by default DIR/{DEFAULT_PLACE}")
+    if not os.path.isfile(path):
+        raise IndexingError(f"there is no index at {path}: make one with `herkos index DIR`")
+    maker = maker_of(path)
+    if maker != "herkos":
+        what = "an index of the Go original" if maker else "not an index, or is damaged"
+        raise IndexingError(f"{path} is {what}: run `herkos index` again")
+    escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(os.path.abspath(path)))
+    database = sqlite3.connect(f"file:{escaped}?immutable=1", uri=True, check_same_thread=False)
+    database.execute("PRAGMA mmap_size = 1073741824")
+    return database
+
+
+def _storable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()

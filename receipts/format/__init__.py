@@ -1,0 +1,1 @@
+"""How keys, signed lines, records and Merkle receipts are spelled."""

@@ -1,0 +1,55 @@
+"""How a signed line is spelled, in logs, the ledger and receipts. See docs/log-format.md."""
+
+import json
+import time
+from collections.abc import Mapping
+from json.encoder import encode_basestring_ascii
+
+from receipts.format.keys import Key
+
+LOG_DOMAIN = b"herkos/log/v2\0"
+LEDGER_DOMAIN = b"herkos/ledger/v1\0"
+RECEIPT_DOMAIN = b"herkos/receipt/v2\0"
+
+# Peers choose some of the values, so each is bounded, and no line comes near the readers' limit.
+MAX_VALUE = 256 * 1024
+CUT_VALUE = 1024
+MAX_LINE = 8 * 1024 * 1024
+
+_second = (0, "1970-01-01T00:00:00")
+
+
+def now() -> str:
+    """UTC to the microsecond, at a fixed width, so that times compare as text."""
+    global _second
+    second, micros = divmod(time.time_ns() // 1000, 1_000_000)
+    known, text = _second
+    if second != known:
+        text = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
+        _second = second, text
+    return f"{text}.{micros:06}Z"
+
+
+def encode(value: object) -> str:
+    """Compact ASCII JSON that strict parsers read: no lone surrogate, NaN or Infinity."""
+    if isinstance(value, str) and value.isascii():
+        text = encode_basestring_ascii(value)
+    else:
+        well_formed = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        text = json.dumps(json.loads(well_formed, parse_constant=str), separators=(",", ":"))
+    if len(text) > MAX_VALUE:
+        return encode((value if isinstance(value, str) else text)[:CUT_VALUE] + "...")
+    return text
+
+
+def members(fields: Mapping[str, object]) -> str:
+    return "".join([f',"{name}":{encode(value)}' for name, value in fields.items()])
+
+
+def unfinished(kind: str, seq: int, prev: str, rest: str) -> bytes:
+    """A record up to where its signature or its closing brace goes."""
+    return f'{{"type":"{kind}","seq":{seq},"prev":"{prev}","time":"{now()}"{rest}'.encode()
+
+
+def signed(body: bytes, domain: bytes, key: Key) -> bytes:
+    return b'%b,"sig":"%b"}' % (body, key.sign(domain + body).hex().encode())

@@ -1,0 +1,1 @@
+"""Checking logs, the ledger, whole folders and receipts."""

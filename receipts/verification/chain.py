@@ -1,0 +1,125 @@
+"""Checking a chain of lines: links and signatures, as steps 1 to 3 of docs/log-format.md say."""
+
+import re
+from abc import ABC, abstractmethod
+from hashlib import sha256
+from typing import Generic
+
+import msgspec
+
+from receipts.format.keys import is_signature
+from receipts.format.records import UNREADABLE, Link, Shape
+from receipts.verification.verdict import Fault
+
+HASH = re.compile(r"[0-9a-f]{64}")
+_SIGNATURE = re.compile(rb',"sig":"([0-9a-f]{128})"\}')
+_SIGNATURE_LENGTH = len(',"sig":""}') + 128
+
+
+class Chain(ABC, Generic[Shape]):
+    """How far a chain has been checked. Only records with `seq < vouched` may be believed."""
+
+    def __init__(self, sought_tip: str | None) -> None:
+        self.length = self.vouched = 0
+        self.opening = self.tip = self.pubkey = ""
+        self.fault: Fault | None = None
+        self._sought_tip, self._sought_at = sought_tip, -1
+        self._prev = ""
+
+    @property
+    def has_sought_tip(self) -> bool:
+        return self._sought_tip is None or 0 <= self._sought_at < self.vouched
+
+    @abstractmethod
+    def check(self, lines: list[bytes]) -> list[Shape]:
+        """The next lines' records, up to the first bad one, which sets `fault`."""
+
+    def _accept(self, records: list[Shape], hashes: list[str]) -> None:
+        if not self.length:
+            self.opening, self.pubkey = hashes[0], records[0].pubkey
+        if self._sought_tip and self._sought_tip in hashes:
+            self._sought_at = self.length + hashes.index(self._sought_tip)
+        for at in reversed(range(len(records))):
+            if records[at].sig is not None:
+                self.vouched, self.tip = self.length + at + 1, hashes[at]
+                break
+        self.length, self._prev = self.length + len(records), hashes[-1]
+
+
+class LineChain(Chain[Shape]):
+    """A log has one signer, whom its first record names. In a ledger each entry names its own."""
+
+    def __init__(
+        self, shape: type[Shape], domain: bytes, one_signer: bool, sought_tip: str | None
+    ) -> None:
+        super().__init__(sought_tip)
+        self._decode = msgspec.json.Decoder(shape).decode
+        self._domain, self._one_signer = domain, one_signer
+
+    def check(self, lines: list[bytes]) -> list[Shape]:
+        # The first line goes alone, as it names the key for the others.
+        records = [] if self.length else self._check_each(lines[:1])
+        rest = lines[len(records) :]
+        if self.fault or not rest:
+            return records
+        return records + (self._check_together(rest) or self._check_each(rest))
+
+    def _check_together(self, lines: list[bytes]) -> list[Shape]:
+        """A signer's last signature vouches for all before it. Empty if anything is wrong."""
+        try:
+            records = list(map(self._decode, lines))
+        except UNREADABLE:
+            return []
+        hashes = [sha256(line).hexdigest() for line in lines]
+        if [record.prev for record in records] != [self._prev, *hashes[:-1]]:
+            return []
+        if [record.seq for record in records] != list(range(self.length, self.length + len(lines))):
+            return []
+        if self._one_signer:
+            backwards = (at for at in reversed(range(len(lines))) if records[at].sig is not None)
+            last_signed = [] if (last := next(backwards, None)) is None else [last]
+        else:
+            last_signed = list({record.pubkey: at for at, record in enumerate(records)}.values())
+        if not all(self._is_signed(lines[at], records[at]) for at in last_signed):
+            return []
+        self._accept(records, hashes)
+        return records
+
+    def _check_each(self, lines: list[bytes]) -> list[Shape]:
+        records = []
+        for line, following in zip(lines, [*lines[1:], b""], strict=True):
+            try:
+                record = self._decode(line)
+            except UNREADABLE:
+                self.fault = Fault(self.length + 1, "not a record" if line else "a blank line")
+                break
+            self.fault = self._fault_in(line, record, following)
+            if self.fault:
+                break
+            self._accept([record], [sha256(line).hexdigest()])
+            records.append(record)
+        return records
+
+    def _fault_in(self, line: bytes, record: Link, following: bytes) -> Fault | None:
+        number, follows_unsigned = self.length + 1, self.vouched < self.length
+        if record.seq != self.length:
+            return Fault(number, f"seq should be {self.length}: records were removed or moved")
+        if record.prev != self._prev:
+            # Either end of a broken link may be the changed one. This end is not, if it is
+            # itself signed or linked to.
+            is_intact = sha256(line).hexdigest().encode() in following
+            if follows_unsigned and (is_intact or self._is_signed(line, record)):
+                return Fault(number - 1, "changed, as its hash is not the next line's prev")
+            return Fault(number, "its prev is not the hash of the line before")
+        may_be_unsigned = self._one_signer and self.length > 0 and record.sig is None
+        if may_be_unsigned or self._is_signed(line, record):
+            return None
+        covers = f", which covers lines {self.vouched + 1} to {number}" if follows_unsigned else ""
+        return Fault(number, f"bad signature{covers}")
+
+    def _is_signed(self, line: bytes, record: Link) -> bool:
+        signer = self.pubkey if self._one_signer and self.length else record.pubkey
+        body, ending = line[:-_SIGNATURE_LENGTH], _SIGNATURE.fullmatch(line[-_SIGNATURE_LENGTH:])
+        if not (ending and HASH.fullmatch(signer)):
+            return False
+        return is_signature(bytes.fromhex(ending[1].decode()), self._domain + body, signer)

@@ -1,0 +1,119 @@
+"""Reading and checking one session's log, in either format and in constant memory."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, Generic
+
+from receipts.format.lines import LOG_DOMAIN
+from receipts.format.records import Link, Shape
+from receipts.verification.blocks import Blocks
+from receipts.verification.chain import Chain, LineChain
+from receipts.verification.go_log import GoChain
+from receipts.verification.trust import Trust
+from receipts.verification.verdict import Fault, Verdict, tip_not_found
+from receipts.writing.log import LOG_FORMAT
+
+
+class LogReader(Generic[Shape]):
+    """Checks a log against the key that the log names. Whether to trust that key is not its job."""
+
+    def __init__(self, shape: type[Shape], sought_tip: str | None = None) -> None:
+        self.blocks = Blocks()
+        self.chain: Chain[Shape] = LineChain(
+            shape, LOG_DOMAIN, one_signer=True, sought_tip=sought_tip
+        )
+        self.open: Shape | None = None
+        self.close: Shape | None = None
+        self.fault: Fault | None = None
+        # Of the records that a signature vouches for.
+        self.calls = self.denied = 0
+        self._calls_seen = self._denied_seen = 0
+        self._shape, self._sought_tip = shape, sought_tip
+
+    def read(self, file: BinaryIO) -> Iterator[list[Shape]]:
+        """The records up to the end or a fault. Believe only those with seq < `chain.vouched`."""
+        for lines in self.blocks.read(file):
+            if not self.chain.length and _is_go_record(lines[0]):
+                self.chain = GoChain(self._shape, self._sought_tip)
+            records = self.chain.check(lines)
+            self._count(records)
+            self.fault = self._fault_in_order(records) or self.chain.fault
+            yield records
+            if self.fault:
+                return
+        if not self.open:
+            self.fault = Fault(1, "not a herkos log or receipt" if self.blocks.torn else "empty")
+        elif self.close and self.blocks.torn:
+            self.fault = Fault(self.chain.length + 1, "text after the close record")
+
+    @property
+    def why_unsealed(self) -> str:
+        if self.blocks.torn:
+            return f"line {self.chain.length + 1} is torn"
+        if self.chain.vouched < self.chain.length:
+            return f"no signature covers the lines after {self.chain.vouched}"
+        return "no close record"
+
+    def _count(self, records: list[Shape]) -> None:
+        split = self.chain.vouched - self.chain.length + len(records)
+        if split > 0:
+            self._tally(records[:split])
+            self.calls, self.denied = self._calls_seen, self._denied_seen
+        self._tally(records[max(split, 0) :])
+
+    def _tally(self, records: list[Shape]) -> None:
+        decisions = [record.allowed for record in records if record.type == "call"]
+        self._calls_seen += len(decisions)
+        self._denied_seen += len(decisions) - decisions.count(True)
+
+    def _fault_in_order(self, records: list[Shape]) -> Fault | None:
+        """Steps 4 and 5 of docs/log-format.md."""
+        if records and not self.open:
+            self.open, *records = records
+            expected = 1 if isinstance(self.chain, GoChain) else LOG_FORMAT
+            if self.open.type != "open":
+                return Fault(1, "a log starts with an open record")
+            if self.open.format != expected:
+                return Fault(1, f"format {self.open.format} needs a newer herkos")
+        for record in [record for record in records if record.type in ("open", "close")]:
+            if self.close:
+                break
+            if record.type == "open":
+                return Fault(record.seq + 1, "a second open record")
+            if record.sig is None:
+                return Fault(record.seq + 1, "the close record is not signed")
+            self.close = record
+        if self.close and self.chain.length > self.close.seq + 1:
+            return Fault(self.close.seq + 2, "a record after the close record")
+        if self.close and (
+            self.close.calls != self.calls or self.close.denied not in (None, self.denied)
+        ):
+            return Fault(self.close.seq + 1, "its counts are not those of the call records")
+        return None
+
+
+def verify_log(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
+    log = LogReader(Link, tip)
+    for _ in log.read(file):
+        if log.open and not trust.accepts(log.chain.pubkey):
+            return Fault(1, trust.why_not(log.chain.pubkey)).verdict("log")
+    if log.fault:
+        return log.fault.verdict("log")
+    assert log.open
+    facts: dict[str, str | int] = {
+        "session": log.open.session,
+        "calls": log.calls,
+        "denied": log.denied,
+        "tip": log.chain.tip,
+    }
+    if log.open.root:
+        facts["root"] = str(log.open.root)
+    if not log.chain.has_sought_tip:
+        return tip_not_found("log", facts)
+    if log.close:
+        return Verdict("VERIFIED", "log", facts, "cleanly closed")
+    reason = f"not cleanly closed ({log.why_unsealed}): still running, killed or cut short"
+    return Verdict("INCOMPLETE", "log", facts, reason)
+
+
+def _is_go_record(line: bytes) -> bool:
+    return b'"hash"' in line and b'"time"' not in line

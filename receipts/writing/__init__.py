@@ -1,0 +1,1 @@
+"""Writing logs and the ledger, and deleting old sessions."""

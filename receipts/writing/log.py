@@ -1,0 +1,231 @@
+"""Writing one session's log. This is on the broker's start-up and on the path of every call."""
+
+import errno
+import fcntl
+import os
+import time
+from _thread import allocate_lock
+from collections.abc import Callable, Mapping
+from hashlib import sha256
+
+from receipts.errors import ReceiptsError
+from receipts.format.keys import Key
+from receipts.format.lines import LOG_DOMAIN, encode, members, signed, unfinished
+from receipts.platform import sync_data, sync_folder, write_all
+from receipts.writing.ledger import LEDGER_NAME, LockedLedger, sync_ledger
+
+LOG_FORMAT = 2
+# A log has this ending until the ledger lists it. So wherever a kill falls, it leaves neither
+# an entry without its file nor a log without its entry.
+DRAFT_SUFFIX = ".new"
+# Seconds to wait for the ledger's lock. A client that is stopping us allows very little.
+OPEN_PATIENCE = 2.0
+SEAL_PATIENCE = 0.04
+
+
+class SessionLog:
+    """`add` only buffers; `commit` signs and writes. Safe across threads.
+
+    Trouble with the ledger stops nothing: it is told to `warn`, as a sentence for the user.
+    """
+
+    def __init__(self, folder: str, key: Key, warn: Callable[[str], object] | None) -> None:
+        self.session = os.urandom(16).hex()
+        self._name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{self.session}.jsonl"
+        self.path = os.path.join(folder, self._name)
+        self.tip = ""
+        self.calls = self.denied = 0
+        self._folder, self._key, self._warn = folder, key, warn
+        self._lock = allocate_lock()
+        self._seq, self._prev, self._opening = 0, "", ""
+        # Buffered records. The last lacks its end, as it may yet be the one that is signed.
+        self._buffer: list[bytes] = []
+        self._failure: OSError | None = None
+        self._sealed = self._unsynced = self._ledger_unsynced = self._folder_synced = False
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL
+        self._descriptor = os.open(self.path + DRAFT_SUFFIX, flags, 0o600)
+
+    @classmethod
+    def create(
+        cls,
+        folder: str,
+        key: Key,
+        header: Mapping[str, object],
+        warn: Callable[[str], object] | None = None,
+    ) -> "SessionLog":
+        """Write `open` and its ledger entry. The first durable commit syncs both."""
+        try:
+            os.makedirs(folder, 0o700, exist_ok=True)
+            log = cls(os.path.abspath(folder), key, warn)
+            log._open(header)
+        except OSError as error:
+            raise ReceiptsError(
+                f"cannot write a log in {folder}: {error.strerror}; "
+                "name another folder with --receipts, or pass --no-receipts"
+            ) from error
+        return log
+
+    def add(self, kind: str, fields: Mapping[str, object]) -> int:
+        """Buffer a record, and return its seq."""
+        rest = members(fields)
+        with self._lock:
+            if kind == "call":
+                self.calls += 1
+                self.denied += not fields["allowed"]
+            return self._add(kind, rest)
+
+    def add_call(
+        self,
+        tool: str,
+        request_hash: str,
+        allowed: bool,
+        rule: str,
+        extra: Mapping[str, object] | None = None,
+    ) -> int:
+        rest = (
+            f',"tool":{encode(tool)},"req_hash":"{request_hash}"'
+            f',"allowed":{"true" if allowed else "false"},"rule":{encode(rule)}'
+            f"{members(extra) if extra else ''}"
+        )
+        with self._lock:
+            self.calls += 1
+            self.denied += not allowed
+            return self._add("call", rest)
+
+    def add_result(
+        self,
+        call: int,
+        outcome: str,
+        duration_ms: float,
+        response_hash: str | None,
+        extra: Mapping[str, object] | None = None,
+    ) -> int:
+        digest = f'"{response_hash}"' if response_hash else "null"
+        rest = (
+            f',"call":{call},"outcome":"{outcome}","duration_ms":{duration_ms:.3f}'
+            f',"resp_hash":{digest}{members(extra) if extra else ""}'
+        )
+        with self._lock:
+            return self._add("result", rest)
+
+    def commit(self, durable: bool) -> None:
+        """Write what is buffered. Raises OSError, and after that always does."""
+        with self._lock:
+            self._write()
+            if durable:
+                self._sync()
+
+    def seal(self, reason: str) -> str:
+        """Write `close` and its ledger entry, and return the tip. Raises OSError as commit does."""
+        with self._lock:
+            if not self._sealed:
+                self._write_close(reason)
+                self._sync()
+                self._sealed = True
+                self._stop(OSError(errno.EBADF, "the log is sealed", self.path))
+            return self.tip
+
+    def _open(self, header: Mapping[str, object]) -> None:
+        identity = {"format": LOG_FORMAT, "session": self.session, "pubkey": self._key.public_hex}
+        self._add("open", members({**identity, **header}))
+        try:
+            self._write()
+        except OSError:
+            os.unlink(self.path + DRAFT_SUFFIX)
+            raise
+        self._opening = self.tip
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)  # How readers tell running from killed.
+        except OSError:
+            pass
+        if ledger := self._lock_ledger(OPEN_PATIENCE):
+            try:
+                self._enter(ledger, "opened", {})
+            finally:
+                ledger.release()
+        os.rename(self.path + DRAFT_SUFFIX, self.path)
+
+    def _write_close(self, reason: str) -> None:
+        self._write()
+        fields = {"calls": self.calls, "denied": self.denied, "reason": reason}
+        ledger = self._lock_ledger(SEAL_PATIENCE)
+        if ledger is None:
+            # Signed, so that an entry that was never made can be told from one that was cut off.
+            self._add("close", members({**fields, "ledger": False}))
+            self._write()
+            return
+        try:
+            self._add("close", members(fields))
+            self._write()
+            self._enter(ledger, "sealed", {"tip": self.tip, "calls": self.calls})
+        finally:
+            ledger.release()
+
+    def _add(self, kind: str, rest: str) -> int:
+        buffer, seq = self._buffer, self._seq
+        if buffer:
+            buffer[-1] += b"}"
+            self._prev = sha256(buffer[-1]).hexdigest()
+        buffer.append(unfinished(kind, seq, self._prev, rest))
+        self._seq = seq + 1
+        return seq
+
+    def _write(self) -> None:
+        lines, self._buffer = self._buffer, []
+        if self._failure:
+            raise self._failure.with_traceback(None)
+        if not lines:
+            return
+        last = lines[-1] = signed(lines[-1], LOG_DOMAIN, self._key)
+        lines.append(b"")
+        try:
+            write_all(self._descriptor, b"\n".join(lines))
+        except OSError as error:
+            self._stop(error)
+            raise
+        self.tip = self._prev = sha256(last).hexdigest()
+        self._unsynced = True
+
+    def _sync(self) -> None:
+        try:
+            if self._unsynced:
+                sync_data(self._descriptor)
+            if not self._folder_synced:
+                sync_folder(self._folder)
+        except OSError as error:
+            self._stop(error)
+            raise
+        self._unsynced, self._folder_synced = False, True
+        if self._ledger_unsynced:
+            self._ledger_unsynced = False
+            try:
+                sync_ledger(self._folder)
+            except OSError as error:
+                self._warn_of_ledger(error)
+
+    def _stop(self, failure: OSError) -> None:
+        """Nothing may follow a torn line, or the log would read as tampered with."""
+        self._failure = failure
+        os.close(self._descriptor)
+
+    def _lock_ledger(self, patience: float) -> LockedLedger | None:
+        try:
+            return LockedLedger(self._folder, self._key, patience)
+        except OSError as error:
+            self._warn_of_ledger(error)
+            return None
+
+    def _enter(self, ledger: LockedLedger, kind: str, fields: Mapping[str, object]) -> None:
+        identity = {"session": self.session, "file": self._name, "opening": self._opening}
+        try:
+            ledger.append(kind, {**identity, **fields})
+            self._ledger_unsynced = True
+        except OSError as error:
+            self._warn_of_ledger(error)
+
+    def _warn_of_ledger(self, error: OSError) -> None:
+        if self._warn:
+            self._warn(
+                f"cannot add to {os.path.join(self._folder, LEDGER_NAME)}: {error.strerror}. "
+                "The session's own log is not affected; `herkos verify` shows the folder's state"
+            )
