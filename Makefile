@@ -11,7 +11,7 @@ demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED) $(PEERS)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -rs -n auto
 
 # opencode and Codex are large downloads, so `make test` runs them only once they are here.
 test-agents: $(INSTALLED) $(PEERS) $(AGENTS)

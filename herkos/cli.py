@@ -1,6 +1,6 @@
 """The command group: lazy loading, help by task, and failures turned into exit codes."""
 
-import importlib
+import importlib.util
 import io
 import sys
 
@@ -11,10 +11,17 @@ from herkos import __version__
 # Each command is the function `command` in herkos/commands/<name>.py.
 TASKS = {
     "Protect your clients": ["init", "register", "unregister", "status", "doctor"],
+    "Decide what passes": ["allow", "deny", "review", "approve"],
+    "Sign in to remote servers": ["login", "logout"],
     "Run the broker": ["serve", "keygen"],
     "See what happened": ["log", "report", "verify", "receipt", "prune"],
+    "Collect a team's logs": ["ship", "export"],
     "Audit configs": ["scan"],
-    "Choose the code that may leave": ["index", "select"],
+    "Choose the code that may leave": ["index", "select", "context"],
+}
+TASKS = {
+    task: [name for name in names if importlib.util.find_spec(f"herkos.commands.{name}")]
+    for task, names in TASKS.items()
 }
 
 

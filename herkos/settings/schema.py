@@ -38,24 +38,36 @@ class Settings(NamedTuple):
     deny_method: Annotated[Many, Flag("GLOB", "Deny these methods, in either direction.")] = ()
     arg_under: Annotated[Many, Flag("[TOOL:]ARG=DIR", "Keep a path argument inside DIR.")] = ()
     arg_match: Annotated[Many, Flag("[TOOL:]ARG=GLOB", "Require an argument to match.")] = ()
+    arg_deny: Annotated[Many, Flag("[TOOL:]ARG=GLOB", "Deny an argument that matches.")] = ()
+    project_only: Annotated[bool, _switch("Keep every path inside the current project.")] = False
+    deny_secret_files: Annotated[bool, _switch("Deny paths to secrets and to herkos.")] = False
     check_schema: Annotated[bool, _switch("Check arguments against the input schema.")] = False
     block_secrets: Annotated[bool, _switch("Stop credentials on their way to the server.")] = False
+    mask_secrets: Annotated[bool, _switch("Replace credentials in results.")] = False
     timeout: Annotated[float | None, Flag("SECONDS", "Give up on a slow call.", float)] = None
     baseline: Annotated[str | None, _path("FILE", "Deny tools that differ from this file.")] = None
     policy: Annotated[str | None, _path("FILE", "Read more settings from a TOML file.")] = None
+    rules: Annotated[str | None, _path("FILE", "A policy file that applies as it changes.")] = None
     observe: Annotated[bool, _switch("Log what would be denied, and let it pass.")] = False
     max_message: Annotated[int | None, Flag("BYTES", "Largest message [64 MiB].", int)] = None
+
+    guard: Annotated[str | None, Flag("off|balanced|strict", "Ask before risky calls.")] = None
+    agent: Annotated[str | None, Flag("NAME", "Share what was read under this name.")] = None
+    tool_effect: Annotated[Many, Flag("GLOB=EFFECT", "Tell the guard what a tool does.")] = ()
+    allow_destination: Annotated[Many, Flag("GLOB", "The guard need not ask about these.")] = ()
 
     receipts: Annotated[str | None, _path("DIR", "Write the log here [state folder].")] = None
     no_receipts: Annotated[bool, _switch("Write no log.")] = False
     key: Annotated[str | None, _path("FILE", "Sign with this key [config folder].")] = None
     log_args: Annotated[bool, _switch("Log arguments too, with secrets masked.")] = False
+    log_targets: Annotated[bool, _switch("Log the path or host that a call names.")] = False
 
     index: Annotated[str | None, _path("FILE", "The content gate's index.")] = None  # type: ignore[assignment]
     root: Annotated[str | None, _path("DIR", "The indexed folder, if it has moved.")] = None
     served_span: Annotated[Many, Flag("FILE:START-END", "Lines that may leave.")] = ()
     anchor: Annotated[Many, Flag("SYMBOL", "Let what `select` picks for it leave.")] = ()
     budget: Annotated[int | None, Flag("LINES", "Line budget for --anchor [200].", int)] = None
+    live_spans: Annotated[bool, _switch("Let what `context` has shown leave.")] = False
 
     isolate: Annotated[bool, _switch("Run the server in a sandbox with no network.")] = False
     allow_host: Annotated[Many, Flag("HOST[:PORT]", "Let the sandbox reach this host.")] = ()
@@ -65,6 +77,7 @@ class Settings(NamedTuple):
     pass_env: Annotated[Many, Flag("NAME", "Keep this variable under --clear-env.")] = ()
 
     url: Annotated[str | None, Flag("URL", "A remote server, in place of a command.")] = None
+    transport: Annotated[str | None, Flag("http|sse", "The remote server's transport.")] = None
     header_env: Annotated[Many, Flag("HEADER=VAR", "Send a header from a variable.")] = ()
     bearer_file: Annotated[str | None, _path("FILE", "Send the bearer token in this file.")] = None
     bearer_env: Annotated[str | None, Flag("VAR", "Send the bearer token in this variable.")] = None
