@@ -54,6 +54,12 @@ class Pins(NamedTuple):
     descriptions: Mapping[str, str]
     config: str | None = None  # The config to scan again, for a denial's advice.
 
+    def knows(self, name: str) -> bool:
+        """Whether some definition of this tool was approved, be it the present one or not."""
+        return name in self.descriptions or any(
+            name in (each.tools or ()) for each in self.approvals
+        )
+
     def tool_drift(self, tool: Tool) -> str | None:
         name = tool.get("name")
         if not isinstance(name, str):
