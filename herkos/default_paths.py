@@ -14,11 +14,17 @@ def config_home(env: Mapping[str, str] = os.environ) -> str:
     return _user_folder(env, "XDG_CONFIG_HOME", ".config")
 
 
+def config_folder(env: Mapping[str, str] = os.environ) -> str:
+    """What the user chose or was granted: the key, rules, tokens."""
+    return os.path.join(config_home(env), "herkos")
+
+
 def default_key(env: Mapping[str, str] = os.environ) -> str:
-    return os.path.join(config_home(env), "herkos", "key")
+    return os.path.join(config_folder(env), "key")
 
 
 def state_folder(env: Mapping[str, str] = os.environ) -> str:
+    """What herkos writes as it runs: logs, and what running brokers share."""
     return os.path.join(_user_folder(env, "XDG_STATE_HOME", ".local/state"), "herkos")
 
 

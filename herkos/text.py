@@ -1,6 +1,8 @@
 """Showing text that came from a server, a config or a log."""
 
+import re
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 
 
@@ -26,3 +28,52 @@ def advise(text: str) -> None:
     with suppress(OSError):
         print(end="", flush=True)
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def shell_command(words: Iterable[str]) -> str:
+    """A printable line that runs these words: in PowerShell on Windows, else in sh and fish."""
+    return powershell_command(words) if sys.platform == "win32" else posix_command(words)
+
+
+def posix_command(words: Iterable[str]) -> str:
+    return " ".join(map(_posix_word, words))
+
+
+def powershell_command(words: Iterable[str]) -> str:
+    line = " ".join(map(_powershell_word, words))
+    return f"& {line}" if line.startswith(("'", '"')) else line
+
+
+def _posix_word(word: str) -> str:
+    if re.fullmatch(r"[\w@+:,./-][\w@%+=:,./-]*", word, re.ASCII):
+        return word
+    if not word.isprintable():
+        spelled = "".join(
+            char if char.isprintable() and char not in "%\\-" else _octal(char) for char in word
+        )
+        return f'"$(printf {_posix_word(spelled)})"'
+    # Inside single quotes fish reads a backslash as an escape and sh does not. Outside they agree.
+    parts = filter(None, re.split(r"(['\\])", word))
+    return "".join(f"\\{part}" if part in ("'", "\\") else f"'{part}'" for part in parts) or "''"
+
+
+def _octal(char: str) -> str:
+    is_raw_byte = "\udc80" <= char <= "\udcff"  # Of a file name that is not UTF-8.
+    data = char.encode(errors="surrogateescape" if is_raw_byte else "surrogatepass")
+    return "".join(f"\\{byte:03o}" for byte in data)
+
+
+def _powershell_word(word: str) -> str:
+    if re.fullmatch(r"--?[a-z][\w-]*|[a-z_][\w:./\\-]*|[1-9]\d{0,8}", word, re.A | re.I):
+        return word
+    if word.isprintable():
+        # PowerShell takes typographic quotes for plain ones.
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+    return '"' + "".join(map(_powershell_char, word)) + '"'
+
+
+def _powershell_char(char: str) -> str:
+    if char.isprintable():
+        return re.sub('["`$\u201c-\u201e]', r"`\g<0>", char)
+    code = ord(char)
+    return f"$([char]::ConvertFromUtf32({code}))" if code > 0xFFFF else f"$([char]{code})"

@@ -1,8 +1,36 @@
-"""Getting bytes onto the disk."""
+"""What differs between operating systems: opening, locking and syncing files."""
 
+import fcntl
 import os
 
 sync_data = getattr(os, "fdatasync", os.fsync)
+NO_FOLLOW = os.O_NOFOLLOW
+read_at = os.pread
+replace = os.replace
+remove = os.unlink
+
+
+def open_file(path: str, flags: int) -> int:
+    """`os.open`, and an `opener` for `open`. A new file is for this user alone."""
+    return os.open(path, flags, 0o600)
+
+
+def is_private(path: str) -> bool:
+    return not os.stat(path).st_mode & 0o077
+
+
+def lock(descriptor: int, *, shared: bool = False, wait: bool = True) -> bool:
+    """False if another holds it. It stops no reader or writer, and a killed holder loses it."""
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    try:
+        fcntl.flock(descriptor, kind if wait else kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def unlock(descriptor: int) -> None:
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
