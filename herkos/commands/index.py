@@ -14,7 +14,9 @@ _EXAMPLES_SHOWN = 5
 
 
 @click.command("index")
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False))
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(exists=True, file_okay=False)
+)
 @click.option("--out", type=click.Path(), help="Where to write the index [DIR/.herkos/index].")
 @json_option
 def command(folder: str, out: str | None, as_json: bool) -> None:
@@ -28,9 +30,9 @@ def command(folder: str, out: str | None, as_json: bool) -> None:
       herkos index .
     """
     from index.storage.build import build
-    from index.storage.store import DEFAULT_PLACE
+    from index.storage.store import DEFAULT_PATH
 
-    path = out or os.path.normpath(os.path.join(folder, DEFAULT_PLACE))
+    path = out or os.path.normpath(os.path.join(folder, DEFAULT_PATH))
     report = build(folder, path, _show_progress)
     if as_json:
         notes = [{"path": file, "note": note} for file, note in report.notes]

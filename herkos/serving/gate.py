@@ -7,12 +7,12 @@ from herkos.selecting import choose
 from herkos.settings.schema import DEFAULT_BUDGET, Settings
 from herkos.text import advise
 from index.errors import IndexingError
-from index.gate.content_gate import Gate
+from index.gate.leak_detector import LeakDetector
 from index.storage.store import Index
 
 
 class ArmedGate:
-    def __init__(self, gate: Gate, root: str) -> None:
+    def __init__(self, gate: LeakDetector, root: str) -> None:
         self._gate = gate
         self.root = root
 
@@ -35,4 +35,4 @@ def arm_gate(settings: Settings) -> ArmedGate:
         advise(f"herkos: {selection.warning}")
     # Our own log may lie inside the repository, and what it repeats of a call is not its text.
     logs = os.path.abspath(settings.receipts or default_receipts())
-    return ArmedGate(Gate(index, selection.excerpts, own_folders=[logs]), selection.root)
+    return ArmedGate(LeakDetector(index, selection.excerpts, own_folders=[logs]), selection.root)

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from index.gate.fingerprints import fingerprint, fold, squeeze
-from index.gate.watch import Watch
 from index.storage import repository
-from index.storage.repository import Entry
+from index.storage.repository import FileEntry
 from index.storage.store import Index
+from index.storage.watcher import FolderWatcher
 
 _LARGE = 256 * 1024
 _LARGE_SPACING = 16
@@ -37,16 +37,16 @@ class Coverage:
             for path, file in index.files.items()
         }
         self._unindexed: defaultdict[int, Places] = defaultdict(dict)
-        self._watch = Watch()
+        self._watcher = FolderWatcher()
         self._paths = b""
-        self.needles: dict[bytes, tuple[str, int]] = {}
+        self.secret_values: dict[bytes, tuple[str, int]] = {}
 
     def refresh(self) -> None:
-        if not self._watch.must_look():
+        if not self._watcher.may_have_changed():
             return
         for entry in repository.walk(self._index.root, self._enter):
             if entry.is_link:
-                self._watch.add(os.path.join(self._index.root, entry.path))
+                self._watcher.add(os.path.join(self._index.root, entry.path))
             known = self._versions.get(entry.path)
             if not (known and entry.is_as_stamped(known.stamp)):
                 with suppress(OSError):  # What we cannot read, the client cannot read either.
@@ -71,10 +71,10 @@ class Coverage:
     def _enter(self, folder: str) -> bool:
         if folder in self._left_out:
             return False
-        self._watch.add(os.path.join(self._index.root, folder))
+        self._watcher.add(os.path.join(self._index.root, folder))
         return True
 
-    def _cover(self, entry: Entry, known: _Version | None) -> None:
+    def _cover(self, entry: FileEntry, known: _Version | None) -> None:
         content = repository.read(self._index.root, entry.path)
         version = _Version(entry.stamp, len(content), repository.checksum(content))
         if not known:
@@ -90,10 +90,10 @@ class Coverage:
         for digest, line in prints.items():
             self._unindexed[digest][path] = lines_before + line
         if repository.holds_secrets(path):
-            from index.gate.secret_values import needles
+            from index.gate.secret_values import secret_values
 
-            for needle in needles(text[:_LARGE]):
-                self.needles[needle.text] = (path, lines_before + needle.line)
+            for secret in secret_values(text[:_LARGE]):
+                self.secret_values[secret.text] = (path, lines_before + secret.line)
 
 
 def _start_of_new_text(content: bytes, known: _Version | None) -> int:

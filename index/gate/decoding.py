@@ -14,11 +14,13 @@ from contextlib import suppress
 from functools import lru_cache
 
 from index.errors import DecodingLimit
-
-MAX_LAYERS = 8
-# Readings may total this many characters, and MAX_GROWTH more for each one in the message.
-BASE_ALLOWANCE = 4 * 1024 * 1024
-MAX_GROWTH = 16
+from index.limits import (
+    BASE_ALLOWANCE,
+    MAX_GROWTH,
+    MAX_INFLATED_BINARY,
+    MAX_LAYERS,
+    MAX_PIXELS_READ,
+)
 
 _SEAM = 128
 _INFLATE_STEP = 32
@@ -27,6 +29,9 @@ _BASE64_TOKEN = re.compile(rb"(?<![\w+/-])[\w+/-]{12,512}+(?![\w+/-])")
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _HEX_RUN = re.compile(rb"[0-9a-fA-F][0-9a-fA-F\s:,x-]{15,}")
 _TEXT_RUN = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{9,}")
+_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\xf8-\xff]")
+# Any pattern whose length divides 12, such as a pixel.
+_LONG_REPEAT = re.compile(rb"(.{12})\1{10,}+", re.DOTALL)
 _COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
 _ESCAPE = re.compile(
     r"""(\\(?:\\{15,}|[\\nrtbf/"]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})"""
@@ -38,7 +43,7 @@ _ESCAPE = re.compile(
 def readings(value: object) -> Iterator[str]:
     """Yield the value's strings, keys and numbers, joined by newlines, then their decodings.
 
-    Raises DecodingLimit when there is more to decode than the limits above allow.
+    Raises DecodingLimit when there is more to decode than index.limits allows.
     """
     allowance = _Allowance()
     pending = deque([(value, 0)])
@@ -67,11 +72,19 @@ def readings(value: object) -> Iterator[str]:
 class _Allowance:
     def __init__(self) -> None:
         self.left = BASE_ALLOWANCE
+        self._binary_left = MAX_INFLATED_BINARY
 
     def spend(self, size: int) -> None:
         self.left -= size
         if self.left < 0:
             raise DecodingLimit(f"it unpacks to more than {MAX_GROWTH} times its size")
+
+    def spend_on_binary(self, size: int) -> None:
+        self._binary_left -= size
+        if self._binary_left < 0:
+            raise DecodingLimit(
+                f"it unpacks to over {MAX_INFLATED_BINARY >> 20} MiB of binary data"
+            )
 
 
 def _flatten(value: object) -> tuple[list[str], list[object]]:
@@ -164,22 +177,28 @@ def _base64_tokens(raw: bytes) -> str:
     return _text_in(binascii.a2b_base64(b"////".join(padded).translate(_URL_SAFE)))
 
 
-def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytes]:
+def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytearray]:
     """What each gzip or zlib stream yields before it ends or breaks."""
     for header in _COMPRESSED.finditer(data):
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
         inflated = bytearray()
+        is_binary = False
+        is_png = data.endswith(b"IDAT", 0, header.start())
         # In small steps, since zlib drops the output of the step in which it finds a fault.
         with suppress(zlib.error):
             for offset in range(header.start(), len(data), _INFLATE_STEP):
                 piece = inflater.decompress(data[offset : offset + _INFLATE_STEP])
-                allowance.spend(_INFLATE_STEP + len(piece))
+                is_binary = is_binary or _BINARY_BYTE.search(piece) is not None
+                allowance.spend(_INFLATE_STEP + len(piece) * (not is_binary))
+                allowance.spend_on_binary(len(piece) * is_binary)
                 inflated += piece
-                if inflater.eof:
+                if inflater.eof or (is_png and is_binary and len(inflated) > MAX_PIXELS_READ):
                     break
-        yield bytes(inflated)
+        yield inflated
 
 
-def _text_in(data: bytes) -> str:
+def _text_in(data: bytes | bytearray) -> str:
+    # A flat colour can read as text, and as hex of itself: "3333" is the hex of "33".
+    shortened = _LONG_REPEAT.sub(rb"\1\1\1\1", data)
     # Without its NULs, UTF-16 reads as text too.
-    return "\n".join(_TEXT_RUN.findall(data.replace(b"\0", b"").decode("utf-8", "replace")))
+    return "\n".join(_TEXT_RUN.findall(shortened.replace(b"\0", b"").decode("utf-8", "replace")))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from index.gate.boilerplate import novelty
 from index.gate.fingerprints import fold, squeeze
+from index.limits import MAX_SECRET_LINE
 
 _SETTING = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)["']?\s*+[=:]\s*+
@@ -14,18 +15,17 @@ _SETTING = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*+:([^/\s]+)@")
 _SECRET_NAME = re.compile(r"secret|passw|(?:pass|phrase|pwd?|token|key|auth|salt|pin)s?$", re.I)
-_MAX_LINE = 4096
 
 
-class Needle(NamedTuple):
+class SecretValue(NamedTuple):
     text: bytes  # Letters and digits, as `squeeze` leaves them.
     line: int
 
 
-def needles(text: str) -> Iterator[Needle]:
+def secret_values(text: str) -> Iterator[SecretValue]:
     """A secret value where it cannot be mistaken for a word; otherwise the name with the value."""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        for setting in _SETTING.finditer(line[:_MAX_LINE]):
+        for setting in _SETTING.finditer(line[:MAX_SECRET_LINE]):
             name = _squeezed(setting["name"])
             written = setting["double"] or setting["single"] or setting["bare"] or ""
             value = _squeezed(written)
@@ -33,12 +33,12 @@ def needles(text: str) -> Iterator[Needle]:
             if written.startswith(("${", "<")):
                 continue
             if is_secret and _stands_alone(value):
-                yield Needle(value, number)
+                yield SecretValue(value, number)
             elif len(name + value) >= 10 and (len(value) >= 4 if is_secret else novelty(value) > 8):
-                yield Needle(name + value, number)
-        for password in map(_squeezed, _URL_PASSWORD.findall(line[:_MAX_LINE])):
+                yield SecretValue(name + value, number)
+        for password in map(_squeezed, _URL_PASSWORD.findall(line[:MAX_SECRET_LINE])):
             if _stands_alone(password):
-                yield Needle(password, number)
+                yield SecretValue(password, number)
 
 
 def _stands_alone(value: bytes) -> bool:

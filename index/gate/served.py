@@ -52,7 +52,9 @@ def serve(index: Index, spans: Iterable[Span]) -> Served:
 
 
 def _read(index: Index, path: str) -> bytes:
-    if not path.startswith("../") and os.path.isfile(os.path.join(index.root, path)):
+    if not (path.startswith("../") or os.path.isabs(path)) and os.path.isfile(
+        os.path.join(index.root, path)
+    ):
         return repository.read(index.root, path)
     if path in index.files:
         return b""

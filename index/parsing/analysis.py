@@ -11,19 +11,18 @@ from msgspec.json import encode
 
 from index.errors import IndexingError
 from index.gate.fingerprints import fingerprint
+from index.limits import MAX_PARSED, MAX_READ, MINIFIED_LINE
 from index.parsing.languages import language_of
 from index.parsing.symbols import Import
 from index.storage import repository
-from index.storage.repository import Entry
+from index.storage.repository import FileEntry
 
-MAX_PARSED = 2 * 1024 * 1024
-_MINIFIED_LINE = 1000
 _WORTH_A_POOL = 256 * 1024
 _BATCH = 128 * 1024
 
 
-class Job(NamedTuple):
-    entry: Entry
+class FileJob(NamedTuple):
+    entry: FileEntry
     is_source: bool
     spacing: int
 
@@ -39,7 +38,7 @@ class Analysis(NamedTuple):
     imports: Sequence[Import] = ()
 
 
-def analyse(root: str, job: Job) -> Analysis:
+def analyse(root: str, job: FileJob) -> Analysis:
     path = job.entry.path
     try:
         content = repository.read(root, path)
@@ -52,11 +51,11 @@ def analyse(root: str, job: Job) -> Analysis:
     language = language_of(path) if job.is_source else None
     if job.entry.size and not content:
         return analysis._replace(note="skipped, binary")
-    if job.entry.size > repository.MAX_READ:
-        return analysis._replace(note=f"skipped past {repository.MAX_READ >> 20} MiB, too large")
+    if job.entry.size > MAX_READ:
+        return analysis._replace(note=f"skipped past {MAX_READ >> 20} MiB, too large")
     if not language:
         return analysis
-    if len(content) > min(MAX_PARSED, _MINIFIED_LINE * (text.count("\n") + 20)):
+    if len(content) > min(MAX_PARSED, MINIFIED_LINE * (text.count("\n") + 20)):
         return analysis._replace(note="gated but not parsed, too large or minified")
     from index.parsing.outline import outline
 
@@ -66,7 +65,7 @@ def analyse(root: str, job: Job) -> Analysis:
     return analysis._replace(note=note, definitions=rows, imports=imports)
 
 
-def analyse_all(root: str, jobs: Sequence[Job]) -> Iterator[tuple[Job, Analysis]]:
+def analyse_all(root: str, jobs: Sequence[FileJob]) -> Iterator[tuple[FileJob, Analysis]]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, len(jobs))
     if workers < 2 or sum(job.entry.size for job in jobs) < _WORTH_A_POOL:
@@ -84,9 +83,9 @@ def analyse_all(root: str, jobs: Sequence[Job]) -> Iterator[tuple[Job, Analysis]
         pool.shutdown(cancel_futures=True)
 
 
-def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+def _batches(jobs: Sequence[FileJob]) -> Iterator[list[FileJob]]:
     """Largest files first, so that no core is left with a long job at the end."""
-    batch: list[Job] = []
+    batch: list[FileJob] = []
     size = 0
     for job in sorted(jobs, key=lambda job: -job.entry.size):
         batch.append(job)
@@ -97,7 +96,7 @@ def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
     yield batch
 
 
-def _analyse_batch(root: str, jobs: list[Job]) -> list[tuple[Job, Analysis]]:
+def _analyse_batch(root: str, jobs: list[FileJob]) -> list[tuple[FileJob, Analysis]]:
     return [(job, analyse(root, job)) for job in jobs]
 
 

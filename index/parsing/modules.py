@@ -12,7 +12,7 @@ _FOLDER_FILES = ("__init__", "index", "mod", "lib")
 _ALIAS_PREFIX = re.compile(r"^(?:[@~#]|crate|self|super(?:/super)*)(?:/|$)")
 
 
-class Modules:
+class ModuleMap:
     """Modules are kept as paths that start with the root's name, since imports often do."""
 
     def __init__(self, paths: Iterable[str], root_name: str, family: Family) -> None:

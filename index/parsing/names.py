@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
+from index.limits import MAX_PATH
 from index.parsing.symbols import CALL, UNKNOWN, USE
 
 _SEPARATOR = re.compile(r"\s*(?:[?!&]?\.|\??->|::|\\)\s*")
@@ -22,8 +23,6 @@ _TYPE_WRAPPER = re.compile(
 )
 _FORWARD_REFERENCE = re.compile(r"""(["'])[\w.]+(?:\[.*\]| \| None)?\1""")
 _LAST_MEMBER = re.compile(rf"\.{_NAME}$")
-# Anything longer is an expression, not a name.
-MAX_PATH = 150
 
 
 @lru_cache(maxsize=1 << 16)

@@ -9,8 +9,10 @@ from operator import itemgetter
 import tree_sitter
 from tree_sitter import Node
 
+from index.limits import MAX_PATH, MAX_TREE_DEPTH
+from index.parsing.extent import locate, outermost
 from index.parsing.languages import Language
-from index.parsing.names import MAX_PATH, declared_name, dotted, module_name, reference, type_path
+from index.parsing.names import declared_name, dotted, module_name, reference, type_path
 from index.parsing.symbols import (
     BASE,
     CONTAINERS,
@@ -21,7 +23,6 @@ from index.parsing.symbols import (
     Import,
     Outline,
 )
-from index.selection.extent import locate, outermost
 
 Match = dict[str, list[Node]]
 # Where it starts, then a reference and None, or a kind and its definition, or "" and a binding.
@@ -29,8 +30,6 @@ Event = tuple[int, str, Match | None]
 
 # When two patterns find one name, the earlier kind here wins.
 _KINDS = ("function", "class", "type", "namespace", "declaration", "extension", "constant")
-# A query's cost grows with the square of the tree's depth, and real code is far shallower.
-_MAX_DEPTH = 200
 
 
 class _Scope:
@@ -93,7 +92,7 @@ def outline(path: str, source: bytes, language: Language) -> Outline:
     parser, query = _tools(language)
     root = parser.parse(source).root_node
     cursor = tree_sitter.QueryCursor(query)
-    cursor.set_max_start_depth(_MAX_DEPTH)
+    cursor.set_max_start_depth(MAX_TREE_DEPTH)
     imports: list[Import] = []
     named: dict[int, tuple[int, str, Match]] = {}
     events: list[Event] = []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from index.parsing.languages import family_of
 from index.parsing.symbols import CALL, CONTAINERS, UNKNOWN, USE, Definition
 from index.selection.resolve import Resolver
-from index.storage.catalog import Catalog, folder_of
+from index.selection.symbol_table import SymbolTable, folder_of
 from index.storage.store import Index
 
 CERTAIN = 1.0
@@ -28,8 +28,8 @@ class Edge(NamedTuple):
 class Graph:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._catalog = Catalog(index)
-        self._resolver = Resolver(self._catalog)
+        self._symbols = SymbolTable(index)
+        self._resolver = Resolver(self._symbols)
         self._edges = cache(self._find_edges)
         self._names_around = cache(self._find_names_around)
 
@@ -73,8 +73,8 @@ class Graph:
         """The code that runs when a class or a mere declaration is called."""
         target = call.target
         if target.kind in CONTAINERS:
-            return [call._replace(target=one) for one in self._catalog.constructors(target)]
-        namesakes = self._catalog.named(target.name, target.file)
+            return [call._replace(target=one) for one in self._symbols.constructors(target)]
+        namesakes = self._symbols.named(target.name, target.file)
         bodies = [
             one
             for one in (namesakes if target.kind == "declaration" else ())
@@ -88,12 +88,12 @@ class Graph:
         """By name alone: the likeliest few, weighed down by how many others share the name."""
         receiver, _, name = path.rpartition(".")
         if receiver:
-            namesakes = self._catalog.named(name, user.file) if is_call else []
+            namesakes = self._symbols.named(name, user.file) if is_call else []
             candidates = [
                 one for one in namesakes if one.kind != "constant" and self._is_member(one)
             ]
         elif self._may_be_global(user, name, is_call):
-            candidates = self._catalog.top_level(name, user.file)
+            candidates = self._symbols.top_level(name, user.file)
         else:
             return []
         candidates = [one for one in candidates if one.kind != "declaration"] or candidates
@@ -109,7 +109,7 @@ class Graph:
         return candidate.owner != "" or family_of(candidate.file).has_globals
 
     def _may_be_global(self, user: Definition, name: str, is_call: bool) -> bool:
-        is_variable = any(f" {name}=" in f" {one.bindings}" for one in self._catalog.around(user))
+        is_variable = any(f" {name}=" in f" {one.bindings}" for one in self._symbols.around(user))
         is_distinctive = is_call or not name.islower() or "_" in name
         return family_of(user.file).has_globals and is_distinctive and not is_variable
 
@@ -121,8 +121,8 @@ class Graph:
         return 2 * is_named_after_it + 2 * is_in_view + (candidate.file == user.file)
 
     def _find_names_around(self, user: Definition) -> set[str]:
-        names = {one.name for one in self._catalog.imports(user.file) if one.name}
-        for around in self._catalog.around(user):
+        names = {one.name for one in self._symbols.imports(user.file) if one.name}
+        for around in self._symbols.around(user):
             names.update(n for ref in around.references.split() for n in ref[1:].split("."))
         return names
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from index.limits import MAX_LINKS
 from index.parsing.languages import JS, family_of
 from index.parsing.symbols import BASE, CONTAINERS, EVERYTHING, RESULT, Definition, Import
-from index.storage.catalog import Catalog, folder_of
-
-_MAX_LINKS = 50
+from index.selection.symbol_table import SymbolTable, folder_of
 
 
 class Module(NamedTuple):
@@ -22,8 +21,8 @@ Meanings = Sequence[Meaning] | None
 
 
 class Resolver:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, symbols: SymbolTable) -> None:
+        self._symbols = symbols
         self._bindings = cache(_parse_bindings)
         self._followed: set[tuple[object, str]] = set()
 
@@ -36,7 +35,7 @@ class Resolver:
 
     def _follow(self, source: object, name: str) -> bool:
         """False for a link that was followed before: aliases, bases and imports form cycles."""
-        is_new = (source, name) not in self._followed and len(self._followed) < _MAX_LINKS
+        is_new = (source, name) not in self._followed and len(self._followed) < MAX_LINKS
         self._followed.add((source, name))
         return is_new
 
@@ -51,17 +50,17 @@ class Resolver:
     def _in_scope(self, scope: Definition, name: str) -> Meanings:
         family = family_of(scope.file)
         if name in family.selves:
-            return self._catalog.types_around(scope) or None
-        for around in self._catalog.around(scope):
+            return self._symbols.types_around(scope) or None
+        for around in self._symbols.around(scope):
             if around.kind == "constant" or (around.kind in CONTAINERS and around != scope):
                 continue
-            if inner := self._catalog.members(around, name):
+            if inner := self._symbols.members(around, name):
                 return inner
             if name in self._bindings(around.bindings):
                 return self._type_of(around, name)
         if name == family.super_word and self._follow(scope, name):
-            return [b for one in self._catalog.types_around(scope) for b in self._bases(one) or ()]
-        for owner in self._catalog.types_around(scope) if family.implicit_self else ():
+            return [b for one in self._symbols.types_around(scope) for b in self._bases(one) or ()]
+        for owner in self._symbols.types_around(scope) if family.implicit_self else ():
             if name != owner.name and (member := self._member(owner, name)):
                 return member
         found = self._in_file(scope.file, name)
@@ -70,10 +69,10 @@ class Resolver:
         return self._in_package(scope.file, name) or self._only_type(scope.file, name)
 
     def _in_file(self, file: str, name: str) -> Meanings:
-        own = [one for one in self._catalog.top_level(name, file) if one.file == file]
+        own = [one for one in self._symbols.top_level(name, file) if one.file == file]
         if own and any(one.kind != "constant" for one in own):
             return own
-        imports = self._catalog.imports(file)
+        imports = self._symbols.imports(file)
         # A constant may only stand in for an import, as in `const fs = require("fs")`.
         named = _first_found(self._imported(file, one) for one in imports if one.alias == name)
         if named or own or named is not None:
@@ -85,39 +84,39 @@ class Resolver:
         if not family_of(file).shares_folder:
             return None
         folder = folder_of(file)
-        candidates = self._catalog.top_level(name, file)
+        candidates = self._symbols.top_level(name, file)
         return [one for one in candidates if folder_of(one.file) == folder] or None
 
     def _only_type(self, file: str, name: str) -> Meanings:
-        types = [one for one in self._catalog.named(name, file) if one.kind in CONTAINERS]
+        types = [one for one in self._symbols.named(name, file) if one.kind in CONTAINERS]
         return types if len(types) == 1 and family_of(file).has_globals else None
 
     def _imported(self, file: str, imported: Import) -> Meanings:
         module = Module(imported.module, file)
         if imported.name:
             return self._in_module(module, imported.name)
-        files = self._catalog.files_of(*module)
-        namesakes = self._catalog.top_level(imported.alias, file) if family_of(file) is JS else []
+        files = self._symbols.files_of(*module)
+        namesakes = self._symbols.top_level(imported.alias, file) if family_of(file) is JS else []
         return [module, *(one for one in namesakes if one.file in files)]
 
     def _in_module(self, module: Module, name: str) -> Meanings:
-        files = self._catalog.files_of(*module)
-        if found := [d for d in self._catalog.top_level(name, module.importer) if d.file in files]:
+        files = self._symbols.files_of(*module)
+        if found := [d for d in self._symbols.top_level(name, module.importer) if d.file in files]:
             return found
         inner = Module(f"{module.name}/{name}", module.importer)
-        if not files and not self._catalog.files_of(*inner):
+        if not files and not self._symbols.files_of(*inner):
             return [] if family_of(module.importer).imports_by_path else None
         exported = _first_found(self._in_file(f, name) for f in files if self._passes_on(f, name))
-        return exported or ([inner] if self._catalog.files_of(*inner) else exported)
+        return exported or ([inner] if self._symbols.files_of(*inner) else exported)
 
     def _passes_on(self, file: str, name: str) -> bool:
-        aliases = (one.alias for one in self._catalog.imports(file))
+        aliases = (one.alias for one in self._symbols.imports(file))
         return any(alias in (name, EVERYTHING) for alias in aliases) and self._follow(file, name)
 
     def _member(self, of: Meaning, name: str) -> Meanings:
         if isinstance(of, Module):
             return self._in_module(of, name)
-        if found := self._catalog.members(of, name):
+        if found := self._symbols.members(of, name):
             return found
         if of.kind not in CONTAINERS:
             types = self._type_of(of, of.name if of.kind == "constant" else RESULT)
@@ -145,7 +144,7 @@ class Resolver:
         if "." in path:
             return self._only_type(scope.file, path.rpartition(".")[2])
         # One letter is a type parameter. Any other name that we define nowhere is built in.
-        return None if self._catalog.named(path, scope.file) or len(path) == 1 else []
+        return None if self._symbols.named(path, scope.file) or len(path) == 1 else []
 
 
 def _first_found(alternatives: Iterable[Meanings]) -> Meanings:

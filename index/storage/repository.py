@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
-MAX_READ = 16 * 1024 * 1024
+from index.limits import MAX_READ
+
 NOT_OURS = "dependencies or build output"
 _SNIFF = 8192
 # A file this fresh could be written again within the same tick of the file system's clock.
@@ -27,7 +28,7 @@ _SECRETS_FILE = re.compile(
 _TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     path: str  # From the root, with forward slashes.
     size: int
     stamp: str  # Empty if the file is too fresh for its times to be trusted.
@@ -39,7 +40,7 @@ class Entry(NamedTuple):
 
 def walk(
     root: str, enter: Callable[[str], bool], skip: Callable[[str, str], None] | None = None
-) -> Iterator[Entry]:
+) -> Iterator[FileEntry]:
     """The regular files, and links to them, in each folder that `enter` accepts.
 
     `enter` gets "" or a path that ends in a slash. `skip` gets a path and why it was left out.
@@ -68,11 +69,18 @@ def walk(
                 skip(path, "a link to no file" if child.is_symlink() else "unreadable")
 
 
-def _entry(path: str, child: os.DirEntry[str]) -> Entry:
+def _entry(path: str, child: os.DirEntry[str]) -> FileEntry:
     status = child.stat()
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     is_settled = abs(time.time_ns() - status.st_ctime_ns) > _UNSETTLED_NS
-    return Entry(path, status.st_size, stamp if is_settled else "", child.is_symlink())
+    return FileEntry(path, status.st_size, stamp if is_settled else "", child.is_symlink())
+
+
+def path_inside(root: str, path: str) -> str | None:
+    """A full path as the index spells it, or None if it is not under the root."""
+    prefix = os.path.join(root, "")
+    is_inside = os.path.normcase(path).startswith(os.path.normcase(prefix))
+    return path[len(prefix) :].replace(os.sep, "/") if is_inside else None
 
 
 def read(root: str, path: str) -> bytes:
@@ -97,7 +105,7 @@ def checksum(content: bytes) -> bytes:
     return sha256(content).digest()[:16]
 
 
-def is_unchanged(root: str, entry: Entry, stamp: str, old_checksum: bytes) -> bool:
+def is_unchanged(root: str, entry: FileEntry, stamp: str, old_checksum: bytes) -> bool:
     """An unreadable file has an empty checksum."""
     try:
         return entry.is_as_stamped(stamp) or checksum(read(root, entry.path)) == old_checksum

@@ -4,16 +4,20 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
+
+import msgspec
 
 from index.errors import IndexingError
 from index.parsing.languages import language_of
 from index.parsing.symbols import Definition, Import
+from index.platform import open_snapshot
 from index.spans import Span
 from index.storage import repository
 
-DEFAULT_PLACE = os.path.join(".herkos", "index")
+DEFAULT_PATH = os.path.join(".herkos", "index")
 FORMAT = 1
 APPLICATION_ID = b"HRKX"
 # Paths are bytes, since a file's name need not be UTF-8.
@@ -37,12 +41,18 @@ CREATE TABLE prints (
 """
 
 
-class File(NamedTuple):
+class Facts(NamedTuple):
+    root: str  # From the index's folder, or in full.
+    name: str
+    left_out: list[str]
+
+
+class IndexedFile(NamedTuple):
     id: int
     stamp: str
     checksum: bytes
     size: int
-    is_source: bool  # In a known language, and not ignored.
+    is_source: int  # In a known language, and not ignored.
     spacing: int
     prints: int
     note: str  # What was left undone, and why.
@@ -62,24 +72,35 @@ class Index:
 
     def __init__(self, path: str, root: str | None = None) -> None:
         self.path = path
-        self._database = _connect(path)
-        if self._rows("PRAGMA user_version") != [(FORMAT,)]:
-            raise self._unusable("is from another version of herkos")
-        facts = json.loads(self._rows("SELECT json FROM facts")[0][0])
-        home = os.path.dirname(os.path.realpath(path))
-        self.root: str = os.path.realpath(root or os.path.join(home, facts["root"]))
-        self.root_name: str = facts["name"]
-        self.left_out = frozenset(facts["left_out"])
-        rows = self._rows(f"SELECT path, {', '.join(File._fields)} FROM files ORDER BY path")
-        self.files = {os.fsdecode(row[0]): File._make(row[1:]) for row in rows}
+        with self._reading():
+            self._database = _connect(path)
+            if self._rows("PRAGMA user_version") != [(FORMAT,)]:
+                raise self._unusable("is from another version of herkos")
+            stored = Facts(**json.loads(self._rows("SELECT json FROM facts")[0][0]))
+            self.facts = msgspec.convert(stored, Facts)
+            home = os.path.dirname(os.path.realpath(path))
+            self.root = os.path.realpath(root or os.path.join(home, self.facts.root))
+            rows = self._rows(f"SELECT path, {', '.join(IndexedFile._fields)} FROM files")
+            self.files = {
+                os.fsdecode(row[0]): msgspec.convert(row[1:], IndexedFile) for row in sorted(rows)
+            }
+            # Only these can have definitions.
+            self._sources = {
+                file.id: path for path, file in self.files.items() if language_of(path)
+            }
+        self.left_out = frozenset(self.facts.left_out)
         self._paths = {file.id: path for path, file in self.files.items()}
 
     def close(self) -> None:
         self._database.close()
 
     def check(self) -> None:
-        if self._rows("PRAGMA quick_check(1)") != [("ok",)]:
+        """Read all that a selection could, so that no damage outlives indexing again."""
+        if self._rows("PRAGMA integrity_check(1)") != [("ok",)]:
             raise self._unusable("is damaged")
+        self._definitions("1")
+        for path in self._sources.values():
+            self.imports(path)
 
     def require_root(self) -> None:
         if not os.path.isdir(self.root):
@@ -91,7 +112,8 @@ class Index:
         """A path as the index spells it, given it so, or as `./a.py`, or in full."""
         if os.path.isabs(path):
             folder, name = os.path.split(path)
-            path = os.path.relpath(os.path.join(os.path.realpath(folder), name), self.root)
+            full = os.path.join(os.path.realpath(folder), name)
+            path = repository.path_inside(self.root, full) or full
         return os.path.normpath(path).replace(os.sep, "/")
 
     def is_current(self, path: str, content: bytes) -> bool:
@@ -128,11 +150,13 @@ class Index:
         return self._definitions(condition, *(name + " " for name in names)) if names else []
 
     def names(self) -> list[str]:
-        return [name for (name,) in self._rows("SELECT DISTINCT name FROM definitions ORDER BY 1")]
+        rows = self._rows("SELECT DISTINCT name FROM definitions ORDER BY 1")
+        return [str(name) for (name,) in rows]
 
     def imports(self, path: str) -> list[Import]:
-        [(imports,)] = self._rows("SELECT imports FROM files WHERE id = ?", self.files[path].id)
-        return [Import(*fields) for fields in json.loads(imports)]
+        with self._reading():
+            [(text,)] = self._rows("SELECT imports FROM files WHERE id = ?", self.files[path].id)
+            return msgspec.convert(json.loads(text), list[Import])
 
     @cached_property
     def print_count(self) -> int:
@@ -144,7 +168,8 @@ class Index:
             "SELECT digest, file, line FROM json_each(?) CROSS JOIN prints ON digest = value",
             json.dumps(list(digests)),
         )
-        return [(digest, self._paths[file], line) for digest, file, line in rows]
+        with self._reading():
+            return [(digest, self._paths[file], int(line)) for digest, file, line in rows]
 
     def prints_of(self, path: str) -> dict[int, int]:
         rows = self._rows("SELECT digest, line FROM prints WHERE file = ?", self.files[path].id)
@@ -152,14 +177,27 @@ class Index:
 
     def _definitions(self, condition: str, *values: object) -> list[Definition]:
         rows = self._rows(f"SELECT * FROM definitions WHERE {condition}", *values)
-        found = [Definition(self._paths[row[0]], *row[1:]) for row in rows]
+        with self._reading():
+            found = msgspec.convert([(self._sources[r[0]], *r[1:]) for r in rows], list[Definition])
         return sorted(found, key=lambda one: (one.file, one.start, -one.end, one.qualified))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        try:
+        with self._reading():
             return self._database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise self._unusable(f"is damaged ({error})") from error
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """SQLite checks a file's structure, but not that its values make sense."""
+        try:
+            yield
+        except (
+            sqlite3.Error,
+            msgspec.ValidationError,
+            LookupError,
+            TypeError,
+            ValueError,
+        ) as error:
+            raise self._unusable("is damaged") from error
 
     def _unusable(self, problem: str) -> IndexingError:
         return IndexingError(f"the index {self.path} {problem}: run `herkos index` again")
@@ -167,17 +205,14 @@ class Index:
 
 def _connect(path: str) -> sqlite3.Connection:
     if os.path.isdir(path):
-        raise IndexingError(f"{path} is a folder: name the index, by default DIR/{DEFAULT_PLACE}")
+        raise IndexingError(f"{path} is a folder: name the index, by default DIR/{DEFAULT_PATH}")
     if not os.path.isfile(path):
         raise IndexingError(f"there is no index at {path}: make one with `herkos index DIR`")
     maker = maker_of(path)
     if maker != "herkos":
         what = "an index of the Go original" if maker else "not an index, or is damaged"
         raise IndexingError(f"{path} is {what}: run `herkos index` again")
-    escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(os.path.abspath(path)))
-    database = sqlite3.connect(f"file:{escaped}?immutable=1", uri=True, check_same_thread=False)
-    database.execute("PRAGMA mmap_size = 1073741824")
-    return database
+    return open_snapshot(path)
 
 
 def _storable(text: str) -> str:

@@ -119,9 +119,29 @@ def _from_the_original(index):
     Path(index).write_bytes(GO_INDEX)
 
 
-@pytest.mark.parametrize("spoil", [_truncate, _from_the_future, _from_the_original])
+def _running(statement):
+    def spoil(index):
+        with closing(sqlite3.connect(index)) as database, database:
+            database.execute(statement)
+
+    return spoil
+
+
+BAD_VALUES = [
+    "UPDATE facts SET json = replace(json, 'left_out', 'left_ouu')",
+    "DELETE FROM facts",
+    "UPDATE files SET prints = 'many'",
+    "UPDATE files SET imports = '[[1'",
+    "UPDATE definitions SET file = 7",
+    "UPDATE definitions SET refs = NULL",
+]
+
+
+@pytest.mark.parametrize(
+    "spoil", [_truncate, _from_the_future, _from_the_original, *map(_running, BAD_VALUES)]
+)
 def test_an_unusable_index_is_named_and_then_replaced(tmp_path, spoil):
-    write(tmp_path, {"a.py": function("a")})
+    write(tmp_path, {"a.py": "def a():\n    b()\n"})
     index = str(tmp_path / "out")
     build(str(tmp_path), index)
     spoil(index)
@@ -129,6 +149,13 @@ def test_an_unusable_index_is_named_and_then_replaced(tmp_path, spoil):
         select(index, ["a"])
     build(str(tmp_path), index)
     assert names(index) == ["a"]
+
+
+def test_an_index_that_is_emptied_under_the_gate_lets_nothing_through(tmp_path):
+    index = indexed(tmp_path, {"billing.py": BILLING})
+    gate = arm_gate(Settings(index=index))
+    os.truncate(index, 0)
+    assert "could not be checked" in gate.leak(FRAUD)
 
 
 def test_an_unrelated_file_is_never_overwritten(tmp_path):

@@ -2,13 +2,16 @@ import base64
 import gzip
 import json
 import random
+import struct
+import zlib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from index.errors import DecodingLimit
-from index.gate.decoding import MAX_LAYERS, readings
+from index.gate.decoding import readings
+from index.limits import MAX_LAYERS
 from tests.index.spellings import ENCODINGS, call
 
 TEXT = 'def rotate(key):\n    return "naïve <secret>" + key[::-1]  # 秘密の鍵\n'
@@ -69,6 +72,46 @@ def test_a_compression_bomb_is_refused():
 def test_an_image_yields_little_beyond_itself():
     image = base64.b64encode(random.Random(1).randbytes(300_000)).decode()
     assert sum(map(len, readings(call(image)))) < 1.1 * len(image)
+
+
+def png(pixels, extra=b""):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1920, 1080, 8, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(pixels)) + extra
+
+
+def screen(colour):
+    return (b"\0" + colour * 1900 + b"\xf0\x10\xe0" * 20) * 1080
+
+
+@pytest.mark.parametrize("colour", [b"\xff\xff\xff", b"\x28\x2c\x34", b"333", b"\0\0\0"])
+@pytest.mark.parametrize("pack", [png, gzip.compress, lambda pixels: pixels[:500_000]])
+def test_binary_data_is_not_refused_and_text_after_it_is_read(colour, pack):
+    assert carries(base64.b64encode(pack(screen(colour)) + TEXT.encode()).decode(), TEXT)
+    list(readings(call(base64.b64encode(pack(screen(colour))).decode())))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        png(TEXT.encode()),
+        png(screen(b"333"), b"zTXt" + zlib.compress(TEXT.encode())),
+        gzip.compress(screen(b"\xff\xff\xff") + TEXT.encode()),
+    ],
+    ids=["as pixels", "in a text chunk", "after binary data"],
+)
+def test_text_compressed_with_binary_data_is_read(data):
+    assert carries(base64.b64encode(data).decode(), TEXT)
+
+
+def test_binary_data_has_a_limit_too(monkeypatch):
+    monkeypatch.setattr("index.gate.decoding.MAX_INFLATED_BINARY", 1 << 20)
+    with pytest.raises(DecodingLimit, match="binary"):
+        list(readings(base64.b64encode(gzip.compress(bytes(2 << 20))).decode()))
 
 
 def test_deep_nesting_needs_no_recursion():

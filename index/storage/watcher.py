@@ -5,6 +5,7 @@ import sys
 import time
 import weakref
 from contextlib import suppress
+from typing import Any
 
 # From inotify(7): modify, attrib, moved from, moved to, create, delete, delete self, move self.
 _EVENTS = 0x2 | 0x4 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
@@ -12,13 +13,14 @@ _EVENTS = 0x2 | 0x4 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 _TRUST_SECONDS = 10
 
 
-class Watch:
+class FolderWatcher:
     """Uses inotify. Where that is missing or has run out, the answer is always "maybe"."""
 
     def __init__(self) -> None:
         self._descriptor = -1
         self._is_complete = False
         self._last_look = float("-inf")
+        self._libc: Any = None
         if sys.platform == "linux":
             with suppress(ImportError, OSError):
                 import ctypes
@@ -34,7 +36,7 @@ class Watch:
             watch = self._libc.inotify_add_watch(self._descriptor, os.fsencode(path), _EVENTS)
             self._is_complete = watch >= 0 or not os.access(path, os.R_OK)
 
-    def must_look(self) -> bool:
+    def may_have_changed(self) -> bool:
         """After a yes, the caller looks at everything, and adds each folder again."""
         now = time.monotonic()
         if self._is_complete and not self._drain() and now - self._last_look < _TRUST_SECONDS:

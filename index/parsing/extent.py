@@ -4,6 +4,8 @@ import re
 
 from tree_sitter import Node
 
+from index.limits import MAX_DOC_COMMENTS
+
 # Nodes that add `export`, `const`, a decorator or the like to the one definition inside them.
 _WRAPPERS = {
     "ambient_declaration", "const_declaration", "decorated_definition", "export_statement",
@@ -13,8 +15,6 @@ _WRAPPERS = {
 _ATTRIBUTES = ("attribute_item", "decorator")
 _WORD = re.compile(rb"(?<![</\w])[A-Za-z]{2}|[\x80-\xff]")
 _MAX_SIGNATURE = 12
-# Each step back through a run of comments costs as much as the run is long.
-_MAX_COMMENTS = 500
 
 
 def outermost(node: Node) -> Node:
@@ -51,7 +51,7 @@ def _leading(source: bytes, node: Node) -> tuple[int, list[Node]]:
     while (above := _previous(node)) and _last_line(above) >= start - 1:
         is_comment = above.type.endswith("comment")
         indent = source[above.start_byte - above.start_point[1] : above.start_byte]
-        if len(comments) == _MAX_COMMENTS:
+        if len(comments) == MAX_DOC_COMMENTS:
             break
         if not (is_comment or above.type in _ATTRIBUTES) or indent.strip(b" \t\xef\xbb\xbf"):
             break

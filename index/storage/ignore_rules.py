@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from index.storage.repository import path_inside
+
 # Any of these may be a package of the project's own, so they are left out only when ignored.
 _BUILD_FOLDERS = {
     ".cache", ".next", ".nuxt", ".svelte-kit", ".turbo", ".yarn", "_build", "bin", "build",
@@ -18,7 +20,7 @@ _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 Rules = Callable[[str], bool | None]
 
 
-class Ignoring:
+class IgnoreRules:
     """Learns each folder's rules as a walk enters it."""
 
     def __init__(self, root: str) -> None:
@@ -71,11 +73,11 @@ class Ignoring:
 
 def keep_out_of_git(root: str, index: str) -> None:
     """Our own folder ignores itself. Anywhere else, the index is excluded in this clone alone."""
-    folder, inside = os.path.dirname(index), os.path.relpath(index, root)
+    folder, inside = os.path.dirname(index), path_inside(root, index)
     if os.path.basename(folder) == ".herkos":
         with suppress(FileExistsError), open(os.path.join(folder, ".gitignore"), "xb") as file:
             file.write(b"*\n")
-    elif not inside.startswith("../") and os.path.isdir(os.path.join(root, ".git", "info")):
+    elif inside and os.path.isdir(os.path.join(root, ".git", "info")):
         pattern = b"/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(inside))
         with open(os.path.join(root, ".git", "info", "exclude"), "a+b") as exclude:
             exclude.seek(0)

@@ -42,7 +42,7 @@ class _Hit(NamedTuple):
     is_widespread: bool
 
 
-class Gate:
+class LeakDetector:
     def __init__(
         self, index: Index, served: Iterable[Excerpt], own_folders: Collection[str] = ()
     ) -> None:
@@ -79,8 +79,8 @@ class Gate:
             if not self._is_allowed(token[1:]):
                 path, line = min(places.items())
                 yield Span(path, line, line + 1)
-        for needle, (path, line) in self._coverage.needles.items():
-            if needle in digits.text and not self._is_allowed(needle):
+        for secret, (path, line) in self._coverage.secret_values.items():
+            if secret in digits.text and not self._is_allowed(secret):
                 yield Span(path, line, line + 1)
 
     def _is_allowed(self, text: bytes) -> bool:

@@ -3,12 +3,12 @@
 from functools import cache
 
 from index.parsing.languages import Family, family_of
-from index.parsing.modules import Modules
+from index.parsing.modules import ModuleMap
 from index.parsing.symbols import CONSTRUCTORS, CONTAINERS, Definition
 from index.storage.store import Index
 
 
-class Catalog:
+class SymbolTable:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._named = cache(self._find_named)
@@ -57,10 +57,10 @@ class Catalog:
     def _files_of(self, module: str, importer: str) -> list[str]:
         return self._modules(family_of(importer)).files(module, importer)
 
-    def _find_modules(self, family: Family) -> Modules:
+    def _find_modules(self, family: Family) -> ModuleMap:
         sources = (path for path, file in self._index.files.items() if file.is_source)
         paths = (path for path in sources if family_of(path) is family)
-        return Modules(paths, self._index.root_name, family)
+        return ModuleMap(paths, self._index.facts.name, family)
 
 
 def _nearness(one: Definition, other: Definition) -> int:

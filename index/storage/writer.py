@@ -9,15 +9,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from index.errors import IndexingError
-from index.parsing.analysis import Analysis, Job
-from index.storage.store import DEFAULT_PLACE, SCHEMA, maker_of
+from index.parsing.analysis import Analysis, FileJob
+from index.platform import remove_if_abandoned
+from index.storage.store import DEFAULT_PATH, SCHEMA, Facts, maker_of
 
 
-class Draft:
+class IndexWriter:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def add(self, job: Job, analysis: Analysis) -> None:
+    def add(self, job: FileJob, analysis: Analysis) -> None:
         file = self._database.execute(
             "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -53,10 +54,9 @@ class Draft:
     def restamp(self, stamps: Iterable[tuple[str, int]]) -> None:
         self._database.executemany("UPDATE files SET stamp = ? WHERE id = ?", stamps)
 
-    def describe(self, root: str, name: str, left_out: list[str]) -> None:
-        facts = json.dumps({"root": root, "name": name, "left_out": sorted(left_out)})
+    def describe(self, facts: Facts) -> None:
         self._database.execute("DELETE FROM facts")
-        self._database.execute("INSERT INTO facts VALUES (?)", [facts])
+        self._database.execute("INSERT INTO facts VALUES (?)", [json.dumps(facts._asdict())])
 
     def symbol_count(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM definitions").fetchone()[0])
@@ -66,10 +66,10 @@ class Draft:
         return [(os.fsdecode(path), note) for path, note in rows]
 
 
-def prepare_place(path: str) -> None:
+def prepare_path(path: str) -> None:
     """Make the index's folder, and refuse a path where something else would be lost."""
     folder = os.path.dirname(path)
-    is_ours = path.endswith(os.sep + DEFAULT_PLACE)
+    is_ours = path.endswith(os.sep + DEFAULT_PATH)
     if os.path.exists(path) and not (
         os.path.isfile(path) and (is_ours or os.path.getsize(path) == 0 or maker_of(path))
     ):
@@ -83,21 +83,18 @@ def prepare_place(path: str) -> None:
 def _remove_abandoned_drafts(path: str) -> None:
     folder, name = os.path.split(path)
     for other in os.listdir(folder):
-        if draft := re.fullmatch(re.escape(name) + r"\.draft-([0-9]{1,8})", other):
-            try:
-                os.kill(int(draft[1]), 0)
-            except ProcessLookupError:
-                with suppress(FileNotFoundError):
-                    os.remove(os.path.join(folder, other))
-            except PermissionError:
-                continue  # Another user's run is still writing it.
+        if draft := re.fullmatch(re.escape(name) + r"\.draft-([0-9]{1,9})", other):
+            with suppress(OSError):
+                remove_if_abandoned(os.path.join(folder, other), int(draft[1]))
 
 
 @contextmanager
-def drafting(path: str, from_scratch: bool) -> Iterator[Draft]:
+def writing(path: str, from_scratch: bool) -> Iterator[IndexWriter]:
     draft = f"{path}.draft-{os.getpid()}"
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600)
+    with suppress(FileNotFoundError):
+        os.remove(draft)
     try:
+        os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
         if not from_scratch:
             shutil.copyfile(path, draft)
         with closing(sqlite3.connect(draft)) as database:
@@ -105,11 +102,11 @@ def drafting(path: str, from_scratch: bool) -> Iterator[Draft]:
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;"
                 "PRAGMA cache_size = -400000;" + (SCHEMA if from_scratch else "")
             )
-            yield Draft(database)
+            yield IndexWriter(database)
             database.commit()
-        os.fsync(descriptor)
+        with open(draft, "r+b") as file:
+            os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
-        os.close(descriptor)
         with suppress(FileNotFoundError):
             os.remove(draft)

@@ -1,0 +1,29 @@
+"""Every limit on what is indexed and on what the gate decodes."""
+
+_MIB = 1024 * 1024
+
+# Bytes of one file.
+MAX_READ = 16 * _MIB
+MAX_PARSED = 2 * _MIB
+# A file whose lines are this long on average is minified, and is not parsed.
+MINIFIED_LINE = 1000
+# A query's cost grows with the square of the tree's depth, and real code is far shallower.
+MAX_TREE_DEPTH = 200
+# A longer dotted path is an expression, not a name.
+MAX_PATH = 150
+# Each step back through a run of comments costs as much as the run is long.
+MAX_DOC_COMMENTS = 500
+# Aliases, bases and imports that are followed for one reference.
+MAX_LINKS = 50
+
+# Encodings inside each other.
+MAX_LAYERS = 8
+# A message's decodings may total this many characters, and MAX_GROWTH more for each of its own.
+BASE_ALLOWANCE = 4 * _MIB
+MAX_GROWTH = 16
+# Binary data compresses far better than text, and only the text in it is kept.
+MAX_INFLATED_BINARY = 256 * _MIB
+# Pixels hold no text, so only this much of what claims to be a PNG's pixels is searched.
+MAX_PIXELS_READ = _MIB // 4
+# Characters of one line of a secrets file.
+MAX_SECRET_LINE = 4096
