@@ -1,0 +1,40 @@
+"""One JSON file for each note, so that two processes never write the same file for two things."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from broker.platform.files import write_private
+from herkos.default_paths import state_folder
+
+VERSION = 1
+
+
+def note_folder(kind: str, env: Mapping[str, str] = os.environ) -> str:
+    return os.path.join(state_folder(env), kind)
+
+
+def note_path(kind: str, key: object, env: Mapping[str, str] = os.environ) -> str:
+    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+    return os.path.join(note_folder(kind, env), f"{name}.json")
+
+
+def read_note(path: str) -> dict[str, Any]:
+    """Empty if it is missing, damaged, or of another version."""
+    with suppress(OSError, ValueError, RecursionError), open(path, "rb") as file:
+        note = json.load(file)
+        if isinstance(note, dict) and note.pop("version", None) == VERSION:
+            return note
+    return {}
+
+
+def write_note(path: str, note: Mapping[str, Any], durable: bool = False) -> None:
+    write_private(path, json.dumps({"version": VERSION, **note}).encode() + b"\n", durable=durable)
+
+
+def remove_note(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
