@@ -2,7 +2,7 @@
 
 import select
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 from typing import NamedTuple
@@ -38,8 +38,13 @@ _MODERN_META = {VERSION_KEY: MODERN, CAPABILITIES_KEY: _CAPABILITIES, CLIENT_INF
 
 
 class Discovery(NamedTuple):
+    """`tools` has each tool that any kind of client is shown, once."""
+
     tools: list[Json]
     instructions: str | None
+    # What other kinds of client are shown in their place.
+    variants: Sequence[Json] = ()
+    other_instructions: Sequence[str] = ()
 
 
 class DiscoveryError(BrokerError):
