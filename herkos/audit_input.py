@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from herkos import configs
-from herkos.configs.reader import names_at
 from herkos.configs.server import ENV_KEYS, URL_KEYS
-from herkos.configs.syntax.tree import Node
+from herkos.configs.syntax.tree import Node, names_at
 from herkos.errors import HerkosError
 from herkos.settings.schema import Settings
+from herkos.text import shell_command
 from scanner.baseline import Tool
 from scanner.redaction import named_words, secret_values
 from scanner.server import Field, Server, Wrap
@@ -37,6 +37,8 @@ def audited(entry: configs.Server, discovery: "Discovery | None" = None) -> Serv
         scope=entry.scope,
         served_as=settings.name if settings and settings.name else entry.serve_name,
         disabled=entry.disabled,
+        is_inert=entry.disabled and not (entry.disabled_elsewhere and entry.project),
+        register_command=_register_command(entry),
         command=entry.command,
         url=url,
         wrap=_wrap(entry.wrap.launcher, settings) if entry.wrap and settings else None,
@@ -79,6 +81,13 @@ def given_secrets(entry: configs.Server) -> set[str]:
 
     settings, env, _ = target_of(entry)
     return secret_values([*env.items(), *named_words(settings.command), ("", settings.url or "")])
+
+
+def _register_command(entry: configs.Server) -> str:
+    words = ["herkos", "register", "--config", entry.file, "--server", entry.name]
+    if entry.section[:1] == ("projects",):
+        words += ["--project", entry.scope]
+    return shell_command(words)
 
 
 def _wrap(launcher: Sequence[str], settings: Settings) -> Wrap:

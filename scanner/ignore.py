@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from scanner.errors import ScanError
-from scanner.findings import KINDS, Finding
+from scanner.findings import Finding
+from scanner.kinds import KINDS
 
 DEFAULT_FILE = ".herkos-ignore.toml"
 VERSION = 1

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from scanner.findings import SEVERITIES, UNCHECKED, Finding, Severity
+from scanner.findings import Finding
 from scanner.ignore import Ignore, reason_to_ignore
+from scanner.kinds import SEVERITIES, UNCHECKED, Severity
 from scanner.server import Server
 
 Threshold = Severity | Literal["never"]

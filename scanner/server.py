@@ -35,6 +35,10 @@ class Server:
     scope: str = "manifest"
     served_as: str = ""
     disabled: bool = False
+    # Nobody who uses this file would start it. One user's own switch leaves it on for the others.
+    is_inert: bool = False
+    # The command that would wrap it, quoted for the user's shell.
+    register_command: str = ""
     # The real server's, inside any wrap. A manifest's server has neither.
     command: Sequence[str] = ()
     url: str = ""
@@ -46,6 +50,9 @@ class Server:
     # None unless it was probed, or a manifest lists them.
     tools: Sequence[Tool] | None = None
     instructions: str = ""
+    # Other forms of the two, which it shows to other kinds of client.
+    variants: Sequence[Tool] = ()
+    other_instructions: Sequence[str] = ()
     tool_lines: Mapping[str, int] = field(default_factory=dict)
     reachable_tools: int = 0
     # Credentials that it was started with, which it may repeat.

@@ -1,6 +1,6 @@
 """What differs between clients."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Client(NamedTuple):
@@ -12,6 +12,8 @@ class Client(NamedTuple):
     section: tuple[str, ...] = ("mcpServers",)
     # The forms of variable that it expands, as named in variables.py.
     expands: tuple[str, ...] = ()
+    # The member of an entry, and its value, that turns the server off. No other spelling does.
+    off_switch: tuple[str, bool] | None = None
     # How it spells an entry, for those that herkos writes from nothing.
     local_type: str | None = None
     remote_type: str | None = "http"
@@ -20,23 +22,56 @@ class Client(NamedTuple):
     command_key: str = "command"
     env_key: str = "env"
     needs_args: bool = False
+    # The arguments follow the program in `command`, and there is no `args`.
+    command_is_list: bool = False
+    # An entry holds its own name, and these members.
+    repeats_name: bool = False
+    entry_defaults: tuple[tuple[str, Any], ...] = ()
+    # Where its general settings.json keeps servers, if not in `section`.
+    settings_section: tuple[str, ...] | None = None
+    # Its user file also has servers for single projects, at `projects.<folder>.mcpServers`.
+    has_projects: bool = False
+    # In YAML its servers are a list.
+    yaml_list: bool = False
+    rejects_bom: bool = False
     # It splits arguments at spaces, or hands them to a shell.
     splits_args: bool = False
     # It gives servers a short list of variables, not its whole environment.
     drops_env: bool = False
+    # It withholds variables whose names look secret.
+    drops_secrets: bool = False
+    # Started from the desktop, it lacks the PATH of the user's shell.
+    short_path: bool = False
+    # It looks the package up in a malware database only when the command is one of these.
+    malware_checked: tuple[str, ...] = ()
     # Its own feature that matches on the command, and so sees herkos after wrapping.
     command_rules: str | None = None
 
 
 _EDITOR = ("${env:V}", "${workspaceFolder}")
-_VS_CODE_STORAGE = "APP/Code/User/globalStorage"
+# Extensions keep their files under VS Code's folder, or that of a fork such as Cursor.
+_VS_CODE_STORAGE = "APP/*/User/globalStorage"
+DISABLED = ("disabled", True)
+_NOT_ENABLED = ("enabled", False)
 
-UNKNOWN = Client("unknown client", expands=(*_EDITOR, "${V}"))
+# Every client that has both `mcpServers` and a switch in the entry spells it `disabled`.
+UNKNOWN = Client("unknown client", expands=(*_EDITOR, "${V}"), off_switch=DISABLED)
+CLAUDE_DESKTOP = Client(
+    "Claude Desktop",
+    (
+        "APP/Claude/claude_desktop_config.json",
+        "$LOCALAPPDATA/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
+    ),
+    splits_args=True,
+    short_path=True,
+    rejects_bom=True,
+)
 CLAUDE_CODE = Client(
     "Claude Code",
     ("$CLAUDE_CONFIG_DIR/.claude.json",),
     (".mcp.json",),
     expands=("${V}",),
+    has_projects=True,
     command_rules="serverCommand rules in managed settings",
 )
 VS_CODE = Client(
@@ -50,20 +85,26 @@ VS_CODE = Client(
     ("servers",),
     (*_EDITOR, "~"),
     local_type="stdio",
+    settings_section=("mcp", "servers"),
 )
 GEMINI = Client(
     "Gemini CLI",
-    ("$GEMINI_CLI_HOME/.gemini/settings.json",),
+    (
+        "$GEMINI_CLI_HOME/.gemini/settings.json",
+        "$GEMINI_CLI_HOME/.gemini/extensions/*/gemini-extension.json",
+    ),
     (".gemini/settings.json",),
-    expands=("${V}", "$V"),
+    expands=("${extensionPath}", "${V}", "$V"),
     remote_type=None,
     url_key="httpUrl",
+    drops_secrets=True,
 )
 CODEX = Client(
     "Codex",
     ("$CODEX_HOME/config.toml",),
     (".codex/config.toml",),
     ("mcp_servers",),
+    off_switch=_NOT_ENABLED,
     remote_type=None,
     headers_key="http_headers",
     drops_env=True,
@@ -71,33 +112,52 @@ CODEX = Client(
 )
 OPENCODE = Client(
     "opencode",
-    tuple(f"$XDG_CONFIG_HOME/opencode/opencode.{kind}" for kind in ("json", "jsonc")),
+    (
+        "$XDG_CONFIG_HOME/opencode/config.json",
+        *(
+            f"{folder}/opencode.{kind}"
+            for folder in ("$XDG_CONFIG_HOME/opencode", "~/.opencode", "$OPENCODE_CONFIG_DIR")
+            for kind in ("json", "jsonc")
+        ),
+        "$OPENCODE_CONFIG",
+    ),
     (".opencode/opencode.json", ".opencode/opencode.jsonc", "opencode.json", "opencode.jsonc"),
     ("mcp",),
     ("{env:V}",),
+    off_switch=_NOT_ENABLED,
+    command_is_list=True,
     local_type="local",
     remote_type="remote",
     env_key="environment",
 )
 ZED = Client(
     "Zed",
-    ("~/.config/zed/settings.json", "APP/Zed/settings.json"),
+    ("~/.config/zed/settings.json", "$XDG_CONFIG_HOME/zed/settings.json", "APP/Zed/settings.json"),
     (".zed/settings.json",),
     ("context_servers",),
     ("${V}", "$V", "~"),
+    off_switch=_NOT_ENABLED,
     remote_type=None,
     splits_args=True,
     needs_args=True,
 )
 GOOSE = Client(
     "Goose",
-    ("~/.config/goose/config.yaml", "APP/Block/goose/config/config.yaml"),
+    (
+        "~/.config/goose/config.yaml",
+        "$XDG_CONFIG_HOME/goose/config.yaml",
+        "APP/Block/goose/config/config.yaml",
+    ),
     section=("extensions",),
+    off_switch=_NOT_ENABLED,
     local_type="stdio",
     remote_type="streamable_http",
     url_key="uri",
     command_key="cmd",
     env_key="envs",
+    repeats_name=True,
+    entry_defaults=(("enabled", True), ("timeout", 300)),
+    malware_checked=("npx", "uvx"),
     needs_args=True,
 )
 CONTINUE = Client(
@@ -105,6 +165,7 @@ CONTINUE = Client(
     ("~/.continue/config.yaml", "~/.continue/mcpServers/*"),
     (".continue/mcpServers/*",),
     expands=("${{ secrets.V }}",),
+    yaml_list=True,
     remote_type="streamable-http",
     drops_env=True,
 )
@@ -114,6 +175,7 @@ COPILOT = Client(
     (".github/mcp.json",),
     expands=("${V}",),
     local_type="local",
+    entry_defaults=(("tools", ["*"]),),
 )
 AMP = Client(
     "Amp",
@@ -121,11 +183,12 @@ AMP = Client(
     (".amp/settings.json",),
     ("amp.mcpServers",),
     ("${V}",),
+    off_switch=DISABLED,
     command_rules="amp.mcpPermissions rules",
 )
 CLIENTS = (
     CLAUDE_CODE,
-    Client("Claude Desktop", ("APP/Claude/claude_desktop_config.json",), splits_args=True),
+    CLAUDE_DESKTOP,
     Client(
         "Cursor", ("~/.cursor/mcp.json",), (".cursor/mcp.json",), expands=_EDITOR, splits_args=True
     ),
@@ -140,15 +203,18 @@ CLIENTS = (
         ),
         (".devin/mcp_config.json",),
         expands=("${env:V}",),
+        off_switch=DISABLED,
+        rejects_bom=True,
         command_rules="a team's list of allowed servers",
     ),
     Client(
         "Cline",
         (
-            "~/.cline/data/settings/cline_mcp_settings.json",
+            "$CLINE_DIR/data/settings/cline_mcp_settings.json",
             f"{_VS_CODE_STORAGE}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
         ),
         expands=("${env:V}",),
+        off_switch=DISABLED,
         remote_type="streamableHttp",
         drops_env=True,
     ),
@@ -157,7 +223,9 @@ CLIENTS = (
         (f"{_VS_CODE_STORAGE}/rooveterinaryinc.roo-cline/settings/mcp_settings.json",),
         (".roo/mcp.json",),
         expands=_EDITOR,
+        off_switch=DISABLED,
         remote_type="streamable-http",
+        drops_env=True,
     ),
     GEMINI,
     CODEX,
@@ -171,6 +239,13 @@ CLIENTS = (
         ("~/.kiro/settings/mcp.json", "~/.kiro/agents/*.json"),
         (".kiro/settings/mcp.json", ".kiro/agents/*.json"),
         expands=("${V}",),
+        off_switch=DISABLED,
     ),
     AMP,
 )
+# Names that tell whose a file is, wherever it lies.
+BY_FILE_NAME = {
+    ".claude.json": CLAUDE_CODE,
+    "claude_desktop_config.json": CLAUDE_DESKTOP,
+    "gemini-extension.json": GEMINI,
+}

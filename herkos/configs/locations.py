@@ -2,14 +2,17 @@
 
 import glob
 import os
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from herkos.configs.clients import CLIENTS, Client
+from herkos.configs.clients import BY_FILE_NAME, CLIENTS, Client
 from herkos.default_paths import config_home
 
+# Where a variable points when it is not set. A path under any other unset variable is left out.
 _DEFAULT_FOLDERS = {
     "$CLAUDE_CONFIG_DIR": "~",
+    "$CLINE_DIR": "~/.cline",
     "$CODEX_HOME": "~/.codex",
     "$COPILOT_HOME": "~/.copilot",
     "$GEMINI_CLI_HOME": "~",
@@ -28,7 +31,7 @@ def find_configs(folder: str = ".") -> list[str]:
 
     Some are general settings files, which may turn out to hold no servers.
     """
-    patterns = [_user_pattern(file) for client in CLIENTS for file in client.user_files]
+    patterns = [pattern for client in CLIENTS for pattern in _user_patterns(client)]
     patterns += [
         os.path.join(glob.escape(str(project)), file)
         for project in _up_to_repository(Path(folder).absolute())
@@ -46,24 +49,26 @@ def find_configs(folder: str = ".") -> list[str]:
 def locate(path: str) -> Location:
     file = PurePath(os.path.abspath(path))
     for client in CLIENTS:
-        if any(file.match(_user_pattern(pattern)) for pattern in client.user_files):
+        if any(map(file.match, _user_patterns(client))):
             return Location(client, None)
     for client in CLIENTS:
         for pattern in filter(file.match, client.project_files):
             return Location(client, str(file.parents[pattern.count("/")]))
-    return Location(None, None)
+    return Location(BY_FILE_NAME.get(file.name), None)
 
 
 def user_files(client: Client) -> list[str]:
-    return [path for file in client.user_files for path in glob.glob(_user_pattern(file))]
+    return [path for pattern in _user_patterns(client) for path in glob.glob(pattern)]
 
 
-def _user_pattern(file: str) -> str:
-    first, rest = file.split("/", 1)
-    if first in _DEFAULT_FOLDERS:
-        first = os.environ.get(first[1:]) or _DEFAULT_FOLDERS[first]
-    folder = config_home() if first == "APP" else os.path.expanduser(first)
-    return os.path.join(glob.escape(os.path.abspath(folder)), rest)
+def _user_patterns(client: Client) -> Iterator[str]:
+    for file in client.user_files:
+        first, *rest = file.split("/")
+        if first.startswith("$"):
+            first = os.environ.get(first[1:]) or _DEFAULT_FOLDERS.get(first, "")
+        if first:
+            folder = config_home() if first == "APP" else os.path.expanduser(first)
+            yield os.path.join(glob.escape(os.path.abspath(folder)), *rest)
 
 
 def _up_to_repository(folder: Path) -> list[Path]:

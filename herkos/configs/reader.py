@@ -9,8 +9,11 @@ from herkos.configs import clients
 from herkos.configs.clients import Client
 from herkos.configs.locations import locate
 from herkos.configs.server import URL_KEYS, Server
+from herkos.configs.switches import apply_switches
 from herkos.configs.syntax.document import Document, read_document
-from herkos.configs.syntax.tree import Node
+from herkos.configs.syntax.tree import Node, names_at
+
+__all__ = ["Config", "Keys", "OtherEntry", "config_of", "names_at", "read_config"]
 
 Keys = tuple[str, ...]
 
@@ -28,6 +31,14 @@ _SECTIONS: dict[Keys, Client] = {
     ("extensions",): clients.GOOSE,
     ("amp.mcpServers",): clients.AMP,
 }
+# Entries with nothing to start: built-ins, and changes to a server that is defined elsewhere.
+_BUILT_IN_TYPES = ("builtin", "platform", "frontend", "sdk")
+_REFERENCE_KEYS = {"uses", "settings", "source"}
+_OVERRIDE_KEYS = {
+    *("enabled", "disabled", "remote", "required", "timeout", "description"),
+    *("startup_timeout_sec", "tool_timeout_sec", "default_tools_approval_mode"),
+    *("tools", "enabled_tools", "disabled_tools"),
+}
 
 
 class OtherEntry(NamedTuple):
@@ -36,6 +47,7 @@ class OtherEntry(NamedTuple):
     name: str
     line: int
     reason: str
+    # It is not understood, so nothing can be said of what its client would start.
     malformed: bool
 
 
@@ -62,13 +74,18 @@ def read_config(path: str | os.PathLike[str]) -> Config:
 
 def config_of(document: Document) -> Config:
     client, project = locate(document.path)
-    sections = dict(_sections(document.root))
+    sections = dict(_sections(document.root, client))
     client = client or _client_by_shape(document, sections)
     config = Config(document, client, project, list(sections), [], [])
     for keys, section in sections.items():
         for name, entry in _entries(section):
             if (*keys, name) not in sections:
                 _add_entry(config, keys, name, entry)
+    stray = document.root.get(*client.section)
+    if stray and client.section not in sections and _is_misshapen(stray):
+        reason = "it does not hold servers by name"
+        config.others.append(OtherEntry(stray.key, document.line(stray.lead), reason, True))
+    apply_switches(document, config.servers)
     return config
 
 
@@ -79,16 +96,31 @@ def _add_entry(config: Config, keys: Keys, name: str, entry: Node) -> None:
         project = scope = keys[1]
     server = Server(name, scope, project, config.client, document, keys, entry)
     if server.command_node or server.url_node:
-        server.switched_off = _is_listed_off(document.root.value, server)
         config.servers.append(server)
-    elif entry.is_mapping:
+    elif not entry.is_mapping:
+        config.others.append(OtherEntry(name, server.line, "it is not an object", True))
+    elif _starts_nothing(entry.value):
         reason = "it has no command or URL of its own"
         config.others.append(OtherEntry(name, server.line, reason, False))
     else:
-        config.others.append(OtherEntry(name, server.line, "it is not an object", True))
+        reason = "it is not understood: it has no command or URL"
+        config.others.append(OtherEntry(name, server.line, reason, True))
 
 
-def _sections(root: Node) -> Iterator[tuple[Keys, Node]]:
+def _starts_nothing(entry: dict[str, Any]) -> bool:
+    if "type" in entry:
+        return entry["type"] in _BUILT_IN_TYPES
+    return bool(entry.keys() & _REFERENCE_KEYS) or (bool(entry) and entry.keys() <= _OVERRIDE_KEYS)
+
+
+def _is_misshapen(section: Node) -> bool:
+    """Whether servers were probably meant. A plugin's manifest may name files in their place."""
+    if isinstance(section.value, str):
+        return not section.value.endswith(".json")
+    return section.is_list and bool(section.value)
+
+
+def _sections(root: Node, client: Client | None) -> Iterator[tuple[Keys, Node]]:
     found = False
     projects = root.get("projects")
     in_projects = [
@@ -98,7 +130,8 @@ def _sections(root: Node) -> Iterator[tuple[Keys, Node]]:
     ]
     for keys in [*_SECTIONS, *in_projects]:
         node = root.get(*keys)
-        if node and _is_section(keys, node.value):
+        is_its_own = client is not None and keys == client.section
+        if node and ((is_its_own and node.is_mapping) or _is_section(keys, node.value)):
             found = True
             yield keys, node
     if not found and _is_bare_section(root.value):
@@ -138,11 +171,16 @@ def _is_bare_section(value: Any) -> bool:
 
 def _entries(section: Node) -> Iterator[tuple[str, Node]]:
     if section.is_mapping:
-        yield from (item for item in section.members.items() if item[0] != "$schema")
+        yield from (item for item in section.members.items() if not _is_remark(*item))
         return
     for position, entry in enumerate(section.children, 1):
         name = entry.first("name", "uses")
         yield (str(name.value) if name else f"#{position}"), entry
+
+
+def _is_remark(key: str, node: Node) -> bool:
+    """`$schema`, or a comment in the form of a member, as JSON has no other."""
+    return key.startswith(("$", "_", "//", "#")) and not node.is_mapping
 
 
 def _client_by_shape(document: Document, sections: dict[Keys, Node]) -> Client:
@@ -166,18 +204,3 @@ def _client_by_shape(document: Document, sections: dict[Keys, Node]) -> Client:
         return clients.CODEX if document.syntax == "toml" else clients.CONTINUE
     is_gemini = document.root.get("mcp") or any(e.keys() & {"httpUrl", "trust"} for e in entries)
     return clients.GEMINI if is_gemini else clients.UNKNOWN
-
-
-def _is_listed_off(root: dict[str, Any], server: Server) -> bool:
-    if server.section[:1] == ("projects",):
-        return server.name in names_at(root, *server.section[:2], "disabledMcpServers")
-    allowed = names_at(root, "mcp", "allowed")
-    excluded = names_at(root, "mcp", "excluded")
-    return server.name in excluded or bool(allowed and server.name not in allowed)
-
-
-def names_at(value: Any, *keys: str) -> list[Any]:
-    """The list that these keys lead to, or an empty one."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, list) else []

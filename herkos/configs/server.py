@@ -17,6 +17,7 @@ from herkos.settings.schema import Settings
 URL_KEYS = ("httpUrl", "url", "serverUrl", "uri")
 ENV_KEYS = ("env", "environment", "envs")
 HEADER_PATHS = (("headers",), ("http_headers",), ("requestOptions", "headers"))
+_LAUNCH_KEYS = ("command", "cmd", *URL_KEYS)
 _APPROVAL_KEYS = ("autoApprove", "alwaysAllow", "trust", "default_tools_approval_mode")
 
 
@@ -45,7 +46,10 @@ class Server:
     # The keys that lead to the mapping or list which holds `entry`.
     section: tuple[str, ...]
     entry: Node
-    switched_off: bool = False
+    # Its client's own switch for it is off, in this file or in another.
+    disabled: bool = False
+    # Only another file says so, which a teammate or another client may not read.
+    disabled_elsewhere: bool = False
 
     @property
     def file(self) -> str:
@@ -61,9 +65,11 @@ class Server:
         return "remote" if self.url and not self.command else "stdio"
 
     @property
-    def disabled(self) -> bool:
-        value = self.entry.value
-        return self.switched_off or value.get("disabled") is True or value.get("enabled") is False
+    def declared_transport(self) -> str | None:
+        """As the entry spells it: "sse", "http", "streamableHttp" and so on."""
+        paths = [("type",), ("transportType",), ("transport", "type"), ("transport",)]
+        nodes = filter(None, (self.entry.get(*path) for path in paths))
+        return next((node.value for node in nodes if isinstance(node.value, str)), None)
 
     @property
     def brokered(self) -> bool:
@@ -132,6 +138,8 @@ class Server:
     @property
     def problem(self) -> str | None:
         """Why the launch line can be neither run nor edited, if it is malformed."""
+        if len(self._holders) > 1:
+            return "it has a command or URL both inside and beside `transport`"
         if self.args_node and self.args_node.value is not None and not self.args_node.is_list:
             return "its args is not a list"
         if self.command_node and not self.words:
@@ -181,8 +189,14 @@ class Server:
     @cached_property
     def holder(self) -> Node:
         """The mapping with the launch keys: Cline and older Zed keep them one level down."""
-        nested = (self.entry.get(key) for key in ("transport", "command"))
-        return next((node for node in nested if node and node.is_mapping), self.entry)
+        return self._holders[0] if self._holders else self.entry
+
+    @cached_property
+    def _holders(self) -> list[Node]:
+        command = self.entry.get("command")
+        places = [command if command and command.is_mapping else self.entry]
+        places += filter(None, [self.entry.get("transport")])
+        return [node for node in places if node is command or node.first(*_LAUNCH_KEYS)]
 
     @cached_property
     def command_node(self) -> Node | None:
@@ -212,7 +226,7 @@ class Server:
 
     @property
     def headers_node(self) -> Node | None:
-        nodes = (self.holder.get(*path) for path in HEADER_PATHS)
+        nodes = (each.get(*path) for each in (self.holder, self.entry) for path in HEADER_PATHS)
         return next((node for node in nodes if node and node.is_mapping), None)
 
     def text_of(self, node: Node) -> str:

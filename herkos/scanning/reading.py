@@ -48,9 +48,9 @@ def _read(path: str, inputs: Inputs, is_named: bool) -> None:
         servers, faults = read_manifest(config.document)
         inputs.servers += servers
         inputs.faults += faults
-    elif not config.sections and not is_named:
+    elif not (config.sections or config.others or is_named):
         return
-    elif not config.sections and not _holds_other_settings(path):
+    elif not (config.sections or config.others) and not _holds_other_settings(path):
         raise HerkosError(
             f"{path} is not an MCP config: it has no mcpServers, servers or like section; "
             "run `herkos scan` with no file to find your configs"

@@ -1,6 +1,5 @@
 """A local server with no allowlist in front of it."""
 
-import shlex
 from collections.abc import Iterator
 
 from scanner.findings import Finding, finding
@@ -17,5 +16,4 @@ def audit(server: Server) -> Iterator[Finding]:
 
 
 def wrap_advice(server: Server) -> str:
-    command = ["herkos", "register", "--config", server.file, "--server", server.name]
-    return f"run `{shlex.join(command)}`"
+    return f"run `{server.register_command}`"

@@ -4,7 +4,17 @@ from scanner.findings import Finding
 from scanner.report import Report
 
 _SERVER_KEYS = ("name", "scope", "file", "transport", "disabled", "brokered")
-_FINDING_KEYS = ("kind", "severity", "server", "tool", "detail", "fix", "file", "line")
+_FINDING_KEYS = (
+    "kind",
+    "severity",
+    "confidence",
+    "server",
+    "tool",
+    "detail",
+    "fix",
+    "file",
+    "line",
+)
 
 
 def report_data(report: Report) -> dict[str, object]:

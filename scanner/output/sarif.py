@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from scanner.findings import KINDS, UNCHECKED, Finding
+from scanner.findings import Finding
+from scanner.kinds import KINDS, UNCHECKED, Severity
 from scanner.report import Report
 
 _SCHEMA = (
@@ -18,42 +19,50 @@ _RULES = [kind for kind in KINDS if kind != UNCHECKED]
 
 
 def sarif(report: Report, version: str) -> dict[str, object]:
-    results = [_result(finding) for finding in report.findings]
-    results += [
-        {**_result(finding), "suppressions": [{"kind": "external", "justification": reason}]}
-        for finding, reason in report.ignored
-        if finding.kind != UNCHECKED
-    ]
+    # GitHub pays no heed to `suppressions`, so an ignored finding among the results is an alert.
+    ignored = [f"ignored: {each.kind} {each.subject}: {reason}" for each, reason in report.ignored]
     notifications = [
         *({"level": "error", "message": _message(text)} for text in report.unreadable),
         *({"level": "error", **_placed(finding)} for finding in report.unchecked),
-        *({"level": "note", "message": _message(text)} for text in report.notes),
+        *({"level": "note", "message": _message(text)} for text in [*ignored, *report.notes]),
     ]
+    # It also takes an alert's severity from the rule alone. The worst finding comes first.
+    worst = {each.kind: each.severity for each in reversed(report.findings)}
+    rules = [_rule(kind, worst.get(kind, KINDS[kind].severity)) for kind in _RULES]
     run = {
-        "tool": {
-            "driver": {"name": "herkos", "version": version, "rules": list(map(_rule, _RULES))}
-        },
+        "tool": {"driver": {"name": "herkos", "version": version, "rules": rules}},
         "invocations": [
             {"executionSuccessful": report.is_complete, "toolExecutionNotifications": notifications}
         ],
-        "results": results,
+        "results": list(map(_result, report.findings)),
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _rule(kind: str) -> dict[str, object]:
-    severity, title = KINDS[kind]
+def _rule(name: str, severity: Severity) -> dict[str, object]:
+    kind = KINDS[name]
     return {
-        "id": kind,
-        "shortDescription": {"text": title},
+        "id": name,
+        "shortDescription": {"text": kind.title},
+        "fullDescription": {"text": f"{kind.title}. {kind.advice}"},
+        "help": {"text": f"{kind.advice} To accept one, add it to .herkos-ignore.toml."},
         "defaultConfiguration": {"level": _LEVELS[severity]},
-        "properties": {"tags": ["security"], "security-severity": _SCORES[severity]},
+        "properties": {
+            "tags": ["security"],
+            "security-severity": _SCORES[severity],
+            "precision": kind.confidence,
+        },
     }
 
 
 def _result(finding: Finding) -> dict[str, object]:
-    rule = {"ruleId": finding.kind, "ruleIndex": _RULES.index(finding.kind)}
-    return {**rule, "level": _LEVELS[finding.severity], **_placed(finding)}
+    return {
+        "ruleId": finding.kind,
+        "ruleIndex": _RULES.index(finding.kind),
+        "level": _LEVELS[finding.severity],
+        **_placed(finding),
+        "properties": {"confidence": finding.confidence},
+    }
 
 
 def _placed(finding: Finding) -> dict[str, object]:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scanner.findings import KINDS, Finding
+from scanner.findings import Finding
+from scanner.kinds import KINDS
 from scanner.report import Report
 
 # The Go original's summary, in its order. Other kinds follow when there are any.

@@ -104,7 +104,7 @@ def test_sarif_validates():
     with open(os.environ["HERKOS_TEST_SARIF_SCHEMA"], encoding="utf-8-sig") as file:
         schema = json.load(file)
     jsonschema.validate(json.loads(done.stdout), schema, format_checker=jsonschema.FormatChecker())
-    assert '"suppressions"' in done.stdout and "my%20configs/%C3%A9.json" in done.stdout
+    assert '"suppressions"' not in done.stdout and "my%20configs/%C3%A9.json" in done.stdout
 
 
 @pytest.mark.parametrize(

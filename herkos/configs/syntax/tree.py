@@ -72,3 +72,10 @@ class Node:
 
     def has(self, key: str) -> bool:
         return self.is_mapping and self.value.get(key) not in (None, "")
+
+
+def names_at(value: Any, *keys: str) -> list[Any]:
+    """The list that these keys lead to, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, list) else []

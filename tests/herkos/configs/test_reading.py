@@ -208,3 +208,96 @@ def test_finding_the_users_and_the_projects_files(home, tmp_path, monkeypatch):
     assert find_configs(str(project / "src")) == list(map(str, user + shared))
     assert [read_config(path).project for path in user] == [None] * 3
     assert read_config(shared[1]).project == str(project)
+
+
+def read_at(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+    return read_config(path)
+
+
+@pytest.mark.parametrize(
+    ("file", "section", "off"),
+    [
+        (".mcp.json", "mcpServers", []),
+        (".cursor/mcp.json", "mcpServers", []),
+        ("claude_desktop_config.json", "mcpServers", []),
+        (".vscode/mcp.json", "servers", []),
+        (".gemini/settings.json", "mcpServers", ["listed"]),
+        (".roo/mcp.json", "mcpServers", ["disabled"]),
+        (".kiro/settings/mcp.json", "mcpServers", ["disabled"]),
+        (".amp/settings.json", "amp.mcpServers", ["disabled"]),
+        (".codex/config.toml", "mcp_servers", ["not-enabled"]),
+        (".zed/settings.json", "context_servers", ["not-enabled"]),
+        ("opencode.json", "mcp", ["not-enabled"]),
+    ],
+)
+def test_only_the_clients_own_switch_counts(tmp_path, file, section, off):
+    servers = {
+        "disabled": {"command": "x", "disabled": True},
+        "not-enabled": {"command": "x", "enabled": False},
+        "listed": {"command": "x"},
+    }
+    config = read_at(tmp_path / file, {"mcp": {"excluded": ["listed"]}, section: servers})
+    assert len(config.servers) == 3
+    assert [server.name for server in config.servers if server.disabled] == off
+
+
+def test_a_gemini_extension_is_found_and_has_its_own_switch(home):
+    folder = home / ".gemini/extensions"
+    manifest = {"name": "e", "mcpServers": {"s": {"command": "x"}}}
+    path = folder / "e/gemini-extension.json"
+    for rules, is_off in (([f"!{home}/*"], True), ([f"!{home}/*", f"{home}/work/*"], False)):
+        read_at(folder / "extension-enablement.json", {"e": {"overrides": rules}})
+        assert read_at(path, manifest).servers[0].disabled is is_off
+    assert find_configs(str(home)) == [str(path)]
+
+
+@pytest.mark.parametrize(
+    ("variables", "file", "client"),
+    [
+        ({}, ".config/opencode/config.json", "opencode"),
+        ({}, ".opencode/opencode.json", "opencode"),
+        ({"OPENCODE_CONFIG": "own.json"}, "own.json", "opencode"),
+        ({"CLINE_DIR": "c"}, "c/data/settings/cline_mcp_settings.json", "Cline"),
+        (
+            {"LOCALAPPDATA": "Local"},
+            "Local/Packages/Claude_pz/LocalCache/Roaming/Claude/claude_desktop_config.json",
+            "Claude Desktop",
+        ),
+    ],
+)
+def test_less_usual_user_files(home, tmp_path, monkeypatch, variables, file, client):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(home / value))
+    config = read_at(home / file, {})
+    assert find_configs(str(tmp_path)) == [str(home / file)]
+    assert (config.client.name, config.project) == (client, None)
+
+
+def test_a_transport_object_holds_the_launch_keys_only_if_it_has_them():
+    url, headers = "https://h.example", {"A": "b"}
+    for entry in (
+        {"url": url, "transport": {"type": "sse"}, "headers": headers},
+        {"transport": {"type": "sse", "url": url}, "headers": headers},
+        {"url": url, "transport": "sse", "headers": headers},
+    ):
+        server = only(entry)
+        assert (server.url, server.headers, server.declared_transport) == (url, headers, "sse")
+        assert server.problem is None
+    assert "both" in only({"command": "a", "transport": {"command": "b"}}).problem
+
+
+@pytest.mark.parametrize(
+    ("file", "value", "unknown"),
+    [
+        (".mcp.json", {"mcpServers": {"a": {"type": "grpc", "endpoint": "h:1"}, "b": {}}}, "a b"),
+        (".mcp.json", {"mcpServers": {"a": {"comand": "x", "enabled": True}}}, "a"),
+        (".mcp.json", {"mcpServers": {"_comment": "Ours.", "a": {"type": "sdk"}}}, ""),
+        ("opencode.json", {"mcp": {"a": {"type": "grpc"}}}, "a"),
+        (".vscode/mcp.json", {"servers": [{"name": "a", "command": "x"}]}, "servers"),
+    ],
+)
+def test_what_is_not_understood_is_named(tmp_path, file, value, unknown):
+    others = read_at(tmp_path / file, value).others
+    assert [each.name for each in others if each.malformed] == unknown.split()
