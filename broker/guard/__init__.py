@@ -1,0 +1,1 @@
+"""The guard: what an agent has read, and which of its calls the user should see first."""

@@ -1,0 +1,35 @@
+"""Finding the MCP client that started this process, behind any shells and launchers."""
+
+import os
+
+from broker.platform.processes import ancestors, find_process
+
+_LAUNCHERS = """
+    sh bash dash ash zsh ksh fish csh tcsh busybox cmd powershell pwsh
+    env nice nohup setsid stdbuf time timeout sudo doas caffeinate disclaimer
+    herkos uv uvx pipx poetry pdm hatch pixi conda mamba micromamba py npm npx pnpm yarn bunx
+    mise asdf direnv nix-shell op doppler dotenv dotenvx infisical aws-vault
+"""
+
+
+def client_identity() -> str:
+    """The nearest ancestor that is no wrapper, or else the farthest, as `is_alive` takes it."""
+    launchers = _LAUNCHERS.split()
+    own_input = _input_pipe(os.getpid())
+    client = find_process(os.getpid())
+    for client in ancestors():
+        # npm renames itself to "npm exec ...".
+        is_launcher = client.name.lower().partition(" ")[0] in launchers
+        # Whatever its name, a wrapper hands down the pipe that the client writes to.
+        if not is_launcher and not (own_input and _input_pipe(client.pid) == own_input):
+            break
+    return client.identity if client else str(os.getpid())
+
+
+def _input_pipe(pid: int) -> str | None:
+    """Only Linux tells."""
+    try:
+        target = os.readlink(f"/proc/{pid}/fd/0")
+    except OSError:
+        return None
+    return target if target.startswith(("pipe:", "socket:")) else None
