@@ -1,11 +1,16 @@
 """Replacing a file so that no reader ever sees half of it."""
 
+import errno
 import os
 import stat
 import tempfile
 from contextlib import suppress
 
 from herkos.errors import HerkosError
+from receipts.platform import write_all
+
+# What a single-file mount answers, in a folder that is writable and in one that is not.
+_NO_RENAME = (errno.EBUSY, errno.EXDEV, errno.EROFS)
 
 
 class ChangedMeanwhile(HerkosError):
@@ -19,9 +24,21 @@ def write_atomically(
     """Write beside the file, then rename. Its mode, its owner and a symlink to it all stay.
 
     `mode` is for a new file. With `expect`, refuse unless the file still holds those bytes; a
-    missing file counts as empty.
+    missing file counts as empty. A file that is a mount cannot be renamed over, and is written in
+    place.
     """
     target = os.path.realpath(path)
+    try:
+        _replace(target, data, mode, expect)
+    except OSError as error:
+        if error.errno not in _NO_RENAME or not os.path.isfile(target):
+            raise
+        if expect is not None:
+            ensure_unchanged(target, expect)
+        _overwrite(target, data)
+
+
+def _replace(target: str, data: bytes, mode: int, expect: bytes | None) -> None:
     folder, name = os.path.split(target)
     os.makedirs(folder, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=folder, prefix=f".{name[:100]}.", suffix=".tmp")
@@ -32,11 +49,26 @@ def write_atomically(
             os.fsync(descriptor)
         _copy_access(target, temporary, mode)
         if expect is not None:
-            ensure_unchanged(path, expect)
+            ensure_unchanged(target, expect)
         os.replace(temporary, target)
     except BaseException:
         os.unlink(temporary)
         raise
+
+
+def _overwrite(target: str, data: bytes) -> None:
+    """The file grows first, so that a full disk leaves the old bytes as they were."""
+    with open(target, "r+b", buffering=0) as file:
+        old_size = file.seek(0, os.SEEK_END)
+        try:
+            write_all(file.fileno(), data[old_size:])
+        except OSError:
+            file.truncate(old_size)
+            raise
+        file.seek(0)
+        write_all(file.fileno(), data[:old_size])
+        file.truncate(len(data))
+        os.fsync(file.fileno())
 
 
 def ensure_unchanged(path: str | os.PathLike[str], expect: bytes) -> None:

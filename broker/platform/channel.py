@@ -1,36 +1,34 @@
 """A peer's two descriptors, read and written without ever blocking."""
 
-import fcntl
-import os
 from collections import deque
-from contextlib import suppress
 
+from broker.platform.streams import Poller, Stream
 from broker.protocol.lines import Line, LineReader
 
 _SMALL_READ = 64 * 1024
 _LARGE_READ = 1024 * 1024
-_KEPT_BUFFER = 4 * 1024 * 1024
 
 
 class Channel:
     def __init__(self, read_fd: int, write_fd: int, max_message: int) -> None:
         self.read_fd = read_fd
         self.write_fd = write_fd
+        self.stream = Stream(read_fd, write_fd)
         self.is_readable = True
         self.is_writable = True
         self.backlog = 0
         self._reader = LineReader(max_message)
         self._unsent: deque[bytes | memoryview] = deque()
         self._widened: set[int] = set()
-        # A terminal is shared with the shell and with the server's stderr: leave its mode alone.
-        self._was_blocking = os.get_blocking(write_fd) and not os.isatty(write_fd)
-        if self._was_blocking:
-            os.set_blocking(write_fd, False)
 
     @property
     def state(self) -> tuple[bool, bool, int]:
         """All that decides which events are worth waiting for."""
         return self.is_readable, self.is_writable, self.backlog
+
+    def wait_for_input(self, seconds: float) -> bool:
+        """Whether `read` has something. Meanwhile, what is unsent goes out."""
+        return self in Poller([], {self: True}).wait(seconds)
 
     def read(self) -> list[Line]:
         """Call only when the descriptor is ready."""
@@ -38,7 +36,7 @@ class Channel:
         if is_large:
             self._widen(self.read_fd)
         try:
-            chunk = os.read(self.read_fd, _LARGE_READ if is_large else _SMALL_READ)
+            chunk = self.stream.read(_LARGE_READ if is_large else _SMALL_READ)
         except BlockingIOError:
             return []
         except OSError:
@@ -60,7 +58,7 @@ class Channel:
     def flush(self) -> None:
         try:
             while self._unsent:
-                written = os.write(self.write_fd, self._unsent[0])
+                written = self.stream.write(self._unsent[0])
                 self.backlog -= written
                 if written < len(self._unsent[0]):
                     self._unsent[0] = memoryview(self._unsent[0])[written:]
@@ -72,23 +70,17 @@ class Channel:
             self.stop_writing()
 
     def stop_writing(self) -> None:
+        self.stream.stop_writing()
         self.is_writable = False
         self._unsent.clear()
         self.backlog = 0
 
     def restore(self) -> None:
-        """Put back the mode of a descriptor that others may share."""
-        if self._was_blocking:
-            os.set_blocking(self.write_fd, True)
+        """Call when done with the descriptors, and before they are closed."""
+        self.stream.release()
 
     def _widen(self, fd: int) -> None:
         """Get ready for large frames. Done late, since a user's pipe memory is rationed."""
-        if fd in self._widened:
-            return
-        self._widened.add(fd)
-        if hasattr(fcntl, "F_SETPIPE_SZ"):
-            with suppress(OSError):
-                fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _LARGE_READ)
-        # Freeing one untouched block teaches glibc to keep buffers up to this size. Otherwise it
-        # hands each back to the kernel, and page faults take longer than the parsing.
-        bytes(_KEPT_BUFFER)
+        if fd not in self._widened:
+            self._widened.add(fd)
+            self.stream.widen(fd, _LARGE_READ)

@@ -1,81 +1,80 @@
-"""A local server: started without a shell, in a process group that does not outlive the broker."""
+"""A local server: started without a shell, and ended with all that it has started."""
 
+import errno
 import os
-import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 
 from broker.errors import BrokerError
+from broker.platform.posix.process_tree import ProcessTree, start_detached
+from broker.platform.server_stderr import StderrRelay
 
-# Its stdin is a pipe that only the broker holds, so it wakes even when the broker is killed.
-# PR_SET_PDEATHSIG would reach the first process alone, and `npx` starts three.
-_WATCHDOG = 'read -r _; kill -s KILL -- "-$0"'
+__all__ = ["Child", "StartError", "start_detached"]
+
 _POLL_SECONDS = 0.002
+_LAST_WORDS_SECONDS = 0.5
 
 
 class StartError(BrokerError):
     """The server's program could not be run; `status` is what a shell would report."""
 
     def __init__(self, program: str, cause: OSError) -> None:
-        missing = isinstance(cause, FileNotFoundError)
-        advice = "check the name and PATH" if missing else "check that it is executable"
+        advice = {
+            errno.ENOENT: "check the name and PATH",
+            errno.EINVAL: "check its launch line",
+        }.get(cause.errno or 0, "check that it is executable")
         super().__init__(f"cannot start {program}: {cause.strerror}; {advice}")
-        self.status = 127 if missing else 126
+        self.status = 127 if cause.errno == errno.ENOENT else 126
 
 
 class Child:
     """An `Upstream` that is a process."""
 
-    def __init__(self, pid: int, read_fd: int, write_fd: int) -> None:
-        """Adopt a child that leads its own process group."""
-        self.pid = pid
+    def __init__(
+        self,
+        tree: ProcessTree | int,
+        read_fd: int,
+        write_fd: int,
+        stderr: StderrRelay | None = None,
+    ) -> None:
+        tree = ProcessTree.adopt(tree) if isinstance(tree, int) else tree
+        self.pid = tree.pid
         self.read_fd = read_fd
         self.write_fd = write_fd
-        self._status: int | None = None
+        self._tree = tree
+        self._stderr = stderr
         self._input_open = True
-        wake_fd, self._lifeline_fd = os.pipe()
-        self._watchdog = os.posix_spawn(
-            "/bin/sh",
-            ["sh", "-c", _WATCHDOG, str(pid)],
-            {},
-            file_actions=[
-                (os.POSIX_SPAWN_DUP2, wake_fd, 0),
-                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                (os.POSIX_SPAWN_DUP2, 1, 2),
-            ],
-            setsid=True,
-        )
-        os.close(wake_fd)
 
     @classmethod
     def spawn(
         cls,
         argv: Sequence[str],
         env: Mapping[str, str],
-        extra_fds: Mapping[int, int] | None = None,
+        *,
+        cwd: str | None = None,
+        stderr: int | None = None,
+        keep_fds: Sequence[int] = (),
     ) -> "Child":
-        """Start `argv`. `extra_fds` maps descriptor numbers in the child to ours."""
+        """Start `argv`, found on the PATH of `env`. `stderr` is a descriptor; ours by default."""
         stdin_fd, write_fd = os.pipe()
         read_fd, stdout_fd = os.pipe()
-        fds = {0: stdin_fd, 1: stdout_fd, **(extra_fds or {})}
+        relay = None
+        if stderr is None:
+            relay = StderrRelay()
+            stderr = relay.write_fd
         try:
-            pid = os.posix_spawnp(
-                argv[0],
-                list(argv),
-                env,
-                file_actions=[(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in fds.items()],
-                setsid=True,
-                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
-            )
-        except OSError as error:
+            tree = ProcessTree(argv, env, (stdin_fd, stdout_fd, stderr), cwd, keep_fds)
+        except (OSError, ValueError) as error:
             os.close(read_fd)
             os.close(write_fd)
-            raise StartError(argv[0], error) from None
+            cause = error if isinstance(error, OSError) else OSError(errno.EINVAL, str(error))
+            raise StartError(argv[0], cause) from None
         finally:
             os.close(stdin_fd)
             os.close(stdout_fd)
-        return cls(pid, read_fd, write_fd)
+            if relay:
+                os.close(stderr)
+        return cls(tree, read_fd, write_fd, relay)
 
     def close_input(self) -> None:
         if self._input_open:
@@ -83,35 +82,19 @@ class Child:
             os.close(self.write_fd)
 
     def exit_status(self) -> int | None:
-        if self._status is None:
-            self._reap(os.WNOHANG)
-        return self._status
+        return self._tree.exit_status()
 
     def stop(self, patience: float) -> int:
         self.close_input()
         _wait_while(lambda: self.exit_status() is None, patience)
-        if self._signal_group(signal.SIGTERM):
-            _wait_while(lambda: self.exit_status() is None or self._signal_group(0), patience)
-            self._signal_group(signal.SIGKILL)
-        while self._status is None:
-            self._reap(0)
-        os.kill(self._watchdog, signal.SIGKILL)
-        os.waitpid(self._watchdog, 0)
-        os.close(self._lifeline_fd)
+        if self._tree.ask_to_end():
+            _wait_while(self._tree.is_alive, patience)
+            self._tree.kill()
+        status = self._tree.close()
         os.close(self.read_fd)
-        return self._status
-
-    def _reap(self, options: int) -> None:
-        pid, status = os.waitpid(self.pid, options)
-        if pid:
-            code = os.waitstatus_to_exitcode(status)
-            self._status = code if code >= 0 else 128 - code
-
-    def _signal_group(self, number: int) -> bool:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, number)
-            return True
-        return False
+        if self._stderr:
+            self._stderr.wait(_LAST_WORDS_SECONDS)
+        return status
 
 
 def _wait_while(condition: Callable[[], bool], seconds: float) -> None:

@@ -11,17 +11,19 @@ import marshal
 import os
 import signal
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 from typing import NoReturn
 
 from broker.errors import BrokerError
+from broker.platform.posix.process_tree import shell_status
 from broker.sandbox import kernel
 from broker.sandbox.mounts import build_view
 from broker.sandbox.plan import (
     BAD_PATH,
     CANNOT_ISOLATE,
     CANNOT_START,
-    CONTROL_FD,
     PROXY_ADDRESS,
     STARTED,
     Files,
@@ -33,8 +35,8 @@ _OVERLAP = 256
 
 
 def main() -> NoReturn:
-    _close_inherited()
-    control = socket.socket(fileno=CONTROL_FD)
+    # It has no other descriptor of the broker's: an open folder would lead round every mount.
+    control = socket.socket(fileno=int(sys.argv[-1]))
     control.set_inheritable(False)
     with control.makefile("rb") as stream:
         fields = marshal.loads(stream.read())
@@ -75,27 +77,19 @@ def _be_init(plan: Plan, control: socket.socket) -> NoReturn:
     except BrokerError as error:
         _give_up(control, BAD_PATH, str(error))
     signal.signal(signal.SIGTERM, _terminate_all)
-    os.environ["PATH"] = plan.env.get("PATH", os.defpath)
     try:
-        defaults = [signal.SIGPIPE, signal.SIGXFSZ]
-        server = os.posix_spawnp(plan.argv[0], plan.argv, plan.env, setsid=True, setsigdef=defaults)
+        server = subprocess.Popen(plan.argv, env=plan.env, start_new_session=True)
     except OSError as error:
         _give_up(control, CANNOT_START, error.errno)
     socket.send_fds(control, [marshal.dumps((STARTED, None))], listeners)
     for descriptor in (0, 1, *listeners, control.detach()):
         os.close(descriptor)
-    status = _await(server)
+    status = _await(server.pid)
     # A wrapper such as npx dies of SIGTERM at once, while the real server is still tidying up.
     with suppress(ChildProcessError):
         while signal.getsignal(signal.SIGTERM) == signal.SIG_IGN:
             os.wait()
     os._exit(status)
-
-
-def _close_inherited() -> None:
-    """An open folder would lead round every mount."""
-    highest = max(map(int, os.listdir("/proc/self/fd")))
-    os.closerange(CONTROL_FD + 1, highest + 1)
 
 
 def _enter(folder: str) -> None:
@@ -128,8 +122,7 @@ def _await(child: int) -> int:
     while True:
         pid, status = os.wait()
         if pid == child:
-            code = os.waitstatus_to_exitcode(status)
-            return code if code >= 0 else 128 - code
+            return shell_status(os.waitstatus_to_exitcode(status))
 
 
 def _relay_stderr(source_fd: int, advice: dict[bytes, str]) -> set[str]:

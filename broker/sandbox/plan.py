@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-CONTROL_FD = 3
 # Above the range that the kernel hands out, and only inside the sandbox's own network.
 PROXY_ADDRESS = ("127.0.0.1", 61080)
 PRIVATE_TEMP = "/dev/shm"

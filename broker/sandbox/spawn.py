@@ -10,7 +10,7 @@ from broker.errors import BrokerError
 from broker.platform.child import Child, StartError
 from broker.sandbox import environment
 from broker.sandbox.hosts import AllowedHosts
-from broker.sandbox.plan import CANNOT_ISOLATE, CANNOT_START, CONTROL_FD, STARTED, Files, Plan
+from broker.sandbox.plan import CANNOT_ISOLATE, CANNOT_START, STARTED, Files, Plan
 from broker.sandbox.proxy import Attempt, Proxy
 
 START_SECONDS = 60
@@ -93,8 +93,9 @@ def spawn(
 def _start_launcher(control_fd: int) -> Child:
     """It starts unconfined, so the server's variables and working folder must not steer it."""
     argv = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", _BOOT, _INSTALL]
+    argv.append(str(control_fd))
     env = {name: os.environ[name] for name in _LAUNCHER_VARIABLES if name in os.environ}
-    return Child.spawn(argv, env, {CONTROL_FD: control_fd})
+    return Child.spawn(argv, env, keep_fds=[control_fd])
 
 
 def _hand_over(plan: Plan, control: socket.socket) -> list[int]:

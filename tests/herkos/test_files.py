@@ -1,6 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 
 from herkos.files import ChangedMeanwhile, write_atomically
+from tests.broker.sandbox.users import needs_sandbox
 
 
 def test_mode_and_symlink_stay(tmp_path):
@@ -24,3 +28,18 @@ def test_a_changed_file_is_left_with_nothing_beside_it(tmp_path):
     with pytest.raises(ChangedMeanwhile):
         write_atomically(path, b"ours", expect=b"old")
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"theirs", [path])
+
+
+WRITE = "import sys; from herkos.files import write_atomically as w; w(sys.argv[1], b'%s')"
+
+
+@needs_sandbox
+@pytest.mark.parametrize("new", ["n", "much longer"])
+def test_a_file_that_is_a_mount_is_written_in_place(tmp_path, new):
+    real, config = tmp_path / "real", tmp_path / "config"
+    real.write_bytes(b"old")
+    config.touch()
+    mounted = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"']
+    subprocess.run([*mounted, real, config, sys.executable, "-c", WRITE % new, config], check=True)
+    assert real.read_text() == new
+    assert sorted(tmp_path.iterdir()) == [config, real]
