@@ -40,6 +40,14 @@ class AllowedHosts:
         """Whether an allowed host may lead here. No name or wildcard opens a private address."""
         return is_public(address) or str(ip_address(address)) in self._hosts_for(port)
 
+    def includes(self, rule: str) -> bool:
+        """Whether these rules open all that another would."""
+        host, port = _parse_rule(rule)
+        patterns = [own.host for own in self._rules if own.port in (None, port)]
+        if host == "localhost" or (_is_address(host) and not is_public(host)):
+            return host in patterns
+        return any(_matches(pattern, host) for pattern in patterns)
+
     def lists_loopback(self) -> bool:
         return any(
             host == "localhost" or (_is_address(host) and ip_address(host).is_loopback)
