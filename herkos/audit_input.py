@@ -12,7 +12,7 @@ from herkos.settings.schema import Settings
 from herkos.text import shell_command
 from scanner.baseline import Tool
 from scanner.redaction import named_words, secret_values
-from scanner.server import Field, Server, Wrap
+from scanner.server import Field, ScannedServer, WrapFacts
 
 if TYPE_CHECKING:
     from broker.transport.discovery import Discovery
@@ -25,12 +25,12 @@ _PLACES = {
 }
 
 
-def audited(entry: configs.Server, discovery: "Discovery | None" = None) -> Server:
+def scanned_server(entry: configs.Server, discovery: "Discovery | None" = None) -> ScannedServer:
     settings = wrap_settings(entry) or entry.settings
     # A URL beside a command counts too: which of them is used is up to the client.
     beside = entry.text_of(entry.url_node) if entry.url_node else ""
     url = settings.url if settings and settings.url else beside
-    server = Server(
+    server = ScannedServer(
         name=entry.name,
         file=entry.file,
         line=entry.line,
@@ -58,14 +58,16 @@ def audited(entry: configs.Server, discovery: "Discovery | None" = None) -> Serv
         server,
         tools=discovery.tools,
         instructions=discovery.instructions or "",
+        variants=discovery.variants,
+        other_instructions=discovery.other_instructions,
         reachable_tools=_reachable(entry, settings, discovery.tools),
         given_secrets=given_secrets(entry),
     )
 
 
 def wrap_settings(entry: configs.Server) -> Settings | None:
-    """The wrap's flags and its policy file; None with no wrap, or if that file is unusable."""
-    if not entry.settings or not entry.settings.policy:
+    """The wrap's flags and its policy files; None with no wrap, or if such a file is unusable."""
+    if not entry.settings or not (entry.settings.policy or entry.settings.rules):
         return entry.settings
     from herkos.configs.launch import settings_in_force
 
@@ -90,9 +92,9 @@ def _register_command(entry: configs.Server) -> str:
     return shell_command(words)
 
 
-def _wrap(launcher: Sequence[str], settings: Settings) -> Wrap:
+def _wrap(launcher: Sequence[str], settings: Settings) -> WrapFacts:
     allows_any = any(set(glob) <= set("*?") and "*" in glob for glob in settings.allow_glob)
-    return Wrap(
+    return WrapFacts(
         launcher, settings.observe, allows_any and not settings.read_only, settings.allow_host
     )
 
@@ -135,3 +137,6 @@ def _reachable(entry: configs.Server, settings: Settings | None, tools: Sequence
     policy = Policy([*rules, ReadOnly()] if settings.read_only else rules)
     subjects = (Subject(tool=tool["name"], definition=dict(tool)) for tool in tools)
     return sum(policy.judge(policy.on_listed_tool, each) is None for each in subjects)
+
+
+audited = scanned_server

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scanner.kinds import KINDS, SEVERITIES, UNCHECKED, Confidence, Severity
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Finding:
 
 def finding(
     kind: str,
-    server: Server,
+    server: ScannedServer,
     detail: str,
     fix: str,
     *,
@@ -53,5 +53,5 @@ def finding(
     )
 
 
-def unchecked(server: Server, why: str, fix: str, lines: Sequence[str] = ()) -> Finding:
+def unchecked(server: ScannedServer, why: str, fix: str, lines: Sequence[str] = ()) -> Finding:
     return finding(UNCHECKED, server, why, fix, diff=lines)

@@ -7,7 +7,7 @@ from typing import Literal
 from scanner.findings import Finding
 from scanner.ignore import Ignore, reason_to_ignore
 from scanner.kinds import SEVERITIES, UNCHECKED, Severity
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 Threshold = Severity | Literal["never"]
 
@@ -15,7 +15,7 @@ Threshold = Severity | Literal["never"]
 @dataclass
 class Report:
     files: Mapping[str, str]  # Each file that was read, with its SHA-256.
-    servers: Sequence[Server]
+    servers: Sequence[ScannedServer]
     unreadable: Sequence[str] = ()  # A message for each file that was not.
     approved: Sequence[Finding] = ()  # The differences that went into an updated baseline.
     findings: list[Finding] = field(default_factory=list)

@@ -18,7 +18,7 @@ class Field(NamedTuple):
     line: int
 
 
-class Wrap(NamedTuple):
+class WrapFacts(NamedTuple):
     """The part of a herkos wrap that the audits judge."""
 
     launcher: Sequence[str]
@@ -28,7 +28,7 @@ class Wrap(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Server:
+class ScannedServer:
     name: str
     file: str
     line: int
@@ -42,7 +42,7 @@ class Server:
     # The real server's, inside any wrap. A manifest's server has neither.
     command: Sequence[str] = ()
     url: str = ""
-    wrap: Wrap | None = None
+    wrap: WrapFacts | None = None
     fields: Sequence[Field] = ()
     blanket_approvals: Sequence[Field] = ()
     declares_open_egress: bool = False
@@ -84,3 +84,6 @@ class Server:
             each for each in self.fields if each.place in ("args", "URL") and text in each.text
         ]
         return min(words, key=lambda each: each.text != text).line if words else self.line
+
+
+Server = ScannedServer

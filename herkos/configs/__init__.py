@@ -5,11 +5,11 @@
 
 from herkos.configs.locations import find_configs
 from herkos.configs.reader import Config, OtherEntry, read_config
-from herkos.configs.server import Approval, Server
+from herkos.configs.server import AutoApproval, Server
 from herkos.configs.syntax.document import ConfigError
 
 __all__ = [
-    "Approval",
+    "AutoApproval",
     "Config",
     "ConfigError",
     "OtherEntry",

@@ -21,7 +21,7 @@ _LAUNCH_KEYS = ("command", "cmd", *URL_KEYS)
 _APPROVAL_KEYS = ("autoApprove", "alwaysAllow", "trust", "default_tools_approval_mode")
 
 
-class Approval(NamedTuple):
+class AutoApproval(NamedTuple):
     """A setting with which the client skips asking: ("autoApprove", ["*"]), ("trust", True)."""
 
     key: str
@@ -123,9 +123,9 @@ class Server:
         return self.option("cwd")
 
     @property
-    def auto_approve(self) -> list[Approval]:
+    def auto_approve(self) -> list[AutoApproval]:
         nodes = [self.entry.members[key] for key in _APPROVAL_KEYS if self.entry.value.get(key)]
-        return [Approval(node.key, node.value, self.document.line(node.lead)) for node in nodes]
+        return [AutoApproval(node.key, node.value, self.document.line(node.lead)) for node in nodes]
 
     def option(self, key: str) -> str | None:
         node = self.holder.first(key) or self.entry.first(key)

@@ -11,7 +11,7 @@ from scanner.baseline import load_baseline
 from scanner.findings import Finding
 from scanner.ignore import DEFAULT_FILE, load_ignores
 from scanner.report import Report
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 __all__ = ["Finding", "Report", "scan"]
 
@@ -55,6 +55,8 @@ def scan(
     return report
 
 
-def _without_faults(servers: Sequence[Server], faults: Sequence[Finding]) -> list[Server]:
+def _without_faults(
+    servers: Sequence[ScannedServer], faults: Sequence[Finding]
+) -> list[ScannedServer]:
     faulty = {(fault.file, fault.line, fault.server) for fault in faults}
     return [server for server in servers if (server.file, server.line, server.name) not in faulty]

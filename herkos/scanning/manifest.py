@@ -3,7 +3,7 @@
 from herkos.configs.syntax.document import Document
 from herkos.configs.syntax.tree import Node
 from scanner.findings import Finding, unchecked
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _EGRESS = "allowsUnrestrictedEgress"
 
@@ -19,7 +19,7 @@ def is_manifest(document: Document) -> bool:
     )
 
 
-def read_manifest(document: Document) -> tuple[list[Server], list[Finding]]:
+def read_manifest(document: Document) -> tuple[list[ScannedServer], list[Finding]]:
     servers, faults = [], []
     for number, entry in enumerate(document.root.members["servers"].children, 1):
         server = _server(document, entry, f"#{number}")
@@ -29,10 +29,10 @@ def read_manifest(document: Document) -> tuple[list[Server], list[Finding]]:
     return servers, faults
 
 
-def _server(document: Document, entry: Node, fallback_name: str) -> Server:
+def _server(document: Document, entry: Node, fallback_name: str) -> ScannedServer:
     listed = entry.get("tools")
     tools = [tool for tool in listed.children if _text(tool, "name")] if listed else []
-    return Server(
+    return ScannedServer(
         name=_text(entry, "name") or fallback_name,
         file=document.path,
         line=document.line(entry.start),
@@ -44,7 +44,7 @@ def _server(document: Document, entry: Node, fallback_name: str) -> Server:
     )
 
 
-def _problem(entry: Node, server: Server) -> str | None:
+def _problem(entry: Node, server: ScannedServer) -> str | None:
     if not _text(entry, "name"):
         return "it is not an object with a name"
     tools = entry.value.get("tools") or []

@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 
 from herkos import configs
-from herkos.audit_input import audited, given_secrets
+from herkos.audit_input import given_secrets, scanned_server
 from herkos.errors import HerkosError
 from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration.confinement import confined_target_of
 from herkos.scanning.reading import Inputs
 from scanner.findings import Finding, unchecked
 from scanner.redaction import Redactor, without_opaque
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _STDERR_LINES = 5
 _STDERR_WIDTH = 300
@@ -33,11 +33,11 @@ def probe_servers(inputs: Inputs) -> None:
         if isinstance(outcome, ProbeFailure):
             inputs.faults.append(_failure(server, entry, outcome))
         else:
-            probed[server] = audited(entry, outcome)
+            probed[server] = scanned_server(entry, outcome)
     inputs.servers = [probed.get(server, server) for server in inputs.servers]
 
 
-def _failure(server: Server, entry: configs.Server, failure: ProbeFailure) -> Finding:
+def _failure(server: ScannedServer, entry: configs.Server, failure: ProbeFailure) -> Finding:
     redactor = Redactor(replace(server, given_secrets=given_secrets(entry)))
     reason, stderr = (without_opaque(redactor.text(t)) for t in (failure.reason, failure.stderr))
     # Node ends a crash with its stack, which would push the cause out of view.

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from herkos import configs
-from herkos.audit_input import audited, wrap_settings
+from herkos.audit_input import scanned_server, wrap_settings
 from herkos.configs.locations import locate
 from herkos.errors import HerkosError
 from herkos.scanning.manifest import is_manifest, read_manifest
 from scanner.findings import Finding, unchecked
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 
 @dataclass
 class Inputs:
     files: dict[str, str] = field(default_factory=dict)
     unreadable: list[str] = field(default_factory=list)
-    servers: list[Server] = field(default_factory=list)
+    servers: list[ScannedServer] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
     # The servers that a probe may start, each with its entry.
-    startable: dict[Server, configs.Server] = field(default_factory=dict)
+    startable: dict[ScannedServer, configs.Server] = field(default_factory=dict)
 
 
 def read_inputs(paths: Sequence[str]) -> Inputs:
@@ -60,7 +60,7 @@ def _read(path: str, inputs: Inputs, is_named: bool) -> None:
         _add_entry(entry, inputs)
     for other in config.others:
         if other.malformed:
-            nameless = Server(other.name, path, other.line)
+            nameless = ScannedServer(other.name, path, other.line)
             inputs.faults.append(unchecked(nameless, other.reason, "correct the entry"))
 
 
@@ -70,7 +70,7 @@ def _holds_other_settings(path: str) -> bool:
 
 
 def _add_entry(entry: configs.Server, inputs: Inputs) -> None:
-    server = audited(entry)
+    server = scanned_server(entry)
     inputs.servers.append(server)
     if entry.problem:
         inputs.faults.append(unchecked(server, entry.problem, "correct the entry"))

@@ -19,7 +19,7 @@ from scanner.baseline import Baseline
 from scanner.errors import ScanError
 from scanner.findings import Finding, unchecked
 from scanner.redaction import Redactor
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _OF_AN_ENTRY = (
     secret.audit,
@@ -32,7 +32,7 @@ _OF_AN_ENTRY = (
 )
 
 
-def audit(servers: Sequence[Server], baseline: Baseline | None = None) -> list[Finding]:
+def audit(servers: Sequence[ScannedServer], baseline: Baseline | None = None) -> list[Finding]:
     findings = list(shadowed.audit(servers))
     for server in servers:
         redact = Redactor(server).text
@@ -43,7 +43,7 @@ def audit(servers: Sequence[Server], baseline: Baseline | None = None) -> list[F
     return findings
 
 
-def _audit_one(server: Server, baseline: Baseline | None) -> Iterator[Finding]:
+def _audit_one(server: ScannedServer, baseline: Baseline | None) -> Iterator[Finding]:
     changes = list(drift.audit(server, baseline)) if baseline else []
     yield from poisoned.merged(changes, poisoned.audit(server))
     try:

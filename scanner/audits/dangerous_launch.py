@@ -14,7 +14,7 @@ from scanner.launch.commands import (
 )
 from scanner.launch.containers import containers
 from scanner.redaction import named_words
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _EVALUATORS = {"iex", "invoke-expression"}
 _RUNS_CODE = {"eval", "source", ".", *SHELLS, *POWERSHELLS, *INTERPRETERS, *_EVALUATORS}
@@ -31,7 +31,7 @@ _KEEPS_CHECKS_ON = re.compile(rf"(?:{_TLS}{_CHECK}|{_CHECK}{_TLS}|rejectunauthor
 _FALSE = ("0", "false", "no", "off")
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     def found(detail: str, fix: str, line: int) -> Finding:
         return finding("dangerous-launch", server, detail, fix, line=line)
 
@@ -98,7 +98,7 @@ def _host_access(commands: Sequence[Command]) -> Iterator[tuple[str, str]]:
             yield socket, "is given the Docker socket"
 
 
-def _tls_switches(server: Server) -> Iterator[tuple[str, int | None]]:
+def _tls_switches(server: ScannedServer) -> Iterator[tuple[str, int | None]]:
     for field in server.fields:
         if field.place != "args" and _disables_tls(field.name, field.text):
             yield field.name, field.line

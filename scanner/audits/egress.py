@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from scanner.findings import Finding, finding
 from scanner.launch.containers import containers
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     def found(cause: str, fix: str, line: int | None = None) -> Finding:
         detail = f"{cause}; what it is given can be sent anywhere"
         return finding("unrestricted-egress", server, detail, fix, line=line)

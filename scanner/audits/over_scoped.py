@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from scanner.findings import Finding, finding
 from scanner.launch.containers import containers
 from scanner.redaction import named_words
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 MAX_TOOLS = 40
 
@@ -22,7 +22,7 @@ _GRANTS_NOTHING = re.compile(
 )
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     def found(detail: str, fix: str, line: int | None = None) -> Finding:
         return finding("over-scoped", server, detail, fix, line=line)
 
@@ -40,7 +40,7 @@ def audit(server: Server) -> Iterator[Finding]:
         yield found(detail, "grant only the project's folder", line or server.line_of(folder))
 
 
-def _whole_folders(server: Server) -> Iterator[tuple[str, int | None]]:
+def _whole_folders(server: ScannedServer) -> Iterator[tuple[str, int | None]]:
     started = list(containers(server.commands))
     mounted = [source for container in started for source in container.mounted()]
     yield from ((folder, None) for folder in mounted if _is_whole(folder))
@@ -53,7 +53,7 @@ def _whole_folders(server: Server) -> Iterator[tuple[str, int | None]]:
     yield from ((folder, None) for folder in _path_arguments(server) if _is_whole(folder))
 
 
-def _path_arguments(server: Server) -> Iterator[str]:
+def _path_arguments(server: ScannedServer) -> Iterator[str]:
     for command in server.commands:
         if command.program in ("cd", "pushd", "wsl"):
             continue

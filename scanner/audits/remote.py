@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from scanner.audits.unbrokered import wrap_advice
 from scanner.findings import Finding, finding
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _CLEAR_TEXT = re.compile(r"(?i)\s*(?:\$\{\w+:-)?(?:http|ws)://(?:[^/?#\\]*@)?(\[.*?\]|[^:/?#\\}]*)")
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     if not server.url:
         return
     line = server.line_of(server.url)

@@ -10,7 +10,7 @@ from itertools import islice
 from scanner.baseline import Tool
 from scanner.findings import Finding, finding
 from scanner.secrets import mask_secrets
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 MIN_COPIED = 30
 # Two servers with this many tool names in common are the same software, or a fork.
@@ -19,13 +19,13 @@ MIN_TWIN_TOOLS = 3
 _ASCII_LOOK_ALIKES = str.maketrans("I10", "llo")
 
 
-def audit(servers: Sequence[Server]) -> Iterator[Finding]:
+def audit(servers: Sequence[ScannedServer]) -> Iterator[Finding]:
     listing = [server for server in servers if server.tools]
     if len(listing) < 2:
         return
     from scanner.poison.unmask import fold
 
-    by_look: dict[str, list[tuple[Server, Tool]]] = defaultdict(list)
+    by_look: dict[str, list[tuple[ScannedServer, Tool]]] = defaultdict(list)
     for server in listing:
         for tool in server.tools or ():
             look = fold(tool["name"]).strip().translate(_ASCII_LOOK_ALIKES).replace("rn", "m")
@@ -45,7 +45,9 @@ def _oddness(name: str) -> int:
     return sum(not char.isascii() or char in "I10 " for char in name)
 
 
-def _imitation(server: Server, tool: Tool, owner: Server, original: Tool) -> str | None:
+def _imitation(
+    server: ScannedServer, tool: Tool, owner: ScannedServer, original: Tool
+) -> str | None:
     if tool["name"] != original["name"]:
         return "has a name made to look like"
     text, model = (str(each.get("description") or "").strip() for each in (tool, original))
@@ -55,7 +57,7 @@ def _imitation(server: Server, tool: Tool, owner: Server, original: Tool) -> str
     return None
 
 
-def _are_twins(one: Server, other: Server) -> bool:
+def _are_twins(one: ScannedServer, other: ScannedServer) -> bool:
     ours, theirs = one.tool_names, other.tool_names
     # This is asked for each shared tool, so it must not go through all of them each time.
     shared = islice(filter(theirs.__contains__, ours), MIN_TWIN_TOOLS)

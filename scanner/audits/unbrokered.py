@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from scanner.findings import Finding, finding
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     if server.wrap and server.wrap.observes:
         detail = "wrapped with --observe, so calls are logged but none is denied"
         yield finding("unbrokered", server, detail, "remove --observe once the log looks right")
@@ -15,5 +15,5 @@ def audit(server: Server) -> Iterator[Finding]:
         yield finding("unbrokered", server, detail, wrap_advice(server))
 
 
-def wrap_advice(server: Server) -> str:
+def wrap_advice(server: ScannedServer) -> str:
     return f"run `{server.register_command}`"
