@@ -4,13 +4,14 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEERS := tests/peers/node_modules/.installed
 AGENTS := tests/peers/agents/node_modules/.installed
+MINIO := $(VENV)/minio/.tried
 
 .PHONY: demo test test-agents lint reference
 
 demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
 
-test: $(INSTALLED) $(PEERS)
+test: $(INSTALLED) $(PEERS) $(MINIO)
 	$(BIN)/pytest -q -rs -n auto
 
 # opencode and Codex are large downloads, so `make test` runs them only once they are here.
@@ -34,3 +35,9 @@ $(INSTALLED): pyproject.toml
 %/node_modules/.installed: %/package.json
 	npm install --prefix $* --no-package-lock --no-audit --no-fund --loglevel=error
 	touch $@
+
+# The S3 tests use this MinIO or one on PATH, and are skipped with neither.
+$(MINIO): | $(INSTALLED)
+	command -v minio || micromamba create --quiet --yes --prefix $(abspath $(@D)) \
+		--channel conda-forge minio-server || echo "no MinIO: the S3 tests will be skipped"
+	mkdir -p $(@D) && touch $@

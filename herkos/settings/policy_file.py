@@ -31,7 +31,7 @@ def with_policy(settings: Settings) -> Settings:
 
 
 def read_policy(path: str) -> dict[str, Any]:
-    text, document = _parse(path)
+    text, document = parse_policy(path)
     folder = os.path.dirname(os.path.abspath(path))
     values: dict[str, Any] = {}
     for key, value in document.items():
@@ -45,13 +45,13 @@ def read_policy(path: str) -> dict[str, Any]:
             elif field in values:
                 raise ValueError("it is given twice, with - and with _")
             else:
-                values[field] = _setting(field, value, folder)
+                values[field] = read_setting(field, value, folder)
         except (ValueError, BrokerError) as problem:
-            raise HerkosError(f"{path}, line {_line_of(key, text)}: {key}: {problem}") from None
+            raise HerkosError(f"{path}, line {line_of(key, text)}: {key}: {problem}") from None
     return values
 
 
-def _parse(path: str) -> tuple[str, dict[str, Any]]:
+def parse_policy(path: str) -> tuple[str, dict[str, Any]]:
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
@@ -68,7 +68,7 @@ def _parse(path: str) -> tuple[str, dict[str, Any]]:
         raise HerkosError(f"{path} is not valid TOML: {error}") from None
 
 
-def _setting(field: str, value: object, folder: str) -> object:
+def read_setting(field: str, value: object, folder: str) -> object:
     if field.replace("_", "-") not in _KEYS:
         near = difflib.get_close_matches(field.replace("_", "-"), _KEYS, n=1)
         hint = f"did you mean {near[0]}?" if near else "the keys are those of `herkos serve --help`"
@@ -102,7 +102,7 @@ def _text(field: str, value: object, folder: str) -> str:
     return os.path.join(folder, os.path.expanduser(value)) if FLAGS[field].is_path else value
 
 
-def _line_of(key: str, text: str) -> int:
+def line_of(key: str, text: str) -> int:
     """tomllib keeps no positions, so find where a line starts with the key."""
     found = re.search(rf"""(?m)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""", text)
     return text.count("\n", 0, found.start()) + 1 if found else 1
