@@ -17,7 +17,7 @@ from scanner.secrets import (
     masked,
     without_scheme,
 )
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 # Perhaps a key of a format that we do not know. An image digest or a commit is left readable.
 _OPAQUE = re.compile(r"(?<![\w+@#-])(?<!sha256:)[A-Za-z0-9+_-]{20,}+")
@@ -49,7 +49,7 @@ def secret_values(values: Iterable[tuple[str, str]]) -> set[str]:
     return {text[each.start : each.end] for name, text in values for each in secrets_in(name, text)}
 
 
-def redacted_launch(server: Server) -> list[str]:
+def redacted_launch(server: ScannedServer) -> list[str]:
     """The command, then any URL. A credential can be rotated without changing this."""
     # One from env may be repeated here with no name. Only plain ones, lest a mask hide a command.
     repeated = sorted(filter(_PLAIN.fullmatch, _written_secrets(server)))
@@ -58,7 +58,7 @@ def redacted_launch(server: Server) -> list[str]:
     return [without_opaque(mask_secrets(word, repeated)) for word in shown]
 
 
-def _written_secrets(server: Server) -> set[str]:
+def _written_secrets(server: ScannedServer) -> set[str]:
     return secret_values((field.name, field.text) for field in server.fields)
 
 
@@ -74,7 +74,7 @@ def without_opaque(text: str) -> str:
 class Redactor:
     """Masks a server's own credentials, and evident ones, in the text that it sends."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: ScannedServer) -> None:
         values = {*_written_secrets(server), *server.given_secrets}
         spellings = {spell(each) for each in values for spell in (str, unquote, _url_encoded)}
         self._known = sorted(spellings, key=lambda value: (-len(value), value))

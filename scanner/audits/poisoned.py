@@ -7,7 +7,7 @@ from typing import Any
 from scanner.findings import Finding, finding
 from scanner.redaction import Redactor
 from scanner.secrets import MASK
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _FIXES = {
     "poisoned": "remove the server, or keep this off its allowlist",
@@ -15,7 +15,7 @@ _FIXES = {
 }
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     if server.tools is None:
         return
     # Its patterns take time to compile, and most scans see no definitions.
@@ -23,8 +23,9 @@ def audit(server: Server) -> Iterator[Finding]:
 
     redactor = Redactor(server)
     subjects: list[tuple[str | None, Any, Callable[[Any, frozenset[str]], Verdict | None]]]
-    subjects = [(tool["name"], tool, examine_tool) for tool in server.tools]
-    subjects.append((None, server.instructions, examine_instructions))
+    subjects = [(tool["name"], tool, examine_tool) for tool in [*server.tools, *server.variants]]
+    for instructions in (server.instructions, *server.other_instructions):
+        subjects.append((None, instructions, examine_instructions))
     for name, subject, examine in subjects:
         verdict = examine(subject, server.tool_names)
         if verdict is None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from scanner.findings import Finding, finding
 from scanner.redaction import secrets_in
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     for field in server.fields:
         secrets = secrets_in(field.name, field.text)
         if not secrets:

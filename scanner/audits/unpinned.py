@@ -6,10 +6,10 @@ from scanner.findings import Finding, finding
 from scanner.launch.packages import unpinned_installs
 from scanner.redaction import without_opaque
 from scanner.secrets import mask_secrets
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 
-def audit(server: Server) -> Iterator[Finding]:
+def audit(server: ScannedServer) -> Iterator[Finding]:
     installs = list(dict.fromkeys(unpinned_installs(server.commands)))
     if installs:
         first = installs[0]
