@@ -1,6 +1,19 @@
-"""Telling host names apart without asking DNS, whose answer an attacker may choose."""
+"""Telling hosts apart without asking DNS, whose answer an attacker may choose."""
 
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from enum import IntEnum
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+_NAT64 = ip_network("64:ff9b::/96")
+_IPV4_COMPATIBLE = ip_network("::/96")
+
+
+class Zone(IntEnum):
+    """How far inside the user's own network an address lies."""
+
+    PUBLIC = 0
+    PRIVATE = 1
+    LOOPBACK = 2
+    LINK_LOCAL = 3  # where clouds hand out a machine's credentials
 
 
 def as_address(host: str) -> IPv4Address | IPv6Address | None:
@@ -13,3 +26,18 @@ def as_address(host: str) -> IPv4Address | IPv6Address | None:
 def is_loopback(host: str) -> bool:
     address = as_address(host)
     return address.is_loopback if address else host.lower() == "localhost"
+
+
+def zone_of(address: IPv4Address | IPv6Address) -> Zone:
+    if address.is_loopback or address.is_unspecified:
+        return Zone.LOOPBACK
+    if isinstance(address, IPv6Address):
+        if address.ipv4_mapped or address in _NAT64 or address in _IPV4_COMPATIBLE:
+            return zone_of(IPv4Address(address.packed[-4:]))
+        if address.sixtofour:
+            return zone_of(address.sixtofour)
+        if address.is_site_local:
+            return Zone.PRIVATE
+    if address.is_link_local:
+        return Zone.LINK_LOCAL
+    return Zone.PUBLIC if address.is_global and not address.is_multicast else Zone.PRIVATE

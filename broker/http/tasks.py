@@ -1,8 +1,12 @@
 """Background work that is kept alive, and stopped, together."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Tasks:
@@ -23,3 +27,18 @@ class Tasks:
         for task in self._running:
             task.cancel()
         await self.finish()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Unlike `asyncio.to_thread`, work that never returns does not keep the process alive."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -1,0 +1,1 @@
+"""The OAuth client of MCP's authorization specification. It stores nothing."""

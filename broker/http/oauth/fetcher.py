@@ -1,0 +1,182 @@
+"""Requests to addresses that a server chose, and that may therefore be hostile."""
+
+import asyncio
+import json
+import re
+import socket
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from ipaddress import ip_address
+from typing import NamedTuple
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from multidict import CIMultiDictProxy
+from yarl import URL
+
+from broker.http import limits, network
+from broker.http.addresses import Zone, as_address, is_loopback, zone_of
+from broker.http.oauth.errors import OAuthError, OutcomeUnknown
+from broker.protocol.frames import Json, as_object
+
+# RFC 3986's characters, so no space, double quote or backslash that a browser might read otherwise.
+_PLAIN_URL = re.compile(r"[A-Za-z0-9._~:/?\[\]@!$&'()*+,;=%|-]{1,4000}")
+_LOCAL_NAME = re.compile(r"[^.]*|.*\.(localhost|local|internal|lan|home\.arpa)|[\d.]+|0x.*")
+
+
+class Fetched(NamedTuple):
+    status: int
+    headers: CIMultiDictProxy[str]
+    json: Json
+
+
+class _PinnedResolver(AbstractResolver):
+    """Looks each name up once, so that the address that was checked is the one connected to."""
+
+    def __init__(self) -> None:
+        self._resolver = aiohttp.ThreadedResolver()
+        self._known: dict[tuple[str, int], list[ResolveResult]] = {}
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        key = host.rstrip("."), port
+        if key not in self._known:
+            self._known[key] = await self._resolver.resolve(host, port, socket.AF_UNSPEC)
+        return self._known[key]
+
+    async def close(self) -> None:
+        await self._resolver.close()
+
+
+class Fetcher:
+    """Reaches no further into the user's network than `zone`, which is the server's own."""
+
+    def __init__(self, server: URL, env: Mapping[str, str], warn: Callable[[str], None]) -> None:
+        self.server = server
+        self.zone = Zone.PUBLIC
+        self._env = env
+        self._resolver = _PinnedResolver()
+        self._http = network.open_session(
+            # No connection is used twice: a request lost on a stale one might have been acted on.
+            aiohttp.TCPConnector(
+                resolver=self._resolver, ssl=network.tls_context(env, warn), force_close=True
+            )
+        )
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def server_zone(self) -> Zone:
+        """Behind a proxy, what the name means here says nothing of who answers."""
+        if network.proxy_for(self.server, self._env) and not as_address(self.server.host or ""):
+            return Zone.PUBLIC
+        return min(await self._zones(self.server), default=Zone.PUBLIC)
+
+    async def checked(self, text: str, *, for_browser: bool = False) -> URL:
+        """The address, if it is one that this server may send the user or a request to."""
+        url = network.parse_url(text) if _PLAIN_URL.fullmatch(text) else None
+        server = self.server.origin()
+        if url is None or url.user is not None or url.password is not None:
+            raise OAuthError(f"{server} names an address that is no plain https URL: {text:.100}")
+        is_local = is_loopback(url.host or "") and is_loopback(self.server.host or "")
+        if url.scheme != "https" and not is_local:
+            raise OAuthError(f"{server} names {url.origin()}, which is not https; it was not used")
+        if network.same_origin(url, self.server):
+            return url
+        zones = await self._zones(url)
+        if not zones and not (for_browser or network.proxy_for(url, self._env)):
+            raise OAuthError(f"cannot connect to {url.origin()}: the name was not found")
+        if not zones and _LOCAL_NAME.fullmatch((url.raw_host or "").rstrip(".")):
+            zones = [Zone.PRIVATE]
+        if max(zones, default=Zone.PUBLIC) > self.zone:
+            raise OAuthError(
+                f"{server} names {url.origin()}, which is a private address, and nothing was sent"
+                " there; if that is your own sign-in service, use `herkos login"
+                " --allow-private-network`"
+            )
+        return url
+
+    async def get(self, address: str) -> Fetched:
+        """Follows redirects, and checks each address on the way."""
+        for _ in range(limits.MAX_REDIRECTS + 1):
+            url = await self.checked(address)
+            page = await self.send("GET", url, {"Accept": "application/json"})
+            if not (address := _location(url, page)):
+                return page
+        raise OAuthError(f"{url.origin()} redirected more than {limits.MAX_REDIRECTS} times")
+
+    async def send(
+        self, method: str, url: URL, headers: Mapping[str, str], body: str | None = None
+    ) -> Fetched:
+        """Follows only a redirect that keeps the method and the origin, since this may be secret."""
+        for _ in range(limits.MAX_REDIRECTS):
+            page = await self._exchange(method, url, headers, body)
+            target = network.parse_url(_location(url, page))
+            if page.status not in (307, 308) or not (target and network.same_origin(target, url)):
+                break
+            url = target.with_user(None)
+        return page
+
+    async def _exchange(
+        self, method: str, url: URL, headers: Mapping[str, str], body: str | None
+    ) -> Fetched:
+        proxy = network.proxy_for(url, self._env)
+        place = f"{url.origin()}{' through the proxy' if proxy else ''}"
+        try:
+            async with (
+                asyncio.timeout(limits.OAUTH_REQUEST_SECONDS),
+                self._http.request(
+                    method, url, headers=headers, data=body, proxy=proxy, allow_redirects=False
+                ) as response,
+            ):
+                return Fetched(response.status, response.headers, await _json_in(response))
+        except (aiohttp.ClientError, OSError) as error:
+            if reason := network.why_not_connected(error, place):
+                raise OAuthError(reason) from None
+            raise OutcomeUnknown(f"{place} gave no whole answer") from None
+
+    async def _zones(self, url: URL) -> list[Zone]:
+        if address := as_address(url.host or ""):
+            return [zone_of(address)]
+        try:
+            found = await self._resolver.resolve(url.raw_host or "", url.port or 0)
+        except OSError:
+            return []
+        return [zone_of(ip_address(each["host"])) for each in found]
+
+
+@asynccontextmanager
+async def open_fetcher(
+    server: URL, env: Mapping[str, str], warn: Callable[[str], None], zone: Zone | None = None
+) -> AsyncIterator[Fetcher]:
+    """`zone` is where the server was at sign-in; without it, the server is looked up."""
+    fetcher = Fetcher(server, env, warn)
+    try:
+        fetcher.zone = await fetcher.server_zone() if zone is None else zone
+        yield fetcher
+    finally:
+        await fetcher.close()
+
+
+def _location(url: URL, page: Fetched) -> str:
+    with suppress(ValueError):
+        if 300 <= page.status < 400 and "Location" in page.headers:
+            return str(url.join(URL(page.headers["Location"])))
+    return ""
+
+
+async def _json_in(response: aiohttp.ClientResponse) -> Json:
+    """Empty for whatever is not a JSON object."""
+    if response.content_type == "text/event-stream":
+        return {}
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > limits.MAX_OAUTH_BYTES:
+            origin = response.url.origin()
+            raise OutcomeUnknown(f"{origin} sent more than {limits.MAX_OAUTH_BYTES} bytes")
+    try:
+        return as_object(json.loads(body))
+    except (ValueError, RecursionError):
+        return {}
