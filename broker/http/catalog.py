@@ -51,7 +51,11 @@ class Catalog:
 
     async def _list(self, call: Message, ask: Ask) -> None:
         """List as the caller would, since the list can depend on its capabilities."""
-        meta = {key: value for key, value in call.meta.items() if key.startswith(META_PREFIX)}
+        meta = {
+            key: value
+            for key, value in messages.in_full(call).meta.items()
+            if key.startswith(META_PREFIX)
+        }
         params: Json = {"_meta": meta} if meta else {}
         for _ in range(MAX_PAGES):
             page = await ask(messages.own_request(LIST, params))

@@ -7,6 +7,7 @@ CONNECT_SECONDS = 30
 MAX_REDIRECTS = 5
 MAX_HEADER_BYTES = 128 * 1024
 MAX_HEADERS = 256
+MAX_COOKIES = 100
 MAX_IN_FLIGHT = 256
 # Reading goes on past that, so that a cancellation or a reply is not stuck behind waiting calls.
 MAX_HELD = 4096
@@ -25,14 +26,15 @@ MAX_TOKEN_TRIES = 4  # for one request, while other brokers keep replacing the t
 REFRESH_AHEAD_SECONDS = 60
 REFRESH_WAIT_SECONDS = 90
 
+# In the listener: how far a client may fall behind, and what is kept for one with no stream open.
+MAX_QUEUED_BYTES = 1024 * 1024
+
 
 class ListenerLimits(NamedTuple):
     max_message: int
     connections: int = 512
     sessions: int = 128
     header_bytes: int = 32 * 1024
-    queued_bytes: int = 1024 * 1024
-    """How far behind a client may fall, and how much is kept for one with no stream open."""
     read_seconds: float = 30
     """For a request's headers, and again for its body."""
     write_seconds: float = 10

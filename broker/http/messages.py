@@ -1,14 +1,26 @@
-"""Between an HTTP body and a frame. What a frame may hold is for `broker.frames` to say."""
+"""Between an HTTP body and a frame. What a frame may hold is for `protocol.frames` to say."""
 
 import json
 from contextlib import suppress
 
 from broker.protocol import replies
-from broker.protocol.frames import VERSION_KEY, Json, Message, as_object, read_server_frame
+from broker.protocol.frames import (
+    CAPABILITIES_KEY,
+    META_PREFIX,
+    VERSION_KEY,
+    Json,
+    Message,
+    as_object,
+    read_server_frame,
+)
 from broker.protocol.strict_json import Unreadable, members, with_members
 
 SUBSCRIBE = "subscriptions/listen"
 TOOLS_CHANGED = "notifications/tools/list_changed"
+LOG_LEVEL_KEY = META_PREFIX + "logLevel"
+_ROUTING_PARAMS = ("name", "uri", "taskId", "requestId")
+_ROUTING_META = (VERSION_KEY, CAPABILITIES_KEY, LOG_LEVEL_KEY, "progressToken")
+_SMALL_FRAME = 2048
 _BREAKS_TO_TABS = bytes.maketrans(b"\r\n", b"\t\t")
 
 
@@ -19,6 +31,24 @@ def one_line(body: bytes) -> bytes:
     """
     body = body.strip(b" \t\r\n")
     return body.translate(_BREAKS_TO_TABS) if b"\n" in body or b"\r" in body else body
+
+
+def for_waiting(message: Message) -> Message:
+    """The same frame, read only as far as routing needs: parsed JSON can be 30 times as large."""
+
+    def flat(members: Json, keys: tuple[str, ...]) -> Json:
+        kept = {key: members[key] for key in keys if key in members}
+        return {key: {} if isinstance(value, dict | list) else value for key, value in kept.items()}
+
+    if len(message.frame) <= _SMALL_FRAME:
+        return message
+    params = {**flat(message.params, _ROUTING_PARAMS), "_meta": flat(message.meta, _ROUTING_META)}
+    return Message(message.frame, {"id": message.id, "method": message.method, "params": params})
+
+
+def in_full(message: Message) -> Message:
+    """Undoes `for_waiting`."""
+    return message if len(message.frame) <= _SMALL_FRAME else read_server_frame(message.frame)
 
 
 def modern_version(message: Message) -> object:

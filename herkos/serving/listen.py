@@ -3,21 +3,22 @@
 import asyncio
 import os
 import re
-import resource
 import secrets
 from contextlib import suppress
 from functools import partial
 
 from broker.http.addresses import is_loopback
+from broker.http.limits import ListenerLimits
 from broker.http.listener.admission import PATH
-from broker.http.listener.limits import Limits
 from broker.http.listener.server import listen
+from broker.platform.streams import allow_open_files
 from herkos.default_paths import config_home
 from herkos.errors import HerkosError
 from herkos.serving.remote import describe_remote, read_token
 from herkos.serving.service import Service, notify
 from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 
+# The usual 1024 would run out before the limits on sessions and connections are reached.
 _OPEN_FILES = 8192
 
 
@@ -28,7 +29,7 @@ def serve_listener(settings: Settings, service: Service, stop_fd: int) -> int:
         describe_remote(settings, os.environ)  # so that a mistake shows now, not at each client
     token_file = settings.token_file or os.path.join(config_home(), "herkos", "token")
     token = _load_or_create_token(token_file)
-    _allow_enough_open_files()
+    allow_open_files(_OPEN_FILES)
 
     def announce(bound: int) -> None:
         notify(f"listening on http://{shown_host}:{bound}{PATH} with the token in {token_file}")
@@ -38,7 +39,7 @@ def serve_listener(settings: Settings, service: Service, stop_fd: int) -> int:
     def run_session(fd: int) -> int:
         return service.run_session(fd, fd, stop_fd)
 
-    limits = Limits(settings.max_message or DEFAULT_MAX_MESSAGE)
+    limits = ListenerLimits(settings.max_message or DEFAULT_MAX_MESSAGE)
     try:
         asyncio.run(listen((host, port), token, run_session, limits, stop_fd, announce))
     except OSError as error:
@@ -77,11 +78,3 @@ def _load_or_create_token(path: str) -> str:
     if len(token) < 16:
         notify(f"the token is short enough to guess; delete {path} to have a new one made")
     return token
-
-
-def _allow_enough_open_files() -> None:
-    """The usual 1024 would run out before the limits on sessions and connections are reached."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -11,7 +11,7 @@ from yarl import URL
 
 from broker.http import headers, messages
 from broker.http.addresses import as_address, is_loopback
-from broker.http.listener.limits import Limits
+from broker.http.limits import ListenerLimits
 from broker.protocol import replies
 from broker.protocol.frames import Message, read_client_frame
 from broker.protocol.id_recovery import claims_in
@@ -40,8 +40,8 @@ class Refusal(Exception):
         )
 
 
-class Door:
-    def __init__(self, host: str, token: str, limits: Limits) -> None:
+class Admission:
+    def __init__(self, host: str, token: str, limits: ListenerLimits) -> None:
         self._limits = limits
         self._token_digest = _digest(token)
         self._beyond_loopback = not is_loopback(host)
@@ -86,7 +86,7 @@ class Door:
         except web.RequestPayloadError:
             raise Refusal(400, "the body is not valid HTTP") from None
         try:
-            return read_client_frame(line)
+            return messages.for_waiting(read_client_frame(line))
         except Unreadable as problem:
             asked = [claim.ids[-1] for claim in claims_in(line) if claim.asks]
             request_id = asked[0] if len(asked) == 1 else None

@@ -3,8 +3,8 @@
 from aiohttp import web
 
 from broker.http import events, headers, messages
+from broker.http.limits import ListenerLimits
 from broker.http.listener.admission import Refusal, contradiction
-from broker.http.listener.limits import Limits
 from broker.http.listener.private import PrivateLink
 from broker.http.listener.reply import Reply
 from broker.http.listener.sessions import Sessions
@@ -25,7 +25,7 @@ _SESSION_METHODS = (
 
 
 class Handler:
-    def __init__(self, sessions: Sessions, limits: Limits) -> None:
+    def __init__(self, sessions: Sessions, limits: ListenerLimits) -> None:
         self._sessions = sessions
         self._limits = limits
 
@@ -38,7 +38,11 @@ class Handler:
             return await self._modern(request, message)
         mirrored = headers.mirrored(message.method or "", message.params, {})
         _refuse_header(contradiction(request, mirrored, required=False), message)
-        if message.method == "initialize" and message.id is not None and not in_session:
+        if (
+            message.method == "initialize"
+            and message.id is not None
+            and not self._sessions.is_open(request.headers.get(headers.SESSION))
+        ):
             return await self._initialize(request, message)
         link = self._find(request, message.id)
         with link.in_use():
@@ -74,7 +78,7 @@ class Handler:
         return link
 
     async def _initialize(self, request: web.BaseRequest, hello: Message) -> web.StreamResponse:
-        session_id, link = self._sessions.open_private(hello.id)
+        session_id, link = await self._sessions.open_private(hello.id)
         with link.in_use(), Reply(can_stream=False) as reply:
             try:
                 await link.ask(hello, reply)
@@ -119,7 +123,7 @@ async def _check_arguments(request: web.BaseRequest, call: Message, link: Shared
     """Compare the Mcp-Param headers with the arguments, and with a fresh schema when in doubt."""
 
     def wrong_header(marks: headers.Marks) -> str | None:
-        values = headers.mirrored(CALL, call.params, marks)
+        values = headers.mirrored(CALL, (messages.in_full(call) if marks else call).params, marks)
         return contradiction(request, values, required=True)
 
     marks = await link.catalog.marks(call, link.fetch)

@@ -2,8 +2,9 @@
 
 from collections import deque
 
+from broker.http.limits import MAX_QUEUED_BYTES
 from broker.http.listener.link import Link, RunSession
-from broker.http.listener.reply import MAX_QUEUED_BYTES, Reply
+from broker.http.listener.reply import Reply
 from broker.protocol.frames import CANCELLED, Message, is_id
 
 

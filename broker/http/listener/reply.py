@@ -7,9 +7,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from broker.http import events
-from broker.http.listener.limits import Limits
+from broker.http.limits import MAX_QUEUED_BYTES, ListenerLimits
 
-MAX_QUEUED_BYTES = 1024 * 1024
 _PIECE = 64 * 1024
 _STREAMING = {
     "Content-Type": events.CONTENT_TYPE,
@@ -67,7 +66,7 @@ class Reply:
                     await self._news.wait()
 
     async def send(
-        self, request: web.BaseRequest, limits: Limits, headers: dict[str, str]
+        self, request: web.BaseRequest, limits: ListenerLimits, headers: dict[str, str]
     ) -> web.StreamResponse:
         if request.method == "POST":
             await self.wait(limits.keep_alive_seconds if self.can_stream else None)
@@ -85,7 +84,7 @@ class Reply:
         await _Writer(request, response, limits).write(self.answer)
         return response
 
-    async def _stream(self, writer: "_Writer", limits: Limits) -> None:
+    async def _stream(self, writer: "_Writer", limits: ListenerLimits) -> None:
         if not self._queue:
             await writer.write(events.KEEP_ALIVE)
         while self._queue or not self.ended:
@@ -103,7 +102,7 @@ class _Writer:
     """Hangs up on a client that stops reading."""
 
     def __init__(
-        self, request: web.BaseRequest, response: web.StreamResponse, limits: Limits
+        self, request: web.BaseRequest, response: web.StreamResponse, limits: ListenerLimits
     ) -> None:
         self._transport = request.transport
         self._response = response

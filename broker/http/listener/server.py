@@ -7,14 +7,13 @@ from collections.abc import Callable
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from broker.http.listener.admission import Door, Refusal
+from broker.http.limits import ListenerLimits
+from broker.http.listener.admission import Admission, Refusal
 from broker.http.listener.handler import Handler
-from broker.http.listener.limits import Limits
 from broker.http.listener.link import RunSession
 from broker.http.listener.sessions import Sessions
 from broker.protocol import replies
 
-_KEEP_CONNECTION_SECONDS = 120
 _LAST_WRITES_SECONDS = 0.25
 
 
@@ -22,14 +21,14 @@ async def listen(
     address: tuple[str, int],
     token: str,
     run_session: RunSession,
-    limits: Limits,
+    limits: ListenerLimits,
     stop_fd: int,
     announce: Callable[[int], None],
 ) -> None:
     """Serve until `stop_fd` is readable, which must also end each session. Announces the port."""
     loop = asyncio.get_running_loop()
     sessions = Sessions(run_session, limits)
-    server = _Server(Door(address[0], token, limits), Handler(sessions, limits), limits)
+    server = _Server(Admission(address[0], token, limits), Handler(sessions, limits), limits)
     listening = await loop.create_server(server, *address, backlog=limits.connections)
     announce(listening.sockets[0].getsockname()[1])
     reaping = asyncio.create_task(sessions.end_idle_ones())
@@ -47,16 +46,17 @@ async def listen(
 class _Server(web.Server):
     """A connection that has not shown the token is a stranger: it has a deadline, and gives way."""
 
-    def __init__(self, door: Door, handler: Handler, limits: Limits) -> None:
+    def __init__(self, admission: Admission, handler: Handler, limits: ListenerLimits) -> None:
         super().__init__(
             self._serve,
             handler_cancellation=True,
             auto_decompress=False,
-            keepalive_timeout=_KEEP_CONNECTION_SECONDS,
+            keepalive_timeout=limits.idle_connection_seconds,
+            max_field_size=limits.header_bytes,
             access_log=None,
             logger=_logger_that_quotes_nothing(),
         )
-        self._door = door
+        self._admission = admission
         self._handler = handler
         self._limits = limits
         self._strangers: dict[web.RequestHandler, asyncio.TimerHandle] = {}
@@ -82,10 +82,10 @@ class _Server(web.Server):
 
     async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            self._door.admit(request)
+            self._admission.admit(request)
             self._count_in(request.protocol)
             if request.method == "POST":
-                return await self._handler.post(request, await self._door.read(request))
+                return await self._handler.post(request, await self._admission.read(request))
             if request.method == "GET":
                 return await self._handler.get(request)
             return self._handler.delete(request)

@@ -21,7 +21,6 @@ from broker.protocol.frames import (
 # A request that was given up may go on logging, and nothing says whose a log message is.
 QUIET_SECONDS = 60
 _SUBSCRIPTION = META_PREFIX + "subscriptionId"
-_LOG_LEVEL = META_PREFIX + "logLevel"
 _STATUS = {headers.HEADER_MISMATCH: 400, -32021: 400, -32022: 400, replies.METHOD_NOT_FOUND: 404}
 
 
@@ -103,7 +102,7 @@ class SharedLink(Link):
             running = [
                 each for each in self._awaited.values() if each[0].method != messages.SUBSCRIBE
             ]
-            if len(running) == 1 and _LOG_LEVEL in running[0][0].meta:
+            if len(running) == 1 and messages.LOG_LEVEL_KEY in running[0][0].meta:
                 await running[0][1].put(message.frame)
 
     def _live(self, alias: object) -> str | None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from yarl import URL
+
 from broker.http import limits
 
 # A scheme, or a parameter. Servers often leave a URL unquoted, so that is read too.
@@ -29,6 +31,12 @@ def read_challenge(headers: Iterable[str]) -> Challenge:
             values.setdefault(name.lower(), bare or re.sub(r"\\(.)", r"\1", quoted or ""))
     scopes = joined_scopes(values.get("scope", "").split())
     return Challenge(values.get("resource_metadata"), scopes, values.get("error"))
+
+
+def resource_metadata_urls(server: URL) -> list[str]:
+    """Where to look when the challenge does not say."""
+    root = f"{server.origin()}/.well-known/oauth-protected-resource"
+    return list(dict.fromkeys([root + server.raw_path.rstrip("/"), root]))
 
 
 def joined_scopes(*lists: Iterable[str]) -> tuple[str, ...]:

@@ -7,7 +7,12 @@ import msgspec
 from yarl import URL
 
 from broker.http import events, network
-from broker.http.oauth.challenge import Challenge, joined_scopes, read_challenge
+from broker.http.oauth.challenge import (
+    Challenge,
+    joined_scopes,
+    read_challenge,
+    resource_metadata_urls,
+)
 from broker.http.oauth.errors import OAuthError
 from broker.http.oauth.fetcher import Fetcher
 from broker.http.oauth.model import LoginOptions
@@ -85,11 +90,6 @@ async def discover(
     resource = options.resource or (about.resource if about else own_name)
     scopes = (challenge and challenge.scopes) or (about and about.scopes_supported) or ()
     return Protection(resource, provider, joined_scopes(scopes))
-
-
-def resource_metadata_urls(server: URL) -> list[str]:
-    root = f"{server.origin()}/.well-known/oauth-protected-resource"
-    return list(dict.fromkeys([root + server.raw_path.rstrip("/"), root]))
 
 
 async def _resource_metadata(

@@ -109,7 +109,7 @@ class Fetcher:
     async def send(
         self, method: str, url: URL, headers: Mapping[str, str], body: str | None = None
     ) -> Fetched:
-        """Follows only a redirect that keeps the method and the origin, since this may be secret."""
+        """Follows only a redirect that keeps the method and origin, since this may be secret."""
         for _ in range(limits.MAX_REDIRECTS):
             page = await self._exchange(method, url, headers, body)
             target = network.parse_url(_location(url, page))

@@ -69,7 +69,7 @@ class RedirectReceiver:
         loop = asyncio.get_running_loop()
         host = "127.0.0.1" if url.host == "localhost" else url.host
         try:
-            listener = await loop.create_server(self._server, host, url.port)
+            listener = await loop.create_server(self._server, host, url.port or 0)
         except OSError:
             raise OAuthError(
                 f"cannot listen on {url.host}:{url.port} for the browser's answer; end the program"

@@ -1,8 +1,6 @@
 """An `Upstream` that is a URL: a thread with an event loop, behind a pair of sockets."""
 
 import asyncio
-import os
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,30 +8,25 @@ from contextlib import suppress
 from broker.http.lines import Lines
 from broker.http.remote.endpoint import Remote
 from broker.http.remote.router import Router
+from broker.platform.streams import SocketLink
 
 _FAREWELL_SECONDS = 0.3
 
 
 class Bridge:
     def __init__(self, remote: Remote, pinned: bool, warn: Callable[[str], None]) -> None:
-        self._near, far = socket.socketpair()
-        self.read_fd = self._near.fileno()
-        self.write_fd = os.dup(self.read_fd)
-        self._input_open = True
+        self._link = SocketLink()
+        self.read_fd, self.write_fd = self._link.read_fd, self._link.write_fd
         self._status: int | None = None
         self._loop = asyncio.new_event_loop()
         self._stopping = self._loop.create_future()
         self._thread = threading.Thread(
-            target=self._run, args=(far, remote, pinned, warn), name="bridge", daemon=True
+            target=self._run, args=(remote, pinned, warn), name="bridge", daemon=True
         )
         self._thread.start()
 
     def close_input(self) -> None:
-        if self._input_open:
-            self._input_open = False
-            with suppress(OSError):
-                self._near.shutdown(socket.SHUT_WR)
-            os.close(self.write_fd)
+        self._link.end_output()
 
     def exit_status(self) -> int | None:
         return self._status
@@ -41,28 +34,24 @@ class Bridge:
     def stop(self, patience: float) -> int:
         """No one reads answers from here on, so the wait is only for the server to be told."""
         self.close_input()
-        self._near.close()
+        self._link.close()
         with suppress(RuntimeError):  # the loop has finished already
             self._loop.call_soon_threadsafe(self._stopping.cancel)
         self._thread.join(max(patience, _FAREWELL_SECONDS))
         return self._status or 0
 
-    def _run(
-        self, far: socket.socket, remote: Remote, pinned: bool, warn: Callable[[str], None]
-    ) -> None:
+    def _run(self, remote: Remote, pinned: bool, warn: Callable[[str], None]) -> None:
         status = 1
         try:
-            self._loop.run_until_complete(self._serve(far, remote, pinned, warn))
+            self._loop.run_until_complete(self._serve(remote, pinned, warn))
             self._loop.run_until_complete(self._loop.shutdown_asyncgens())
             status = 0
         finally:
             self._status = status
             self._loop.close()
 
-    async def _serve(
-        self, far: socket.socket, remote: Remote, pinned: bool, warn: Callable[[str], None]
-    ) -> None:
-        session = await Lines.open(far)
+    async def _serve(self, remote: Remote, pinned: bool, warn: Callable[[str], None]) -> None:
+        session = await Lines.open(self._link.socket)
         router = Router(remote, session, pinned, warn)
         routing = asyncio.create_task(router.run())
         await asyncio.wait([routing, self._stopping], return_when=asyncio.FIRST_COMPLETED)

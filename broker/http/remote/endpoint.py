@@ -1,26 +1,46 @@
-"""HTTP with one origin: credentials, redirects, size limits, and failures put into words.
+"""HTTP with one origin: credentials, cookies, redirects and size limits."""
 
-The library's own messages quote the whole URL, which may hold a secret, so none is passed on.
-"""
-
-import os
+import asyncio
 import ssl
+from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from broker.http import messages
+from broker.http import headers as names
+from broker.http import limits, messages, network
 from broker.http.events import Event, EventReader, EventTooLarge
+from broker.http.oauth.challenge import Challenge, read_challenge, resource_metadata_urls
+from broker.http.remote.cookies import Cookies
+from broker.http.remote.failures import (
+    BrokenConnection,
+    Expired,
+    Failure,
+    Unauthorized,
+    speaks_of_lost_session,
+)
 
-CONNECT_SECONDS = 30
-MAX_REDIRECTS = 5
 # Node and uvicorn drop an idle connection at 5 s, and a call caught by that cannot be resent.
 _REUSE_SECONDS = 4
 _OAUTH_LOOKUP = aiohttp.ClientTimeout(total=3)
+
+
+class TokenSource(Protocol):
+    """The user's OAuth login to this server, which may come, change or go at any time."""
+
+    async def current(self) -> str | None: ...
+
+    async def refresh(self) -> str | None:
+        """Replace the current token if that can be done. Returns the one that is current then."""
+
+    def login_needed(self, challenge: Challenge, lacks_scope: bool) -> Unauthorized: ...
+
+    def login_command(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -30,18 +50,10 @@ class Remote:
     proxy: URL | None = field(repr=False)
     tls: ssl.SSLContext | None
     max_message: int
-
-
-class Failure(Exception):
-    """Why a message got no answer, in words that are safe to show."""
-
-    def __init__(self, reason: str, data: object = None) -> None:
-        super().__init__(reason)
-        self.data = data
-
-
-class BrokenConnection(Failure):
-    """The network failed, so a stream may be worth resuming."""
+    # "http" or "sse", if the user said which.
+    transport: str | None = None
+    # None if `headers` has an Authorization of its own.
+    tokens: TokenSource | None = None
 
 
 class Endpoint:
@@ -49,14 +61,14 @@ class Endpoint:
         self.url = remote.url
         self.origin = str(remote.url.origin())
         self.max_message = remote.max_message
+        self.transport = remote.transport
+        self.admitted = asyncio.Event()  # set by each request that gets past authorization
         self._remote = remote
-        # The headers are not given here, since aiohttp would show them to a proxy too.
-        self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, ssl=remote.tls or True, keepalive_timeout=_REUSE_SECONDS
-            ),
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
-            proxy=remote.proxy,
+        self._cookies = Cookies()
+        self._tokens_sent: deque[str] = deque(maxlen=limits.MAX_TOKEN_TRIES)
+        # The headers go with each request, since aiohttp would show a session's to a proxy too.
+        self._http = network.open_session(
+            aiohttp.TCPConnector(limit=0, ssl=remote.tls or True, keepalive_timeout=_REUSE_SECONDS)
         )
 
     async def close(self) -> None:
@@ -72,27 +84,19 @@ class Endpoint:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         sent = CIMultiDict(self._remote.headers)
         sent.update(headers)
-        url = url or self.url
         try:
-            for _ in range(MAX_REDIRECTS + 1):
-                async with self._http.request(
-                    method, url, headers=sent, data=body, allow_redirects=False
-                ) as response:
-                    if response.status == 401:
-                        raise await self._unauthorized(response)
-                    if not 300 <= response.status < 400:
-                        yield response
-                        return
-                    url = self._redirected(response)
+            async with await self._authorized(method, url or self.url, sent, body) as response:
+                if response.status == 403:
+                    self._raise_for_scope(response)
+                yield response
         except (aiohttp.ClientError, OSError) as error:
             raise self._in_words(error) from None
-        raise Failure(f"{self.origin} redirected more than {MAX_REDIRECTS} times")
 
     def resolve(self, base: URL, reference: str) -> URL:
         """Where the server points to, provided that it is on the origin that the user named."""
         try:
             url = base.join(URL(reference)).with_user(None)
-            if (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port):
+            if network.same_origin(url, base):
                 return url
             origin = url.origin()
         except ValueError:
@@ -142,19 +146,98 @@ class Endpoint:
     def without_credentials(self, text: str) -> str:
         """For quoting an error page, which may repeat the request."""
         values = [*self._remote.headers.values(), *self.url.parts, *self.url.query.values()]
-        for word in " ".join(values).split():
+        for word in " ".join([*values, *self._tokens_sent]).split():
             if len(word) >= 8:
                 text = text.replace(word, "***")
         return text
 
-    def _redirected(self, response: aiohttp.ClientResponse) -> URL:
-        url = self.resolve(response.url, response.headers.get("Location", ""))
-        # Only these two say that a POST was not acted on.
-        if response.method == "POST" and response.status not in (307, 308):
-            raise Failure(
-                f"{self.origin} answered with an HTTP {response.status} redirect; check --url"
-            )
-        return url
+    async def _authorized(
+        self, method: str, url: URL, sent: CIMultiDict[str], body: bytes | None
+    ) -> aiohttp.ClientResponse:
+        """A 401 says that the request did not run, so it may go again with a newer token."""
+        tokens = self._remote.tokens
+        token = await tokens.current() if tokens else None
+        may_refresh = True
+        for _ in range(limits.MAX_TOKEN_TRIES):
+            if token:
+                sent["Authorization"] = f"Bearer {token}"
+                if token not in self._tokens_sent:
+                    self._tokens_sent.append(token)
+            response = await self._redirected(method, url, sent, body)
+            if response.status != 401:
+                self.admitted.set()
+                return response
+            challenge = await self._challenge_in(response, names.SESSION in sent)
+            if tokens is None:
+                raise Failure(
+                    f"{self.origin} answered HTTP 401 Unauthorized; check the credential in"
+                    " --bearer-file, --bearer-env or --header-env"
+                )
+            refused, token = token, await tokens.current()
+            if token == refused and may_refresh:
+                token, may_refresh = await tokens.refresh(), False
+            if token in (None, refused):
+                break
+        assert tokens
+        if refused or challenge.resource_metadata or await self._publishes_oauth_metadata():
+            raise tokens.login_needed(challenge, lacks_scope=False)
+        raise Failure(
+            f"{self.origin} answered HTTP 401 Unauthorized; give a valid credential with"
+            f" --bearer-file or --header-env, or ask the user to run `{tokens.login_command()}`"
+        )
+
+    async def _challenge_in(self, response: aiohttp.ClientResponse, in_session: bool) -> Challenge:
+        async with response:
+            offered = response.headers.getall("WWW-Authenticate", [])
+            if in_session and not offered and speaks_of_lost_session(await self.body(response)):
+                raise Expired(f"{self.origin} ended the session (HTTP 401)")
+        return read_challenge(offered)
+
+    def _raise_for_scope(self, response: aiohttp.ClientResponse) -> None:
+        challenge = read_challenge(response.headers.getall("WWW-Authenticate", []))
+        if challenge.error == "insufficient_scope" and self._remote.tokens:
+            raise self._remote.tokens.login_needed(challenge, lacks_scope=True)
+
+    async def _publishes_oauth_metadata(self) -> bool:
+        own_provider = f"{self.origin}/.well-known/oauth-authorization-server"
+        for address in (*resource_metadata_urls(self.url), own_provider):
+            with suppress(aiohttp.ClientError, OSError, Failure):
+                async with self._http.get(
+                    address, proxy=self._remote.proxy, allow_redirects=False, timeout=_OAUTH_LOOKUP
+                ) as found:
+                    if found.status == 200 and b'"authorization_' in await self.body(found):
+                        return True
+        return False
+
+    async def _redirected(
+        self, method: str, url: URL, sent: CIMultiDict[str], body: bytes | None
+    ) -> aiohttp.ClientResponse:
+        """The response at the end of any redirects."""
+        for _ in range(limits.MAX_REDIRECTS + 1):
+            response = await self._exchange(method, url, sent, body)
+            if not 300 <= response.status < 400:
+                return response
+            async with response:
+                url = self.resolve(response.url, response.headers.get("Location", ""))
+            # Only these two say that a POST was not acted on.
+            if method == "POST" and response.status not in (307, 308):
+                raise Failure(
+                    f"{self.origin} answered with an HTTP {response.status} redirect; check --url"
+                )
+        raise Failure(f"{self.origin} redirected more than {limits.MAX_REDIRECTS} times")
+
+    async def _exchange(
+        self, method: str, url: URL, sent: CIMultiDict[str], body: bytes | None
+    ) -> aiohttp.ClientResponse:
+        if cookies := self._cookies.header_for(url):
+            sent = sent.copy()
+            sent["Cookie"] = "; ".join([*sent.getall("Cookie", []), cookies])
+        response = await self._http.request(
+            method, url, headers=sent, data=body, proxy=self._remote.proxy, allow_redirects=False
+        )
+        if "Set-Cookie" in response.headers:
+            self._cookies.keep(url, response.headers.getall("Set-Cookie"))
+        return response
 
     def _too_large(self) -> Failure:
         return Failure(
@@ -163,52 +246,13 @@ class Endpoint:
 
     def _in_words(self, error: Exception) -> Failure:
         place = self.origin + (" through the proxy" if self._remote.proxy else "")
-        match error:
-            case aiohttp.ClientConnectorCertificateError():
-                why = getattr(error.certificate_error, "verify_message", "verification failed")
-                return Failure(
-                    f"the TLS certificate of {place} is not trusted ({why});"
-                    " for a private authority, set SSL_CERT_FILE"
-                )
-            case aiohttp.ClientSSLError():
-                why = "the TLS handshake failed"
-            case aiohttp.ClientConnectorDNSError():
-                why = "the name was not found"
-            case aiohttp.ClientConnectorError():
-                why = os.strerror(error.errno).lower() if error.errno else "connection refused"
-            case aiohttp.ConnectionTimeoutError():
-                why = f"timed out after {CONNECT_SECONDS} s"
-            case aiohttp.ClientHttpProxyError():
-                why = f"it answered HTTP {error.status}"
-            case aiohttp.ClientResponseError():
-                return Failure(f"{place} did not answer in valid HTTP; check --url")
-            case _:
-                return BrokenConnection(
-                    f"the connection to {place} broke before the answer; the request may have run"
-                )
-        return BrokenConnection(f"cannot connect to {place}: {why}")
-
-    async def _unauthorized(self, response: aiohttp.ClientResponse) -> Failure:
-        refusal = f"{self.origin} answered HTTP 401 Unauthorized"
-        if any(name.lower() == "authorization" for name in self._remote.headers):
-            return Failure(f"{refusal}; check the credential in --bearer-file or --header-env")
-        if await self._offers_oauth(response):
+        if reason := network.why_not_connected(error, place):
+            return BrokenConnection(reason)
+        if isinstance(error, aiohttp.ClientResponseError):
             return Failure(
-                f"{refusal} and wants an OAuth login, which herkos cannot do; connect the client"
-                " to it directly, or give a token with --bearer-file or --header-env",
-                {"herkos": "oauth"},
+                f"{place} did not answer in valid HTTP, with at most {limits.MAX_HEADERS} headers"
+                f" of {limits.MAX_HEADER_BYTES // 1024} KiB each; check --url"
             )
-        return Failure(f"{refusal}; give a valid credential with --bearer-file or --header-env")
-
-    async def _offers_oauth(self, response: aiohttp.ClientResponse) -> bool:
-        if "resource_metadata" in " ".join(response.headers.getall("WWW-Authenticate", [])).lower():
-            return True
-        resource = "/.well-known/oauth-protected-resource"
-        for path in (resource + self.url.path, resource, "/.well-known/oauth-authorization-server"):
-            with suppress(aiohttp.ClientError, OSError, Failure):
-                async with self._http.get(
-                    self.url.with_path(path), allow_redirects=False, timeout=_OAUTH_LOOKUP
-                ) as found:
-                    if found.status == 200 and b'"authorization_' in await self.body(found):
-                        return True
-        return False
+        return BrokenConnection(
+            f"the connection to {place} broke before the answer; the request may have run"
+        )

@@ -6,7 +6,7 @@ from typing import Any
 
 from broker.http import messages
 from broker.http.lines import Lines
-from broker.http.remote.endpoint import Failure
+from broker.http.remote.failures import Failure
 from broker.http.tasks import Tasks
 from broker.protocol import replies
 from broker.protocol.frames import Message, read_server_frame

@@ -3,16 +3,15 @@
 import asyncio
 from contextlib import suppress
 
-from broker.http import headers, messages
+from broker.http import headers, limits, messages
 from broker.http.catalog import Catalog, Tool
-from broker.http.remote.endpoint import Endpoint, Failure
+from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.failures import Expired, Failure, Unauthorized
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.old_sse import NotOffered, OldSse
-from broker.http.remote.streamable import Expired, Rejected, Streamable
+from broker.http.remote.statuses import Rejected
+from broker.http.remote.streamable import Streamable
 from broker.protocol.frames import CALL, LIST, Message
-
-RENEWAL_SECONDS = 60
-_MODERN_ERRORS = (-32020, -32021, -32022)
 
 Transport = Streamable | OldSse
 
@@ -25,13 +24,18 @@ class Legacy:
         self._pinned = pinned
         self._transport: Transport = Streamable(endpoint, inbox)
         self._hello: Message | None = None
+        self._awaits_login = False  # so the handshake has yet to be made
         self._renewal: asyncio.Task[None] | None = None
         self._renewal_failure: Failure | None = None
         self._judged = Catalog()  # as the session last saw the tools
         self._current = Catalog()  # as they are since the last renewal
 
     async def initialize(self, hello: Message) -> Message:
-        answer = await self._shake_hands(hello)
+        try:
+            answer = await self._shake_hands(hello)
+        except Unauthorized:
+            self._hello, self._awaits_login = hello, True
+            raise
         if answer.result:
             self._hello = hello
         return answer
@@ -42,6 +46,8 @@ class Legacy:
     async def ask(self, request: Message, judged: Tool | None) -> Message:
         if self._renewal and not self._renewal.done():
             await asyncio.wait([self._renewal])
+        if self._awaits_login and self._hello:
+            await self._renew(self._transport, self._hello)
         transport = self._transport
         try:
             return await self._ask(request, judged)
@@ -78,15 +84,18 @@ class Legacy:
         return answer
 
     async def _shake_hands(self, hello: Message) -> Message:
+        declared = self._endpoint.transport
+        if declared == "sse":
+            # Many entries still say so of a server that has moved on, and clients forgive that.
+            with suppress(NotOffered):
+                return await self._open(OldSse(self._endpoint, self._inbox), hello)
         try:
             return await self._open(Streamable(self._endpoint, self._inbox), hello)
         except Rejected as rejected:
-            if rejected.status not in (400, 404, 405) or rejected.code in _MODERN_ERRORS:
-                raise
-            try:
-                return await self._open(OldSse(self._endpoint, self._inbox), hello)
-            except NotOffered:
-                raise rejected from None
+            if declared is None and rejected.suggests_old_sse:
+                with suppress(NotOffered):
+                    return await self._open(OldSse(self._endpoint, self._inbox), hello)
+            raise
 
     async def _open(self, transport: Transport, hello: Message) -> Message:
         # In place at once, since the server may ping before it answers.
@@ -101,6 +110,7 @@ class Legacy:
                 transport.abandon()
         if version is not None:
             previous.abandon()
+            self._awaits_login = False
             transport.headers[headers.VERSION] = headers.encode(version)
         return answer
 
@@ -115,13 +125,16 @@ class Legacy:
     async def _shake_hands_again(self, hello: Message) -> None:
         self._renewal_failure = None
         try:
-            async with asyncio.timeout(RENEWAL_SECONDS):
-                answer = await self._shake_hands(messages.own_request("initialize", hello.params))
+            async with asyncio.timeout(limits.RENEWAL_SECONDS):
+                params = messages.in_full(hello).params
+                answer = await self._shake_hands(messages.own_request("initialize", params))
                 if not answer.result:
                     raise Failure("the server refused the handshake")
                 self._current = Catalog()
                 await self._announce_change()
                 await self.tell(messages.own_notification("notifications/initialized"))
+        except Unauthorized as cause:
+            self._renewal_failure = cause
         except (Failure, TimeoutError) as cause:
             self._renewal_failure = Failure(
                 f"the session expired and could not be renewed: {str(cause) or 'timed out'}"

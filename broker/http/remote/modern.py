@@ -2,9 +2,11 @@
 
 from broker.http import headers, messages
 from broker.http.catalog import Catalog, listed_tools
-from broker.http.remote.endpoint import Endpoint, Failure
+from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.failures import Failure
 from broker.http.remote.inbox import Inbox
-from broker.http.remote.streamable import Rejected, Streamable
+from broker.http.remote.statuses import Rejected
+from broker.http.remote.streamable import Streamable
 from broker.protocol.frames import LIST, Message, read_server_frame
 
 
@@ -41,7 +43,8 @@ class Modern:
 
 
 def _headers(message: Message, marks: headers.Marks) -> dict[str, str]:
-    values = headers.mirrored(message.method or "", message.params, marks)
+    params = (messages.in_full(message) if marks else message).params
+    values = headers.mirrored(message.method or "", params, marks)
     values[headers.VERSION] = messages.modern_version(message)
     return {name: headers.encode(value) for name, value in values.items() if value is not None}
 

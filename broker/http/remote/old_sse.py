@@ -4,14 +4,13 @@ import asyncio
 
 from yarl import URL
 
-from broker.http import events
+from broker.http import events, limits
 from broker.http.events import EventReader
-from broker.http.remote.endpoint import Endpoint, Failure
+from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.failures import Expired, Failure
 from broker.http.remote.inbox import Answer, Inbox, fail
-from broker.http.remote.streamable import Expired, raise_for_status
+from broker.http.remote.statuses import raise_for_status
 from broker.protocol.frames import Message
-
-OPENING_SECONDS = 10
 
 
 class NotOffered(Failure):
@@ -52,7 +51,7 @@ class OldSse:
 
     async def _post_to(self) -> URL:
         if not self._address.done():
-            await asyncio.wait([self._address], timeout=OPENING_SECONDS)
+            await asyncio.wait([self._address], timeout=limits.SSE_OPENING_SECONDS)
         if not self._address.done():
             raise NotOffered(f"{self._endpoint.origin} did not say where to send messages")
         url = self._address.result()
@@ -73,6 +72,8 @@ class OldSse:
         )
         try:
             async with self._endpoint.request("GET", {"Accept": events.CONTENT_TYPE}) as response:
+                if response.status == 403:
+                    await raise_for_status(self._endpoint, response, in_session=False)
                 if response.status != 200 or response.content_type != events.CONTENT_TYPE:
                     raise NotOffered(f"{origin} answered HTTP {response.status}, with no stream")
                 reader = EventReader(self._endpoint.max_message)

@@ -4,23 +4,19 @@ import asyncio
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from broker.http import messages
+from broker.http import limits, messages
 from broker.http.catalog import Tool
 from broker.http.lines import Lines
-from broker.http.remote.endpoint import Endpoint, Failure, Remote
+from broker.http.remote.endpoint import Endpoint, Remote
+from broker.http.remote.failures import Failure
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.legacy import Legacy
 from broker.http.remote.modern import Modern
-from broker.http.remote.streamable import Rejected
+from broker.http.remote.statuses import error_for
 from broker.http.tasks import Tasks
 from broker.protocol import replies
-from broker.protocol.frames import CANCELLED, Json, Message, is_id
+from broker.protocol.frames import CANCELLED, Message, is_id, read_server_frame
 
-MAX_IN_FLIGHT = 256
-# Reading goes on past that, so that a cancellation or a reply is not stuck behind waiting calls.
-MAX_HELD = 4096
-MAX_HELD_BYTES = 128 * 1024 * 1024
-NOTIFICATION_SECONDS = 30
 _FAREWELL_SECONDS = 2
 
 
@@ -37,16 +33,17 @@ class Router:
         self._tasks = Tasks()
         self._requests: dict[object, tuple[Message, asyncio.Task[None]]] = {}
         self._handshake: asyncio.Task[None] | None = None
-        self._calls = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self._notifications = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._calls = asyncio.Semaphore(limits.MAX_IN_FLIGHT)
+        self._notifications = asyncio.Semaphore(limits.MAX_IN_FLIGHT)
         self._held = self._held_bytes = 0
         self._room = asyncio.Event()
 
     async def run(self) -> None:
         """Until the session closes its end, which it does once it waits for no more answers."""
         while message := await self._session.read():
+            message = messages.for_waiting(message)
             self._hold(self._start(message), len(message.frame))
-            while self._held >= MAX_HELD or self._held_bytes > MAX_HELD_BYTES:
+            while self._held >= limits.MAX_HELD or self._held_bytes > limits.MAX_HELD_BYTES:
                 self._room.clear()
                 await self._room.wait()
         for _, task in self._requests.values():
@@ -106,6 +103,10 @@ class Router:
             await self._session.write(line)
 
     async def _ask(self, request: Message, judged: Tool | None) -> Message:
+        if request.method == "server/discover" and self._endpoint.transport == "sse":
+            # Such a server is of the legacy era, and this is how a client learns that.
+            reason = "the server uses HTTP+SSE (--transport sse), which needs initialize"
+            return read_server_frame(replies.error(request.id, replies.METHOD_NOT_FOUND, reason))
         if messages.modern_version(request) is not None:
             return await self._modern.ask(request)
         if request.method == "initialize":
@@ -116,7 +117,7 @@ class Router:
         await _finished(after)
         era = self._legacy if messages.modern_version(message) is None else self._modern
         try:
-            async with self._notifications, asyncio.timeout(NOTIFICATION_SECONDS):
+            async with self._notifications, asyncio.timeout(limits.NOTIFICATION_SECONDS):
                 await era.tell(message)
         except (Failure, TimeoutError) as cause:
             self._warn(f"a notification or reply was not delivered: {str(cause) or 'timed out'}")
@@ -137,9 +138,4 @@ async def _finished(task: asyncio.Task[None] | None) -> None:
 
 
 def _error(request: Message, failure: Failure) -> bytes:
-    error: Json = {"code": replies.INTERNAL_ERROR, "message": f"herkos: {failure}"}
-    if isinstance(failure, Rejected) and failure.is_an_answer:
-        error = {**failure.error, "message": failure.text}
-    elif failure.data:
-        error["data"] = failure.data
-    return replies.encode(id=request.id, error=error)
+    return replies.encode(id=request.id, error=error_for(request, failure))

@@ -6,13 +6,14 @@ from contextlib import suppress
 
 from aiohttp import ClientResponse
 
-from broker.http import events, headers, messages
+from broker.http import events, headers, limits, messages
 from broker.http.events import EventReader
-from broker.http.remote.endpoint import BrokenConnection, Endpoint, Failure
+from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.failures import BrokenConnection, Expired, Failure, Unauthorized
 from broker.http.remote.inbox import Answer, Inbox
+from broker.http.remote.statuses import Rejected, raise_for_status
 from broker.protocol.frames import Message
 
-MAX_RESUMPTIONS = 3  # in a row, with nothing new
 _RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 30
 _SHORTEST_RETRY_SECONDS = 0.05
@@ -21,39 +22,6 @@ _POSTING = {
     "Content-Type": "application/json",
     "Accept": f"application/json, {events.CONTENT_TYPE}",
 }
-
-
-class Rejected(Failure):
-    """An HTTP error status, with the JSON-RPC error that its body held, if any."""
-
-    def __init__(self, endpoint: Endpoint, status: int, body: bytes) -> None:
-        self.status = status
-        self.error = messages.error_in(body)
-        self.code = self.error.get("code")
-        self.text = endpoint.without_credentials(self.error.get("message", ""))
-        reason = f"{endpoint.origin} answered HTTP {status}"
-        super().__init__(f"{reason}: {self.text:.300}" if self.text else reason)
-
-    @property
-    def is_an_answer(self) -> bool:
-        """The protocol sends some of its ordinary errors under these two statuses."""
-        return bool(self.error) and self.status in (400, 404)
-
-
-class Expired(Failure):
-    """The server has forgotten the session, so it did not act on the message."""
-
-
-async def raise_for_status(endpoint: Endpoint, response: ClientResponse, in_session: bool) -> None:
-    if response.status < 400:
-        return
-    rejected = Rejected(endpoint, response.status, await endpoint.body(response))
-    # The protocol says 404, but servers made from the TypeScript SDK's examples say 400.
-    text = rejected.text.lower()
-    unknown_session = response.status == 400 and ("session id" in text or "not initialized" in text)
-    if in_session and rejected.code != -32601 and (response.status == 404 or unknown_session):
-        raise Expired(f"{endpoint.origin} ended the session (HTTP {response.status})")
-    raise rejected
 
 
 class Streamable:
@@ -148,11 +116,16 @@ class Streamable:
     async def _resume(self, reader: EventReader, answer: Answer) -> None:
         """Fetch the rest of a stream. This never makes the server run the request again."""
         fruitless = 0
-        while fruitless < MAX_RESUMPTIONS and not answer.done():
+        while fruitless < limits.MAX_RESUMPTIONS and not answer.done():
             last_id = reader.last_id
             await asyncio.sleep(_pause(reader, fruitless))
-            if not await self._get(reader, asyncio.Event()):
-                return
+            try:
+                if not await self._get(reader, asyncio.Event()):
+                    return
+            except (Expired, Unauthorized) as failure:  # Said of this GET, and not of the request.
+                raise Failure(
+                    f"the request may have run, but its answer is lost: {failure}"
+                ) from None
             fruitless = fruitless + 1 if reader.last_id == last_id else 0
 
     async def _listen(self, tried: asyncio.Event) -> None:
@@ -164,6 +137,10 @@ class Streamable:
             try:
                 if not await self._get(reader, tried):
                     return
+            except Unauthorized:
+                tried.set()
+                self._endpoint.admitted.clear()
+                await self._endpoint.admitted.wait()
             except Failure:
                 reader.last_id = ""  # or the event that was too large would come again
             failures = failures + 1 if clock() - started < 1 else 0

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from broker.http.listener.limits import Limits
+from broker.http.limits import ListenerLimits
 from broker.http.listener.server import listen
 from herkos.serving.service import Service
 from herkos.settings.schema import Settings
@@ -124,7 +124,7 @@ def start_listener(cleanup, tmp_path):
             def run_session(fd):
                 service.run_session(fd, fd, stop_fd)
 
-            chosen = Limits(**{"max_message": 1 << 26, **(limits or {})})
+            chosen = ListenerLimits(**{"max_message": 1 << 26, **(limits or {})})
             asyncio.run(listen(("127.0.0.1", 0), TOKEN, run_session, chosen, stop_fd, ports.put))
 
         if "url" not in flags:

@@ -4,8 +4,8 @@ import socket
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from broker.http.listener.admission import Door, Refusal
-from broker.http.listener.limits import Limits
+from broker.http.limits import ListenerLimits
+from broker.http.listener.admission import Admission, Refusal
 from tests.broker.http.talk import (
     HELLO,
     META,
@@ -87,11 +87,11 @@ def test_local_and_container_names_are_accepted(start_listener):
 
 
 def test_beyond_loopback_any_address_and_the_machines_name_are_accepted():
-    door = Door("0.0.0.0", TOKEN, Limits(1024))
+    admission = Admission("0.0.0.0", TOKEN, ListenerLimits(1024))
 
     def admit(host):
         headers = {"Host": f"{host}:8931", "Authorization": f"Bearer {TOKEN}"}
-        door.admit(make_mocked_request("POST", "/mcp", headers))
+        admission.admit(make_mocked_request("POST", "/mcp", headers))
 
     for host in ("192.0.2.1", "[2001:db8::1]", socket.gethostname()):
         admit(host)

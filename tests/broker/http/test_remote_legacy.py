@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from broker.http.remote import router
+from broker.http import limits
 from tests.broker.http.talk import HELLO, META, PATIENCE, call, echoed, message, until
 from tests.support.fake_http import FakeHttp
 
@@ -52,7 +52,7 @@ def test_calls_run_side_by_side_and_streams_are_relayed_as_they_come(server, con
 
 
 def test_calls_past_the_limit_wait_and_can_be_cancelled(server, connect, monkeypatch):
-    monkeypatch.setattr(router, "MAX_IN_FLIGHT", 2)
+    monkeypatch.setattr(limits, "MAX_IN_FLIGHT", 2)
     server.routes["tools/call"] = lambda request: request.wait_for_hang_up()
     client = connect()
     client.send(call(1), call(2), call(3), message("ping", 4))

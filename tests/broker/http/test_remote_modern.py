@@ -1,6 +1,6 @@
 import json
 
-from broker.http.remote import router
+from broker.http import limits
 from tests.broker.http.talk import META, MODERN, call, message, until
 
 
@@ -60,7 +60,7 @@ def test_cancelling_closes_the_stream_and_posts_nothing(server, connect):
 
 
 def test_subscriptions_do_not_crowd_out_calls(server, connect, monkeypatch):
-    monkeypatch.setattr(router, "MAX_IN_FLIGHT", 1)
+    monkeypatch.setattr(limits, "MAX_IN_FLIGHT", 1)
     server.routes["subscriptions/listen"] = lambda request: request.wait_for_hang_up()
     client = connect()
     client.send(message("subscriptions/listen", 1, _meta=META))

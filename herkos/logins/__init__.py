@@ -1,0 +1,1 @@
+"""OAuth logins: where they are kept, how they are made, and how brokers share them."""

@@ -1,0 +1,115 @@
+"""A broker's view of a login that other brokers, `login` and `logout` change as it runs."""
+
+import asyncio
+import json
+import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from yarl import URL
+
+from broker.http.oauth.challenge import Challenge, joined_scopes
+from broker.http.remote.failures import Failure, Unauthorized
+from broker.http.tasks import in_thread
+from broker.platform.child import start_detached
+from herkos.errors import HerkosError
+from herkos.logins.store import VERSION, Demand, LoginStore, Record
+
+# It imports from where this process does, whatever variables were set for the server.
+_REFRESH = "import sys; sys.path[:] = sys.argv[1:]; from herkos.logins.refresh import main; main()"
+
+
+class StoredTokens:
+    """The `TokenSource` of `serve --url`. It reads the login's file again for each request."""
+
+    def __init__(self, url: URL, env: Mapping[str, str]) -> None:
+        self._store = LoginStore(url)
+        self._env = dict(env)
+        self._record: Record | None = None
+        self._token: str | None = None
+        self._loading = asyncio.Lock()
+        self._refreshing: asyncio.Future[str] | None = None
+        self._refreshed_ahead: str | None = None
+
+    async def current(self) -> str | None:
+        record = await self._load()
+        if record and record.login.is_due(time.time()) and self._refreshed_ahead != record.revision:
+            self._refreshed_ahead = record.revision
+            with suppress(Failure):  # The old token may still do, and the server will say if not.
+                await self.refresh()
+        return self._token
+
+    async def refresh(self) -> str | None:
+        record = self._record
+        if record and record.login.can_refresh and not record.login.ended:
+            if self._refreshing is None or self._refreshing.done():
+                work = in_thread(lambda: self._refresh_in_turn(record.revision))
+                self._refreshing = asyncio.ensure_future(work)
+            if reason := await asyncio.shield(self._refreshing):
+                raise Failure(
+                    f"the login to {self._store.url.origin()} could not be refreshed: {reason};"
+                    f" try again, or {self._advice()}"
+                )
+            await self._load()
+        return self._token
+
+    def login_needed(self, challenge: Challenge, lacks_scope: bool) -> Unauthorized:
+        record, origin = self._record, self._store.url.origin()
+        self._note(challenge, lacks_scope)
+        if record is None:
+            cause = f"{origin} answered HTTP 401 and wants an OAuth login"
+        elif lacks_scope:
+            cause = f"{origin} answered HTTP 403, since the OAuth login has too narrow a scope"
+        else:
+            cause = f"the OAuth login to {origin} has expired or was revoked"
+        return Unauthorized(f"{cause}; {self._advice()}")
+
+    def login_command(self) -> str:
+        return self._store.command()
+
+    def _advice(self) -> str:
+        return f"ask the user to run `{self._store.command()}`"
+
+    async def _load(self) -> Record | None:
+        async with self._loading:
+            try:
+                record = self._store.read()
+                if record is None:
+                    self._token = None
+                elif self._record is None or record.revision != self._record.revision:
+                    secrets = await in_thread(lambda: self._store.secrets_of(record))
+                    self._token = secrets.access_token
+            except HerkosError as error:
+                raise Unauthorized(f"{error}; {self._advice()}") from None
+            self._record = record
+            return record
+
+    def _refresh_in_turn(self, revision: str) -> str:
+        """Returns why it failed, if it did. Taking turns saves the others a process each."""
+        try:
+            with self._store.locked("turn"):
+                record = self._store.read()
+                if record is None or record.revision != revision or record.login.ended:
+                    return ""
+                job = {"url": str(self._store.url), "revision": revision, "env": self._env}
+                argv = [sys.executable, "-I", "-c", _REFRESH, *sys.path]
+                helper = start_detached(argv, os.environ)
+                reason = helper.communicate(json.dumps(job).encode())[0].decode(errors="replace")
+        except (HerkosError, OSError) as error:
+            return str(error)
+        return reason or (f"it ended with status {helper.returncode}" if helper.returncode else "")
+
+    def _note(self, challenge: Challenge, lacks_scope: bool) -> None:
+        earlier = self._store.demand() or Demand(VERSION, "")
+        demand = Demand(
+            VERSION,
+            str(self._store.url),
+            joined_scopes(earlier.scopes, challenge.scopes),
+            challenge.resource_metadata or earlier.resource_metadata,
+            lacks_scope or earlier.lacks_scope,
+            self._record.revision if self._record and not lacks_scope else None,
+        )
+        with suppress(OSError):
+            self._store.note(demand)
