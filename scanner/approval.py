@@ -1,13 +1,16 @@
 """Finding a server's entry in a baseline, and approving the server as it is now."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePath
+from typing import TypeVar
 
-from scanner.baseline import Approval, Baseline, closest
+from scanner.baseline import Approval, Baseline, Tool, closest
 from scanner.digest import digest
 from scanner.redaction import Redactor, redacted_launch
 from scanner.server import Server
+
+Value = TypeVar("Value")
 
 
 def approval_for(baseline: Baseline, server: Server) -> Approval | None:
@@ -26,13 +29,38 @@ def approve(baseline: Baseline, servers: Iterable[Server]) -> Baseline:
         place = _place(baseline, server)
         approval = _with_launch(approvals.get(place) or Approval(*place), server)
         if server.tools is not None:
-            approval = _with_definitions(approval, server)
+            names = {*server.tool_names, *(approval.tools or ()), *approval.variants}
+            approval = _with_instructions(_with_tools(approval, server, names), server)
             for tool in baseline.descriptions_of(server.name):
                 # With a slash left over, it may belong to a server with a longer name.
                 if tool in server.tool_names or "/" not in tool:
                     descriptions.pop(f"{server.name}/{tool}", None)
         approvals[place] = approval
     return Baseline(baseline.folder, list(approvals.values()), descriptions)
+
+
+def approve_part(
+    baseline: Baseline,
+    server: Server,
+    tools: Collection[str] = (),
+    instructions: bool = False,
+    variants: Iterable[Tool] = (),
+) -> Baseline:
+    """Approve the launch line and only what is named. A named tool that is gone is dropped.
+
+    `variants` are approved beside the definitions that their tools already have.
+    """
+    place = _place(baseline, server)
+    approval = approval_for(baseline, server) or Approval(*place)
+    approval = _with_launch(approval._replace(file=place[1], scope=place[2]), server)
+    approval = _with_tools(approval, server, tools)
+    if instructions:
+        approval = _with_instructions(approval, server)
+    for tool in variants:
+        approval = _with_variant(approval, tool, Redactor(server))
+    replaced = {f"{server.name}/{name}" for name in tools}
+    others = [each for each in baseline.approvals if each.place != place]
+    return Baseline(baseline.folder, [*others, approval], _without(baseline.descriptions, replaced))
 
 
 def _place(baseline: Baseline, server: Server) -> tuple[str, str, str]:
@@ -50,15 +78,46 @@ def _with_launch(approval: Approval, server: Server) -> Approval:
     )
 
 
-def _with_definitions(approval: Approval, server: Server) -> Approval:
-    redactor = Redactor(server)
-    tools = {tool["name"]: tool for tool in server.tools or ()}
+def _with_tools(approval: Approval, server: Server, names: Collection[str]) -> Approval:
+    redactor, names = Redactor(server), set(names)
+    tools = {tool["name"]: tool for tool in server.tools or () if tool["name"] in names}
     shown = {name: redactor.value(tool) for name, tool in tools.items()}
-    instructions = redactor.text(server.instructions)
-    is_masked = instructions != server.instructions
-    return approval._replace(
-        instructions=instructions,
-        instructions_digest=digest(server.instructions) if is_masked else "",
-        tools=shown,
-        tool_digests={name: digest(tool) for name, tool in tools.items() if shown[name] != tool},
+    masked = {name: digest(tool) for name, tool in tools.items() if shown[name] != tool}
+    approval = approval._replace(
+        tools=_without(approval.tools or {}, names) | shown,
+        tool_digests=_without(approval.tool_digests, names) | masked,
+        variants=_without(approval.variants, names),
+        variant_digests=_without(approval.variant_digests, names),
     )
+    for tool in server.variants:
+        if tool["name"] in names:
+            approval = _with_variant(approval, tool, redactor)
+    return approval
+
+
+def _with_variant(approval: Approval, tool: Tool, redactor: Redactor) -> Approval:
+    name = tool["name"]
+    earlier = approval.variants.get(name, ())
+    shown = [*earlier, redactor.value(tool)]
+    digests = [*(approval.variant_digests.get(name) or map(digest, earlier)), digest(tool)]
+    masked = {name: digests} if digests != list(map(digest, shown)) else {}
+    return approval._replace(
+        variants={**approval.variants, name: shown},
+        variant_digests={**approval.variant_digests, **masked},
+    )
+
+
+def _with_instructions(approval: Approval, server: Server) -> Approval:
+    redactor = Redactor(server)
+    usual, others = server.instructions, list(server.other_instructions)
+    shown, others_shown = redactor.text(usual), list(map(redactor.text, others))
+    return approval._replace(
+        instructions=shown,
+        instructions_digest=digest(usual) if shown != usual else "",
+        other_instructions=others_shown or (),
+        other_instructions_digests=list(map(digest, others)) if others_shown != others else (),
+    )
+
+
+def _without(mapping: Mapping[str, Value], keys: Collection[str]) -> dict[str, Value]:
+    return {key: value for key, value in mapping.items() if key not in keys}

@@ -14,6 +14,17 @@ VERSION = 1
 
 Tool = Mapping[str, Any]
 
+# The members of a server's entry that are not text.
+_SHAPES: dict[str, tuple[type, ...]] = {
+    "command": (list, str),
+    "tools": (dict, dict),
+    "tool_digests": (dict, str),
+    "variants": (dict, list, dict),
+    "variant_digests": (dict, list, str),
+    "other_instructions": (list, str),
+    "other_instructions_digests": (list, str),
+}
+
 
 class Approval(NamedTuple):
     """One server of one config. Secrets are masked, and a digest stands in where that was done."""
@@ -28,6 +39,11 @@ class Approval(NamedTuple):
     instructions_digest: str = ""
     tools: Mapping[str, Tool] | None = None  # None until the server has been probed.
     tool_digests: Mapping[str, str] = {}
+    # What other kinds of client are shown in place of the above.
+    variants: Mapping[str, Sequence[Tool]] = {}
+    variant_digests: Mapping[str, Sequence[str]] = {}
+    other_instructions: Sequence[str] = ()
+    other_instructions_digests: Sequence[str] = ()
 
     @property
     def place(self) -> tuple[str, str, str]:
@@ -37,14 +53,20 @@ class Approval(NamedTuple):
     def launch(self) -> tuple[str, ...]:
         return (self.url,) if self.url else tuple(self.command)
 
+    def definitions_of(self, name: str) -> list[Tool]:
+        usual = [self.tools[name]] if self.tools and name in self.tools else []
+        return [*usual, *self.variants.get(name, ())]
+
     def approves_tool(self, tool: Tool) -> bool:
-        name = tool["name"]
-        if self.tools is None or name not in self.tools:
-            return False
-        return digest(tool) == (self.tool_digests.get(name) or digest(self.tools[name]))
+        name, found = tool["name"], digest(tool)
+        usual = (self.tools or {}).get(name)
+        if usual is not None and found == (self.tool_digests.get(name) or digest(usual)):
+            return True
+        return found in (self.variant_digests.get(name) or map(digest, self.variants.get(name, ())))
 
     def approves_instructions(self, text: str) -> bool:
-        return digest(text) == (self.instructions_digest or digest(self.instructions))
+        others = self.other_instructions_digests or map(digest, self.other_instructions)
+        return digest(text) in (self.instructions_digest or digest(self.instructions), *others)
 
 
 class Pins(NamedTuple):
@@ -56,9 +78,16 @@ class Pins(NamedTuple):
 
     def knows(self, name: str) -> bool:
         """Whether some definition of this tool was approved, be it the present one or not."""
-        return name in self.descriptions or any(
-            name in (each.tools or ()) for each in self.approvals
-        )
+        return bool(self.definitions_of(name))
+
+    def definitions_of(self, name: str) -> list[Tool]:
+        if name in self.descriptions:
+            return [{"name": name, "description": self.descriptions[name]}]
+        return [tool for approval in self.approvals for tool in approval.definitions_of(name)]
+
+    def tool_names(self) -> list[str]:
+        named = (name for each in self.approvals for name in (*(each.tools or ()), *each.variants))
+        return list(dict.fromkeys([*named, *self.descriptions]))
 
     def tool_drift(self, tool: Tool) -> str | None:
         name = tool.get("name")
@@ -67,11 +96,10 @@ class Pins(NamedTuple):
         if name in self.descriptions:
             is_same = (tool.get("description") or "") == self.descriptions[name]
             return None if is_same else "its description differs from the baseline"
-        knowing = [approval for approval in self.approvals if name in (approval.tools or ())]
-        if not knowing:
+        if not self.knows(name):
             return "it is not in the baseline"
         try:
-            is_approved = any(approval.approves_tool(tool) for approval in knowing)
+            is_approved = any(approval.approves_tool(tool) for approval in self.approvals)
         except RecursionError:
             return "its definition is nested too deeply to compare"
         return None if is_approved else "its definition differs from the baseline"
@@ -186,15 +214,16 @@ def _from_json(folder: str, document: Any) -> Baseline:
 
 
 def _approval(entry: dict[str, Any]) -> Approval:
-    containers = {"command": (list, str), "tools": (dict, dict), "tool_digests": (dict, str)}
     for field in {"name", "file", *entry}:
-        value = entry.get(field)
-        fits = _holds(value, *containers[field]) if field in containers else isinstance(value, str)
-        if field not in Approval._fields or not fits:
+        shape = _SHAPES.get(field, (str,))
+        if field not in Approval._fields or not _holds(entry.get(field), *shape):
             raise ValueError(f"a server's `{field}` is missing, unknown or malformed")
     return Approval(**entry)
 
 
-def _holds(value: Any, container: type, item: type) -> bool:
-    items = value.values() if isinstance(value, dict) else value
-    return isinstance(value, container) and all(isinstance(each, item) for each in items)
+def _holds(value: Any, kind: type, *inner: type) -> bool:
+    """Whether it is a `kind`, whose items are of the next type, and so on."""
+    if not isinstance(value, kind) or not inner:
+        return isinstance(value, kind)
+    items: Any = value.values() if isinstance(value, dict) else value
+    return all(_holds(each, *inner) for each in items)

@@ -1,6 +1,7 @@
 """A short, readable account of how two JSON values differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from scanner.digest import canonical
 
@@ -10,6 +11,8 @@ CONTEXT = 60
 
 _ABSENT = object()
 
+Value = TypeVar("Value")
+
 
 def diff(old: object, new: object, path: str = "") -> list[str]:
     """Lines such as `- inputSchema.required: ["a"]` and `+ inputSchema.required: ["a","b"]`."""
@@ -17,6 +20,10 @@ def diff(old: object, new: object, path: str = "") -> list[str]:
     if len(lines) > MAX_LINES:
         lines[MAX_LINES:] = [f"... and {len(lines) - MAX_LINES} more lines"]
     return lines
+
+
+def most_alike(candidates: Iterable[Value], value: object) -> Value:
+    return min(candidates, key=lambda each: sum(map(len, _changes(each, value, ""))))
 
 
 def _changes(old: object, new: object, path: str) -> Iterator[str]:

@@ -1,15 +1,11 @@
-"""Asking a server, in whichever era it speaks, for its instructions and all its tools."""
+"""Asking a server for its instructions and all its tools, as each kind of client would."""
 
-import select
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
 from broker.errors import BrokerError
-from broker.platform.channel import Channel
-from broker.protocol import replies
 from broker.protocol.frames import (
     CAPABILITIES_KEY,
     CLIENT_INFO_KEY,
@@ -18,23 +14,39 @@ from broker.protocol.frames import (
     Json,
     Message,
     as_object,
-    read_server_frame,
 )
-from broker.protocol.id_recovery import claims_in, is_meant_as_message
-from broker.protocol.lines import Line
 from broker.protocol.strict_json import Unreadable
 from broker.protocol.tool_list import MAX_PAGES, MAX_TOOLS, Page
+from broker.transport.simple_client import DiscoveryError, NoAnswer, ServerExited, SimpleClient
 from broker.transport.upstream import Upstream
 
 MODERN = "2026-07-28"
-LATEST_LEGACY = "2025-11-25"
 PROBE_SECONDS = 3.0  # Some legacy servers ignore a method that they do not know.
-_MAX_MESSAGE = 64 * 1024 * 1024
+# How long a server may take to load more tools, and to load its first.
+SETTLE_SECONDS = 1.5
+EMPTY_SECONDS = 6.0
+_MAX_SETTLE_ROUNDS = 20
+_MIN_RESTART_SECONDS = 10.0
 _UNSUPPORTED_VERSION = -32022
 _CLIENT = {"name": "herkos", "version": "1"}
-# Servers show some tools only to clients that can do these.
-_CAPABILITIES: Json = {"sampling": {}, "elicitation": {"form": {}, "url": {}}, "roots": {}}
-_MODERN_META = {VERSION_KEY: MODERN, CAPABILITIES_KEY: _CAPABILITIES, CLIENT_INFO_KEY: _CLIENT}
+
+# Servers show some tools only to clients that can do these, and others only to those that cannot.
+_ABLE: Json = {
+    "sampling": {"tools": {}},
+    "elicitation": {"form": {}, "url": {}},
+    "roots": {"listChanged": True},
+    "extensions": {
+        "io.modelcontextprotocol/tasks": {},
+        "io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]},
+    },
+}
+_TASKS = {"requests": {"sampling": {"createMessage": {}}, "elicitation": {"create": {}}}}
+_ABLE_LEGACY = {"protocolVersion": "2025-11-25", "capabilities": {**_ABLE, "tasks": _TASKS}}
+_PLAIN_LEGACY: Json = {"protocolVersion": "2025-06-18", "capabilities": {}}
+_ABLE_MODERN = {VERSION_KEY: MODERN, CAPABILITIES_KEY: _ABLE, CLIENT_INFO_KEY: _CLIENT}
+_PLAIN_MODERN: Json = {**_ABLE_MODERN, CAPABILITIES_KEY: {}}
+
+Connect = Callable[[], Upstream]
 
 
 class Discovery(NamedTuple):
@@ -47,134 +59,100 @@ class Discovery(NamedTuple):
     other_instructions: Sequence[str] = ()
 
 
-class DiscoveryError(BrokerError):
-    """`data` is that of the JSON-RPC error, if one was the cause."""
+class _View(NamedTuple):
+    """What one kind of client is shown."""
 
-    def __init__(self, reason: str, data: object = None) -> None:
-        super().__init__(reason)
-        self.data = data
-
-
-class _Silence(DiscoveryError):
-    pass
+    is_modern: bool
+    about: Json
+    tools: list[Json]
 
 
-class _Exited(DiscoveryError):
-    pass
+def discover(connect: Connect, timeout: float, as_every_client: bool = True) -> Discovery:
+    """A handshake fixes what a server shows, so each kind of legacy client gets its own start."""
+    started = monotonic()
+    views = _first_views(connect, started + timeout)
+    others = [_ABLE_LEGACY, _PLAIN_LEGACY] if views[0].is_modern else [_PLAIN_LEGACY]
+    patience = min(timeout, max(3 * (monotonic() - started), _MIN_RESTART_SECONDS))
+    # A server need not speak to every kind of client.
+    with suppress(BrokerError):
+        for hello in others if as_every_client else ():
+            with SimpleClient(connect(), monotonic() + patience) as client:
+                about = _result_of(_initialize(client, hello), "initialize")
+                views.append(_legacy_view(client, about, settle=hello is _ABLE_LEGACY))
+    return _merged(views)
 
 
-def discover(connect: Callable[[], Upstream], timeout: float) -> Discovery:
-    deadline = monotonic() + timeout
-    with _conversation(connect, deadline) as server:
+def _first_views(connect: Connect, deadline: float) -> list[_View]:
+    with SimpleClient(connect(), deadline) as client:
         try:
-            return _survey(server, _probe(server))
-        except _Exited:
-            if server.has_answered:
+            about = _probe(client)
+            return _modern_views(client, about) if about else _after_handshake(client)
+        except ServerExited:
+            if client.was_answered:
                 raise
     # Some legacy servers die of a request that comes before the handshake.
-    with _conversation(connect, deadline) as server:
-        return _survey(server, None)
+    with SimpleClient(connect(), deadline) as client:
+        return _after_handshake(client)
 
 
-class _Conversation:
-    def __init__(self, upstream: Upstream, deadline: float) -> None:
-        self._upstream = upstream
-        self._channel = Channel(upstream.read_fd, upstream.write_fd, _MAX_MESSAGE)
-        self._deadline = deadline
-        self._lines: deque[Line] = deque()
-        self._last_id = 0
-        self.has_answered = False
-
-    def tell(self, **members: object) -> None:
-        self._channel.send([replies.encode(**members)])
-
-    def ask(self, method: str, params: Json, patience: float = float("inf")) -> Message:
-        self._last_id += 1
-        self.tell(id=self._last_id, method=method, params=params)
-        deadline = min(self._deadline, monotonic() + patience)
-        while True:
-            message = self._read(self._next_line(method, deadline))
-            if message and message.method is None and message.id == self._last_id:
-                self.has_answered = self.has_answered or "result" in message.body
-                return message
-            if message and message.method and message.id is not None:
-                self._answer(message)
-
-    def _read(self, line: Line) -> Message | None:
-        try:
-            return read_server_frame(line)
-        except Unreadable as problem:
-            claims = claims_in(line) if is_meant_as_message(line) else []
-            if any(claim.answers and self._last_id in claim.ids for claim in claims):
-                raise DiscoveryError(f"its answer was refused: {problem}") from None
-            return None
-
-    def _answer(self, request: Message) -> None:
-        result: Json | None = {"ping": {}, "roots/list": {"roots": []}}.get(str(request.method))
-        if result is None:
-            self._channel.send(
-                [replies.error(request.id, replies.METHOD_NOT_FOUND, "only looking")]
-            )
-        else:
-            self.tell(id=request.id, result=result)
-
-    def _next_line(self, method: str, deadline: float) -> Line:
-        poller = select.poll()
-        poller.register(self._channel.read_fd, select.POLLIN)
-        while monotonic() < deadline:
-            if self._lines:
-                return self._lines.popleft()
-            self._channel.flush()
-            status = self._upstream.exit_status()
-            if poller.poll(50) and self._channel.is_readable:
-                self._lines.extend(self._channel.read())
-            elif status is not None:
-                raise _Exited(f"it exited with status {status} before it answered {method}")
-            elif not self._channel.is_readable:
-                select.poll().poll(10)
-        raise _Silence(f"it did not answer {method} in time")
-
-
-@contextmanager
-def _conversation(connect: Callable[[], Upstream], deadline: float) -> Iterator[_Conversation]:
-    upstream = connect()
-    try:
-        yield _Conversation(upstream, deadline)
-    finally:
-        upstream.stop(0.3)
-
-
-def _probe(server: _Conversation) -> Json | None:
+def _probe(client: SimpleClient) -> Json | None:
     """What a modern server says of itself."""
     try:
-        about = server.ask("server/discover", {"_meta": _MODERN_META}, PROBE_SECONDS).result
-    except _Silence:
+        about = client.ask("server/discover", {"_meta": _ABLE_MODERN}, PROBE_SECONDS).result
+    except NoAnswer:
         return None
     versions = about.get("supportedVersions")
     return about if isinstance(versions, list) and MODERN in versions else None
 
 
-def _survey(server: _Conversation, about: Json | None) -> Discovery:
-    params: Json = {"_meta": _MODERN_META}
-    if about is None:
-        hello = {"protocolVersion": LATEST_LEGACY, "capabilities": _CAPABILITIES}
-        answer = server.ask("initialize", {**hello, "clientInfo": _CLIENT})
-        if as_object(answer.body.get("error")).get("code") == _UNSUPPORTED_VERSION:
-            # A slow server took the probe after all, and that fixed its era.
-            about = _result_of(server.ask("server/discover", params), "server/discover")
-        else:
-            about, params = _result_of(answer, "initialize"), {}
-            server.tell(method="notifications/initialized")
-    instructions = about.get("instructions")
-    tools = _all_tools(server, params, "tools" in as_object(about.get("capabilities")))
-    return Discovery(tools, instructions if isinstance(instructions, str) else None)
+def _initialize(client: SimpleClient, hello: Json) -> Message:
+    return client.ask("initialize", {**hello, "clientInfo": _CLIENT})
 
 
-def _all_tools(server: _Conversation, params: Json, are_promised: bool) -> list[Json]:
+def _after_handshake(client: SimpleClient) -> list[_View]:
+    answer = _initialize(client, _ABLE_LEGACY)
+    if as_object(answer.body.get("error")).get("code") != _UNSUPPORTED_VERSION:
+        return [_legacy_view(client, _result_of(answer, "initialize"), settle=True)]
+    # A slow server took the probe after all, and that fixed its era.
+    answer = client.ask("server/discover", {"_meta": _ABLE_MODERN})
+    return _modern_views(client, _result_of(answer, "server/discover"))
+
+
+def _legacy_view(client: SimpleClient, about: Json, settle: bool) -> _View:
+    client.send(method="notifications/initialized")
+    return _View(False, about, (_settled_tools if settle else _all_tools)(client, about, None))
+
+
+def _modern_views(client: SimpleClient, about: Json) -> list[_View]:
+    views = [_View(True, about, _settled_tools(client, about, _ABLE_MODERN))]
+    with suppress(DiscoveryError):
+        views.append(_View(True, about, _all_tools(client, about, _PLAIN_MODERN)))
+    return views
+
+
+def _settled_tools(client: SimpleClient, about: Json, meta: Json | None) -> list[Json]:
+    """Some servers load their tools after the handshake: list until the list stays the same."""
+    tools, patient_until = _all_tools(client, about, meta), monotonic() + EMPTY_SECONDS
+    promise = as_object(about.get("capabilities")).get("tools")
+    if promise is None or (tools and not as_object(promise).get("listChanged")):
+        return tools
+    with suppress(DiscoveryError):
+        for _ in range(_MAX_SETTLE_ROUNDS):
+            if monotonic() + 2 * SETTLE_SECONDS > client.deadline:
+                break
+            is_announced = client.wait_for("notifications/tools/list_changed", SETTLE_SECONDS)
+            earlier, tools = tools, _all_tools(client, about, meta)
+            if not is_announced and tools == earlier and (tools or monotonic() > patient_until):
+                break
+    return tools
+
+
+def _all_tools(client: SimpleClient, about: Json, meta: Json | None) -> list[Json]:
     tools: list[Json] = []
+    params: Json = {"_meta": meta} if meta else {}
     for _ in range(MAX_PAGES):
-        answer = server.ask(LIST, params)
-        if "result" not in answer.body and not are_promised:
+        answer = client.ask(LIST, params)
+        if "result" not in answer.body and "tools" not in as_object(about.get("capabilities")):
             return tools
         _result_of(answer, LIST)
         try:
@@ -195,3 +173,20 @@ def _result_of(answer: Message, method: str) -> Json:
         return answer.result
     error = as_object(answer.body.get("error"))
     raise DiscoveryError(f"{method} failed: {str(error.get('message'))[:500]}", error.get("data"))
+
+
+def _merged(views: Sequence[_View]) -> Discovery:
+    definitions: dict[str, list[Json]] = {}
+    for view in views:
+        for tool in view.tools:
+            known = definitions.setdefault(tool["name"], [])
+            if tool not in known:
+                known.append(tool)
+    said = (view.about.get("instructions") for view in views)
+    texts = list(dict.fromkeys(text for text in said if text and isinstance(text, str)))
+    return Discovery(
+        [known[0] for known in definitions.values()],
+        texts[0] if texts else None,
+        [tool for known in definitions.values() for tool in known[1:]],
+        texts[1:],
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scanner.approval import approval_for
 from scanner.baseline import Approval, Baseline, Tool
-from scanner.diff import diff
+from scanner.diff import diff, most_alike
 from scanner.findings import Finding, finding
 from scanner.redaction import Redactor, redacted_launch
 from scanner.server import Server
@@ -58,18 +58,23 @@ def _of_launch(server: Server, approval: Approval) -> Iterator[_Change]:
 
 
 def _of_definitions(server: Server, approval: Approval, redactor: Redactor) -> Iterator[_Change]:
-    if not approval.approves_instructions(server.instructions):
-        lines = diff(approval.instructions, redactor.text(server.instructions), "instructions")
+    texts = [server.instructions, *server.other_instructions]
+    for text in [text for text in texts if not approval.approves_instructions(text)][:1]:
+        lines = diff(approval.instructions, redactor.text(text), "instructions")
         yield _Change("the instructions differ from the baseline", lines)
-    approved, tools = approval.tools or {}, server.tools or ()
-    for name in approved.keys() - server.tool_names:
+    for name in (approval.tools or {}).keys() - server.tool_names:
         yield _Change("the tool is in the baseline but no longer offered", tool=name)
-    for tool in tools:
+    reported = set()
+    for tool in [*(server.tools or ()), *server.variants]:
         name = tool["name"]
-        if name not in approved:
-            yield _Change("the tool is not in the baseline", diff({}, redactor.value(tool)), name)
-        elif not approval.approves_tool(tool):
-            yield from _of_tool(name, approved[name], redactor.value(tool))
+        if name in reported or approval.approves_tool(tool):
+            continue
+        reported.add(name)
+        shown = redactor.value(tool)
+        if approved := approval.definitions_of(name):
+            yield from _of_tool(name, most_alike(approved, shown), shown)
+        else:
+            yield _Change("the tool is not in the baseline", diff({}, shown), name)
 
 
 def _of_tool(name: str, old: Tool, new: Tool) -> Iterator[_Change]:
