@@ -8,12 +8,12 @@ from typing import TypeVar
 from scanner.baseline import Approval, Baseline, Tool, closest
 from scanner.digest import digest
 from scanner.redaction import Redactor, redacted_launch
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 Value = TypeVar("Value")
 
 
-def approval_for(baseline: Baseline, server: Server) -> Approval | None:
+def approval_for(baseline: Baseline, server: ScannedServer) -> Approval | None:
     """Its own entry, else the nearest of its name: a config can be moved or copied."""
     place = _place(baseline, server)
     named = [each for each in baseline.approvals if each.name == server.name]
@@ -21,7 +21,7 @@ def approval_for(baseline: Baseline, server: Server) -> Approval | None:
     return next(iter(own or closest(named, redacted_launch(server))), None)
 
 
-def approve(baseline: Baseline, servers: Iterable[Server]) -> Baseline:
+def approve(baseline: Baseline, servers: Iterable[ScannedServer]) -> Baseline:
     """Other entries stay, and so do the approved definitions of a server that was not probed."""
     approvals = {approval.place: approval for approval in baseline.approvals}
     descriptions = dict(baseline.descriptions)
@@ -41,7 +41,7 @@ def approve(baseline: Baseline, servers: Iterable[Server]) -> Baseline:
 
 def approve_part(
     baseline: Baseline,
-    server: Server,
+    server: ScannedServer,
     tools: Collection[str] = (),
     instructions: bool = False,
     variants: Iterable[Tool] = (),
@@ -63,13 +63,13 @@ def approve_part(
     return Baseline(baseline.folder, [*others, approval], _without(baseline.descriptions, replaced))
 
 
-def _place(baseline: Baseline, server: Server) -> tuple[str, str, str]:
+def _place(baseline: Baseline, server: ScannedServer) -> tuple[str, str, str]:
     file = PurePath(os.path.relpath(os.path.realpath(server.file), baseline.folder)).as_posix()
     # Only a file with several projects needs the scope to tell its servers apart.
     return server.name, file, server.scope if server.scope not in ("user", "project") else ""
 
 
-def _with_launch(approval: Approval, server: Server) -> Approval:
+def _with_launch(approval: Approval, server: ScannedServer) -> Approval:
     launch = redacted_launch(server)
     return approval._replace(
         served_as=server.served_as if server.served_as != server.name else "",
@@ -78,7 +78,7 @@ def _with_launch(approval: Approval, server: Server) -> Approval:
     )
 
 
-def _with_tools(approval: Approval, server: Server, names: Collection[str]) -> Approval:
+def _with_tools(approval: Approval, server: ScannedServer, names: Collection[str]) -> Approval:
     redactor, names = Redactor(server), set(names)
     tools = {tool["name"]: tool for tool in server.tools or () if tool["name"] in names}
     shown = {name: redactor.value(tool) for name, tool in tools.items()}
@@ -107,7 +107,7 @@ def _with_variant(approval: Approval, tool: Tool, redactor: Redactor) -> Approva
     )
 
 
-def _with_instructions(approval: Approval, server: Server) -> Approval:
+def _with_instructions(approval: Approval, server: ScannedServer) -> Approval:
     redactor = Redactor(server)
     usual, others = server.instructions, list(server.other_instructions)
     shown, others_shown = redactor.text(usual), list(map(redactor.text, others))

@@ -40,7 +40,7 @@ _ABLE: Json = {
         "io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]},
     },
 }
-_TASKS = {"requests": {"sampling": {"createMessage": {}}, "elicitation": {"create": {}}}}
+_TASKS: Json = {"requests": {"sampling": {"createMessage": {}}, "elicitation": {"create": {}}}}
 _ABLE_LEGACY = {"protocolVersion": "2025-11-25", "capabilities": {**_ABLE, "tasks": _TASKS}}
 _PLAIN_LEGACY: Json = {"protocolVersion": "2025-06-18", "capabilities": {}}
 _ABLE_MODERN = {VERSION_KEY: MODERN, CAPABILITIES_KEY: _ABLE, CLIENT_INFO_KEY: _CLIENT}

@@ -1,6 +1,5 @@
 """The least MCP client that can look at a server: one request at a time, until a deadline."""
 
-import select
 from collections import deque
 from time import monotonic
 
@@ -14,6 +13,7 @@ from broker.protocol.strict_json import Unreadable
 from broker.transport.upstream import Upstream
 
 _MAX_MESSAGE = 64 * 1024 * 1024
+_POLL_SECONDS = 0.05
 
 
 class DiscoveryError(BrokerError):
@@ -47,6 +47,7 @@ class SimpleClient:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._channel.restore()
         self._upstream.stop(0.3)
 
     def send(self, **members: object) -> None:
@@ -98,17 +99,12 @@ class SimpleClient:
             self.send(id=request.id, result=result)
 
     def _next_line(self, deadline: float, awaited: str) -> Line | None:
-        poller = select.poll()
-        poller.register(self._channel.read_fd, select.POLLIN)
         while monotonic() < deadline:
             if self._lines:
                 return self._lines.popleft()
-            self._channel.flush()
             status = self._upstream.exit_status()
-            if poller.poll(50) and self._channel.is_readable:
+            if self._channel.wait_for_input(_POLL_SECONDS):
                 self._lines.extend(self._channel.read())
             elif status is not None:
                 raise ServerExited(f"it exited with status {status} before it {awaited}")
-            elif not self._channel.is_readable:
-                select.poll().poll(10)
         return None

@@ -2,22 +2,44 @@
 
 import os
 import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from herkos.configs.reader import names_at
 from herkos.configs.server import Server
-from herkos.configs.variables import expand
+from herkos.configs.syntax.tree import names_at
+from herkos.configs.variables import Scope, expand
 from herkos.errors import HerkosError
-from herkos.probing.probe import Target
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
-from herkos.settings.policy_file import with_policy
-from herkos.settings.schema import Settings
+from herkos.settings.policy_file import read_policy, with_policy
+from herkos.settings.schema import DEFAULTS, Settings
+from scanner.secrets import find_secrets
 
-_ALWAYS_PASSED = ("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
+# What a client passes on even if it drops the rest, on POSIX and on Windows.
+_ALWAYS_PASSED = {
+    *("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"),
+    *("APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROGRAMFILES"),
+    *("SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE"),
+}
+_LOOKS_SECRET = re.compile(
+    "TOKEN|SECRET|PASSW|KEY|AUTH|CRED|PRIVATE|CERT|CLIENT_ID|CONNECTION_STRING|WEBHOOK"
+    "|DATABASE_URL|DB_URI",
+    re.IGNORECASE,
+)
+
+
+class Target(NamedTuple):
+    """`settings.command` is run as it is; without one, `settings.url` is asked."""
+
+    settings: Settings
+    env: Mapping[str, str]
+    cwd: str | None = None
 
 
 def target_of(server: Server, settings: Settings | None = None) -> Target:
     """The real server, not its wrap. `settings` stands in for the flags of the wrap."""
-    env = _environment(server, dict(os.environ))
+    # The client itself reads a remote entry's variables, from its whole environment.
+    is_started = server.transport == "stdio"
+    env = _environment(server, _passed_on(server) if is_started else dict(os.environ))
     settings = (settings or server.settings or Settings())._replace(command=server.command)
     if server.transport == "remote" and not server.brokered:
         headers = header_variables(server)
@@ -34,12 +56,10 @@ def target_of(server: Server, settings: Settings | None = None) -> Target:
 
 def client_target_of(server: Server) -> Target:
     """The entry as it is written, wrap and all, with only the variables its client passes on."""
-    inherited = dict(os.environ)
-    if server.client.drops_env:
-        names = [*_ALWAYS_PASSED, *names_at(server.entry.value, "env_vars")]
-        inherited = {name: value for name, value in inherited.items() if name in names}
     command = tuple(expanded(server, word) for word in server.argv)
-    return Target(Settings(command=command), _environment(server, inherited), folder_of(server))
+    return Target(
+        Settings(command=command), _environment(server, _passed_on(server)), folder_of(server)
+    )
 
 
 def header_variables(server: Server) -> dict[str, str]:
@@ -55,7 +75,7 @@ def variable_for(header: str) -> str:
 
 
 def expanded(server: Server, text: str) -> str:
-    return expand(text, server.client.expands, os.environ, _workspace(server))
+    return expand(text, server.client.expands, Scope(os.environ, _workspace(server), server.file))
 
 
 def folder_of(server: Server) -> str:
@@ -70,22 +90,58 @@ def path_in(server: Server, path: str) -> str:
     return os.path.normpath(os.path.join(folder_of(server), written))
 
 
-def settings_in_force(server: Server, settings: Settings | None = None) -> Settings:
-    """The flags of its wrap, or `settings` in their place, joined with their policy file."""
+def settings_in_force(
+    server: Server, settings: Settings | None = None, rules: Mapping[str, Any] | None = None
+) -> Settings:
+    """The flags of its wrap, or `settings` in their place, joined with their policy and rules.
+
+    `rules` stands in for what the rules file holds.
+    """
     settings = settings or server.settings or Settings()
-    if not settings.policy:
-        return settings
-    policy = path_in(server, settings.policy)
+    if rules is None and settings.rules:
+        rules = read_policy(existing_file(server, settings.rules, "rules"))
+    if settings.policy:
+        policy = existing_file(server, settings.policy, "policy")
+        settings = with_policy(settings._replace(policy=policy))
+    merged: dict[str, Any] = {}
+    for field, value in (rules or {}).items():
+        given = getattr(settings, field)
+        if isinstance(given, tuple) or given == DEFAULTS[field]:
+            merged[field] = (*value, *given) if isinstance(given, tuple) else value
+    return settings._replace(**merged)
+
+
+def existing_file(server: Server, path: str, flag: str) -> str:
+    path = path_in(server, path)
     # A stranger's config could name a pipe, and reading that would never end.
-    if not os.path.isfile(policy):
-        raise HerkosError(f"there is no policy file at {policy}; check --policy")
-    return with_policy(settings._replace(policy=policy))
+    if not os.path.isfile(path):
+        raise HerkosError(f"there is no {flag} file at {path}; restore it, or check --{flag}")
+    return path
+
+
+def launch_line(server: Server) -> list[str]:
+    """The real server's command, or its URL alone, as `serve` is given it."""
+    return [expanded(server, word) for word in server.command or (server.url or "",)]
 
 
 def _workspace(server: Server) -> str:
     # ~/.claude.json keeps the entries of projects that are long gone.
     is_gone = server.project == server.scope and not os.path.isdir(server.scope)
     return server.project if server.project and not is_gone else os.getcwd()
+
+
+def _passed_on(server: Server) -> dict[str, str]:
+    """Our environment, without what the entry's client would withhold."""
+    named = {*_ALWAYS_PASSED, *map(str, names_at(server.entry.value, "env_vars"))}
+
+    def is_passed(name: str, value: str) -> bool:
+        if name in named or server.client.drops_env:
+            return name in named
+        if server.client.drops_secrets:
+            return not (_LOOKS_SECRET.search(name) or any(find_secrets(value)))
+        return True
+
+    return {name: value for name, value in os.environ.items() if is_passed(name, value)}
 
 
 def _environment(server: Server, inherited: dict[str, str]) -> dict[str, str]:

@@ -3,32 +3,48 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-Lookup = Callable[[re.Match[str], Mapping[str, str], str], str | None]
+
+class Scope(NamedTuple):
+    """What variables refer to: the client's environment, the project, and the config's file."""
+
+    env: Mapping[str, str]
+    project: str
+    config: str
 
 
-def _braced(match: re.Match[str], env: Mapping[str, str], project: str) -> str | None:
+Lookup = Callable[[re.Match[str], Scope], str | None]
+
+
+def _braced(match: re.Match[str], scope: Scope) -> str | None:
     if match["name"] == "CLAUDE_PROJECT_DIR":
-        return project
-    value = env.get(match["name"])
+        return scope.project
+    value = scope.env.get(match["name"])
     return value if value or match["default"] is None else match["default"]
 
 
-def _editor(match: re.Match[str], env: Mapping[str, str], project: str) -> str:
+def _editor(match: re.Match[str], scope: Scope) -> str:
     known = {
-        "workspaceFolder": project,
-        "workspaceRoot": project,
-        "workspaceFolderBasename": os.path.basename(project),
+        "workspaceFolder": scope.project,
+        "workspaceRoot": scope.project,
+        "workspaceFolderBasename": os.path.basename(scope.project),
         "userHome": os.path.expanduser("~"),
     }
     return known.get(match["editor"], os.sep)
 
 
-def _opencode(match: re.Match[str], env: Mapping[str, str], project: str) -> str | None:
+def _extension(match: re.Match[str], scope: Scope) -> str:
+    folder = os.path.dirname(os.path.abspath(scope.config))
+    return {"extensionPath": folder, "workspacePath": scope.project}.get(match["extension"], os.sep)
+
+
+def _opencode(match: re.Match[str], scope: Scope) -> str | None:
     if match["kind"] == "env":
-        return env.get(match["subject"], "")
+        return scope.env.get(match["subject"], "")
+    path = os.path.join(scope.project, os.path.expanduser(match["subject"]))
     try:
-        with open(os.path.join(project, os.path.expanduser(match["subject"]))) as file:
+        with open(path, encoding="utf-8") as file:
             return file.read(1 << 20).strip()
     except (OSError, ValueError):
         return None
@@ -39,25 +55,29 @@ _FORMS: dict[str, tuple[str, Lookup]] = {
         r"\$\{(?P<editor>workspace(?:Folder(?:Basename)?|Root)|userHome|pathSeparator|/)\}",
         _editor,
     ),
-    "${env:V}": (r"\$\{env:(?P<env>\w+)\}", lambda match, env, _: env.get(match["env"], "")),
+    "${extensionPath}": (
+        r"\$\{(?P<extension>extensionPath|workspacePath|pathSeparator|/)\}",
+        _extension,
+    ),
+    "${env:V}": (r"\$\{env:(?P<env>\w+)\}", lambda match, scope: scope.env.get(match["env"], "")),
     "${V}": (r"\$\{(?P<name>\w+)(?::-(?P<default>[^{}]*))?\}", _braced),
-    "$V": (r"\$(?P<bare>\w+)", lambda match, env, _: env.get(match["bare"])),
+    "$V": (r"\$(?P<bare>\w+)", lambda match, scope: scope.env.get(match["bare"])),
     "{env:V}": (r"\{(?P<kind>env|file):(?P<subject>[^{}]+)\}", _opencode),
     "${{ secrets.V }}": (
         r"\$\{\{\s*secrets\.(?P<secret>\w+)\s*\}\}",
-        lambda match, env, _: env.get(match["secret"]),
+        lambda match, scope: scope.env.get(match["secret"]),
     ),
     "~": (r"^~(?=/|$)", lambda *_: os.path.expanduser("~")),
 }
 
 
-def expand(text: str, forms: tuple[str, ...], env: Mapping[str, str], project: str) -> str:
+def expand(text: str, forms: tuple[str, ...], scope: Scope) -> str:
     """One pass, so that no value is expanded twice. What has no value stays as it is written."""
     chosen = [form for name, form in _FORMS.items() if name in forms]
 
     def replace(match: re.Match[str]) -> str:
         lookup = chosen[int(str(match.lastgroup).removeprefix("form"))][1]
-        value = lookup(match, env, project)
+        value = lookup(match, scope)
         return match[0] if value is None else value
 
     pattern = "|".join(f"(?P<form{number}>{form[0]})" for number, form in enumerate(chosen))

@@ -1,33 +1,26 @@
 """Starting servers side by side to see their tools, for `register`, `scan --probe` and `doctor`."""
 
 import os
-import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import IO, NamedTuple
 
 from broker.errors import BrokerError
-from broker.platform.child import Child, StartError
-from broker.transport.discovery import Discovery, DiscoveryError, discover
+from broker.platform.child import Child
+from broker.transport.discovery import Discovery, discover
+from broker.transport.simple_client import DiscoveryError
 from broker.transport.upstream import Upstream
+from herkos.configs.launch import Target
 from herkos.errors import HerkosError
 from herkos.serving.launch import command_words
-from herkos.settings.schema import Settings
 from herkos.text import advise, counted
 from scanner.secrets import is_secret_name, mask_secrets
 
 MAX_AT_ONCE = 16
 _STDERR_BYTES = 4000
-
-
-class Target(NamedTuple):
-    """`settings.command` is run as it is; without one, `settings.url` is asked."""
-
-    settings: Settings
-    env: Mapping[str, str]
-    cwd: str | None = None
+_STDERR_LINES = 15
 
 
 class ProbeFailure(NamedTuple):
@@ -37,15 +30,19 @@ class ProbeFailure(NamedTuple):
     stderr: str = ""
     needs_oauth: bool = False
 
+    @property
+    def stderr_lines(self) -> list[str]:
+        return [f"| {line}" for line in self.stderr.splitlines()[-_STDERR_LINES:]]
+
 
 def probe_all(
-    targets: Sequence[tuple[str, Target]], timeout: float = 60
+    targets: Sequence[tuple[str, Target]], timeout: float = 60, as_every_client: bool = True
 ) -> list[Discovery | ProbeFailure]:
     if not targets:
         return []
     advise(f"starting {', '.join(name for name, _ in targets)} (up to {timeout:g} s)")
     pool = ThreadPoolExecutor(MAX_AT_ONCE)
-    names = {pool.submit(probe, target, timeout): name for name, target in targets}
+    names = {pool.submit(probe, target, timeout, as_every_client): name for name, target in targets}
     try:
         for count, future in enumerate(as_completed(names), 1):
             found = future.result()
@@ -61,10 +58,10 @@ def probe_all(
     return [future.result() for future in names]
 
 
-def probe(target: Target, timeout: float) -> Discovery | ProbeFailure:
+def probe(target: Target, timeout: float, as_every_client: bool = True) -> Discovery | ProbeFailure:
     with tempfile.TemporaryFile() as stderr:
         try:
-            return discover(lambda: _connect(target, stderr), timeout)
+            return discover(lambda: _connect(target, stderr), timeout, as_every_client)
         except (BrokerError, HerkosError) as error:
             stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - _STDERR_BYTES))
             printed = stderr.read(_STDERR_BYTES).decode(errors="replace").strip()
@@ -83,22 +80,4 @@ def _connect(target: Target, stderr: IO[bytes]) -> Upstream:
         raise HerkosError(f"its working folder {target.cwd} does not exist")
     stderr.truncate(stderr.seek(0))
     words = command_words(target.settings.command, target.cwd or "")
-    try:
-        # Not Child.spawn: posix_spawn can neither change folder nor search another PATH.
-        process = subprocess.Popen(
-            words,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            cwd=target.cwd,
-            env=target.env,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise StartError(words[0], error) from None
-    except ValueError as error:
-        raise HerkosError(f"its launch line cannot be run: {error}") from None
-    assert process.stdin and process.stdout
-    with process.stdin, process.stdout:
-        process.returncode = 0  # From here the Child reaps it, and Popen must not.
-        return Child(process.pid, os.dup(process.stdout.fileno()), os.dup(process.stdin.fileno()))
+    return Child.spawn(words, target.env, cwd=target.cwd, stderr=stderr.fileno())

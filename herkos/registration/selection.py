@@ -3,11 +3,10 @@
 import os
 
 from herkos.configs import Config, ConfigError, Server, find_configs, read_config
-from herkos.configs.switches import apply_outside_switches
 
 
 def open_config(path: str) -> Config:
-    return apply_outside_switches(read_config(path))
+    return read_config(path)
 
 
 def open_configs(paths: tuple[str, ...]) -> tuple[list[Config], dict[str, str]]:

@@ -8,7 +8,7 @@ from scanner.baseline import Approval, Baseline, Tool
 from scanner.diff import diff, most_alike
 from scanner.findings import Finding, finding
 from scanner.redaction import Redactor, redacted_launch
-from scanner.server import Server
+from scanner.server import ScannedServer
 
 _FIX = "review the change, and approve it with --probe --update-baseline"
 
@@ -20,12 +20,12 @@ class _Change(NamedTuple):
     kind: str = "drift"
 
 
-def audit(server: Server, baseline: Baseline) -> Iterator[Finding]:
+def audit(server: ScannedServer, baseline: Baseline) -> Iterator[Finding]:
     for what, lines, tool, kind in _changes(server, baseline):
         yield finding(kind, server, what, _FIX, tool=tool, diff=lines)
 
 
-def _changes(server: Server, baseline: Baseline) -> Iterator[_Change]:
+def _changes(server: ScannedServer, baseline: Baseline) -> Iterator[_Change]:
     approval = approval_for(baseline, server)
     descriptions = baseline.descriptions_of(server.name)
     redactor = Redactor(server)
@@ -47,7 +47,7 @@ def _changes(server: Server, baseline: Baseline) -> Iterator[_Change]:
         yield _Change("the baseline has its launch line but not its tools")
 
 
-def _of_launch(server: Server, approval: Approval) -> Iterator[_Change]:
+def _of_launch(server: ScannedServer, approval: Approval) -> Iterator[_Change]:
     old, new = list(approval.launch), redacted_launch(server)
     # A manifest says nothing of how its servers start.
     if new and old != new:
@@ -57,7 +57,9 @@ def _of_launch(server: Server, approval: Approval) -> Iterator[_Change]:
             yield _Change("the launch line differs from the baseline", diff(old, new, "launch"))
 
 
-def _of_definitions(server: Server, approval: Approval, redactor: Redactor) -> Iterator[_Change]:
+def _of_definitions(
+    server: ScannedServer, approval: Approval, redactor: Redactor
+) -> Iterator[_Change]:
     texts = [server.instructions, *server.other_instructions]
     for text in [text for text in texts if not approval.approves_instructions(text)][:1]:
         lines = diff(approval.instructions, redactor.text(text), "instructions")

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from herkos.probing.probe import Target, probe
+from herkos.configs.launch import Target
+from herkos.probing.probe import probe
 from herkos.settings.schema import Settings
 from tests.support.clients import SDK_SERVER
 from tests.support.run import fake_server

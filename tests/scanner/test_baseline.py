@@ -9,13 +9,13 @@ from scanner.audits import drift
 from scanner.baseline import Baseline, format_baseline, load_baseline
 from scanner.diff import diff
 from scanner.errors import ScanError
-from scanner.server import Field, Server
+from scanner.server import Field, ScannedServer
 from tests.scanner.samples import GITHUB_TOKEN, OPAQUE, tool
 from tests.support.run import FIXTURES
 
 
 def server(name="db", file="/p/mcp.json", scope="project", command=("db-mcp",), **members):
-    return Server(name, file, 1, scope, command=command, **members)
+    return ScannedServer(name, file, 1, scope, command=command, **members)
 
 
 def approved(*servers, onto=None):

@@ -4,7 +4,6 @@ import pytest
 
 from herkos.configs import read_config
 from herkos.configs.launch import client_target_of, target_of
-from herkos.configs.switches import apply_outside_switches
 
 
 def write(path, value):
@@ -64,5 +63,5 @@ def test_servers_switched_off_in_another_file(home, tmp_path):
     write(tmp_path / ".claude/settings.local.json", {"disabledMcpjsonServers": ["b"]})
     write(home / ".gemini/mcp-server-enablement.json", {"c": {"enabled": False}})
     for file, off in ((".mcp.json", ["a", "b"]), (".gemini/settings.json", ["c"])):
-        config = apply_outside_switches(read_config(write(tmp_path / file, servers)))
+        config = read_config(write(tmp_path / file, servers))
         assert [server.name for server in config.servers if server.disabled] == off
