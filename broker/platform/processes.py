@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 
@@ -67,3 +68,13 @@ def _from_ps(pid: int) -> Process | None:
         return None
     started = "".join(fields[2:7]).replace(":", "")
     return Process(pid, started, int(fields[1]), os.path.basename(fields[7]))
+
+
+def account_home() -> str:
+    """The home folder of this process's user, whatever HOME says."""
+    if sys.platform != "win32":
+        import pwd
+
+        with suppress(KeyError):
+            return pwd.getpwuid(os.geteuid()).pw_dir
+    return os.path.expanduser("~")

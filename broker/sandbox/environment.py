@@ -15,7 +15,7 @@ _NO_PROXY_VARIABLES = ("no_proxy", "npm_config_noproxy")
 _UNKNOWN_REGISTRY = "https://unknown.invalid"
 
 
-class Runner(NamedTuple):
+class PackageRunner(NamedTuple):
     """A program that asks its registry before it runs a package, even one that it has."""
 
     name: str
@@ -26,13 +26,13 @@ class Runner(NamedTuple):
 
 
 _RUNNERS = (
-    Runner(
+    PackageRunner(
         "npx",
         "npm_config_offline",
         ("npm_config_registry",),
         (b"ENOTCACHED",),
     ),
-    Runner(
+    PackageRunner(
         "uvx",
         "UV_OFFLINE",
         ("UV_DEFAULT_INDEX", "UV_INDEX_URL"),
@@ -73,7 +73,7 @@ def cache_folders(env: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(map(os.path.abspath, folders))
 
 
-def _reaches(runner: Runner, folded: Mapping[str, str], allowed: AllowedHosts) -> bool:
+def _reaches(runner: PackageRunner, folded: Mapping[str, str], allowed: AllowedHosts) -> bool:
     chosen = (folded.get(name.lower()) for name in runner.registry_variables)
     try:
         url = urlsplit(next(filter(None, chosen), _UNKNOWN_REGISTRY))
@@ -89,4 +89,6 @@ def _proxy_variables(allowed: AllowedHosts) -> dict[str, str]:
     variables = dict.fromkeys((*_PROXY_VARIABLES, *_NPM_PROXY_VARIABLES), url)
     variables |= dict.fromkeys(_NO_PROXY_VARIABLES, direct)
     variables |= {name.upper(): value for name, value in variables.items()}
-    return variables | {"NODE_USE_ENV_PROXY": "1"}
+    # Browsers go round a proxy for loopback addresses. Playwright's do not, once it knows of one.
+    playwright = {"PLAYWRIGHT_MCP_PROXY_SERVER": url, "PLAYWRIGHT_MCP_PROXY_BYPASS": direct}
+    return variables | playwright | {"NODE_USE_ENV_PROXY": "1"}

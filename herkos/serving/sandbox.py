@@ -1,11 +1,15 @@
 """From the settings of `serve` to a sandbox that keeps Herkos's own files out of reach."""
 
 import os
-import pwd
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import PurePath
+from urllib.parse import unquote
 
+from broker.platform.files import make_private_folder
 from broker.sandbox import proxy
+from broker.sandbox.attempt_log import AttemptLog
 from broker.sandbox.environment import cache_folders
 from broker.sandbox.hosts import AllowedHosts, Destination
 from broker.sandbox.paths import is_within
@@ -14,6 +18,7 @@ from broker.sandbox.spawn import spawn
 from broker.transport.upstream import Upstream
 from herkos import default_paths
 from herkos.errors import HerkosError
+from herkos.serving.own_files import RULE_FOLDERS, absolute, own_folders, rule_paths, secret_paths
 from herkos.serving.service import notify
 from herkos.settings.schema import Settings
 
@@ -30,27 +35,29 @@ def spawn_isolated(
     settings: Settings, env: Mapping[str, str], record_event: RecordEvent
 ) -> Upstream:
     allowed = AllowedHosts(settings.allow_host)
+    cwd = _working_folder()
     files = Files(
         writable=tuple(map(_writable, settings.allow_write)),
         hidden=tuple(map(_hidden, settings.hide)),
         secret=_secrets(settings),
-        read_only=_rules_in_force(settings),
+        read_only=_rules_in_force(settings, cwd),
         caches=cache_folders(env),
     )
-    cwd = _working_folder()
     _warn_if_out_of_reach([cwd, *files.writable], files.secret)
+    if settings.rules:
+        _warn_if_rules_are_exposed(settings.rules, files)
     return spawn(settings.command, env, cwd, files, allowed, _recorder(record_event))
 
 
 def _writable(given: str) -> str:
-    path = _absolute(given)
+    path = absolute(given)
     if not os.path.exists(path):
         raise HerkosError(f"--allow-write {given} does not exist; create it first")
     return path
 
 
 def _hidden(given: str) -> str:
-    path = _absolute(given)
+    path = absolute(given)
     if not os.path.exists(path):
         notify(f"--hide {given} does not exist, and is not hidden if it appears later")
     return path
@@ -58,62 +65,68 @@ def _hidden(given: str) -> str:
 
 def _secrets(settings: Settings) -> tuple[str, ...]:
     """The default folders go whole, and are made now: a key or log may appear in them later."""
-    for folder in _own_folders(os.environ):
+    for folder in (*own_folders(), *own_folders({})):
         with suppress(OSError):
-            os.makedirs(folder, 0o700, exist_ok=True)
-    # Other sessions may run without the HOME and XDG variables that were set for this server.
-    environments: list[Mapping[str, str]] = [os.environ, {}]
-    with suppress(KeyError):
-        environments.append({"HOME": pwd.getpwuid(os.geteuid()).pw_dir})
-    defaults = [
-        path
-        for env in environments
-        for path in (
-            *_own_folders(env),
-            default_paths.default_key(env),
-            default_paths.default_receipts(env),
-        )
-    ]
-    named = (settings.key, settings.receipts, settings.token_file, settings.bearer_file)
-    paths = list(map(_absolute, [*defaults, *filter(None, named)]))
+            make_private_folder(folder)
+    paths = [*secret_paths(settings), *_keyring_sockets()]
     # Resolved here as well, since /dev/fd/N means another file to the launcher.
     return tuple({*paths, *map(os.path.realpath, paths)})
 
 
-def _own_folders(env: Mapping[str, str]) -> tuple[str, str]:
-    return os.path.dirname(default_paths.default_key(env)), default_paths.state_folder(env)
+def _keyring_sockets() -> list[str]:
+    """After a `login`, the session bus may lead to its tokens."""
+    if not os.path.isdir(os.path.join(default_paths.config_folder({}), "logins")):
+        return []
+    named = re.findall("unix:path=([^,;]+)", os.environ.get("DBUS_SESSION_BUS_ADDRESS", ""))
+    return [f"/run/user/{os.geteuid()}/bus", *map(unquote, named)]
 
 
-def _rules_in_force(settings: Settings) -> tuple[str, ...]:
-    paths = list(map(_absolute, filter(None, (settings.policy, settings.baseline, settings.index))))
-    # A folder that is ours goes whole: a journal left beside the index would be applied to it.
-    folders = [os.path.dirname(path) for path in paths]
-    return (*paths, *(folder for folder in folders if os.path.basename(folder) == ".herkos"))
+def _rules_in_force(settings: Settings, cwd: str) -> tuple[str, ...]:
+    """A folder that is ours goes whole, since its files are replaced while the server runs."""
+    paths = rule_paths(settings)
+    holders = [str(folder) for path in paths for folder in PurePath(path).parents]
+    # Other servers' rules. The project's index is left out, as a server may be its builder.
+    nearby = [os.path.expanduser("~/.herkos"), f"{cwd}/.herkos-baselines", f"{cwd}/.herkos-rules"]
+    folders = [folder for folder in holders if os.path.basename(folder) in RULE_FOLDERS]
+    return (*paths, *folders, *filter(os.path.isdir, nearby))
+
+
+def _warn_if_rules_are_exposed(rules: str, files: Files) -> None:
+    """A mount protects the file that is there now, and not one that takes its place."""
+    folder = os.path.dirname(os.path.realpath(rules))
+    is_writable = not files.writable or _is_under(folder, files.writable)
+    if is_writable and not _is_under(folder, (*files.secret, *files.read_only, *files.hidden)):
+        notify(
+            f"once {rules} is replaced, the server can change it; "
+            "keep it in a folder named .herkos-rules, or outside --allow-write"
+        )
+
+
+def _is_under(path: str, folders: tuple[str, ...]) -> bool:
+    return any(is_within(os.path.realpath(path), os.path.realpath(top)) for top in folders)
 
 
 def _warn_if_out_of_reach(wanted: list[str], secrets: tuple[str, ...]) -> None:
     for path in wanted:
-        if any(is_within(os.path.realpath(path), os.path.realpath(top)) for top in secrets):
+        if _is_under(path, secrets):
             notify(f"the server cannot use {path}, since the key or the logs are there")
 
 
 def _recorder(record_event: RecordEvent) -> Callable[[proxy.Attempt], None]:
+    log = AttemptLog(record_event)
     advised: set[Destination] = set()
 
     def record(attempt: proxy.Attempt) -> None:
-        record_event({"event": "connection", **attempt._asdict()})
+        log.record(attempt)
         where = Destination(attempt.host, attempt.port)
         if attempt.reason in _REMEDIES and where not in advised and len(advised) < _MAX_ADVISED:
             advised.add(where)
             remedy = _REMEDIES[attempt.reason].format(where)
+            if attempt.reason == proxy.PRIVATE and attempt.host == "localhost":
+                remedy = f"to open it, also add --allow-host 127.0.0.1:{attempt.port}"
             notify(f"refused a connection to {where} ({attempt.reason}); {remedy}")
 
     return record
-
-
-def _absolute(path: str) -> str:
-    """Not normalised: `link/..` is not the folder that holds `link`."""
-    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
 def _working_folder() -> str:

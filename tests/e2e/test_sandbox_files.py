@@ -138,6 +138,35 @@ def test_the_policy_in_force_can_be_read_but_not_changed(place):
     assert control("write('rules/policy.toml')") == "written"
 
 
+def test_rules_stay_out_of_reach_when_they_are_replaced(place):
+    rules = place.file(".herkos-rules/a/inside.toml", "version = 1")
+    control, isolated = place.pair("--isolate", common=["--rules", rules])
+    place.file("draft", "version = 1").replace(rules)
+    os.chown(rules, place.user.uid, -1)
+    assert isolated(f"write('{rules}')") == "EROFS"
+    assert control(f"write('{rules}')") == "written"
+    assert "is replaced" not in isolated.stderr()
+    exposed = place.start("--isolate", "--rules", place.file("rules.toml", "version = 1")).greet()
+    assert exposed("write('rules.toml')") == "EROFS"
+    assert "rules.toml is replaced, the server can change it" in exposed.stderr()
+
+
+def test_logins_and_what_brokers_share_are_hidden_wherever_the_config_folder_is(place):
+    place.env |= {"XDG_CONFIG_HOME": f"{place.home}/xdg"}
+    place.env |= {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={place.home}/bus,guid=1"}
+    names = [
+        ".config/herkos/logins/a",
+        "xdg/herkos/approvals",
+        ".local/state/herkos/agents/a",
+        "bus",
+    ]
+    paths = [place.file(name) for name in names]
+    control, isolated = place.pair("--isolate")
+    for path in paths:
+        assert control(f"read('{path}')") == "content"
+        assert isolated(f"read('{path}')") in ("ENOENT", "EACCES")
+
+
 def test_the_baseline_and_the_index_cannot_be_changed(place):
     place.file("code/a.py", "def a():\n    pass\n")
     place.file("baseline.json", '{"inside/attempt": ""}')

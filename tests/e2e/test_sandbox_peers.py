@@ -152,3 +152,23 @@ def test_a_runner_starts_from_a_warm_cache_and_explains_a_cold_one(place, publis
     assert set(place.home.glob(".[nc]*/**/*")) == cached
     assert "greeter ran" in run("--isolate")
     assert registry.connections == downloads
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium on PATH")
+@pytest.mark.parametrize("is_confined", [False, True])
+def test_playwright_reaches_an_allowed_loopback_host_and_no_other(place, is_confined):
+    allowed, other = (place.stack.enter_context(Site()) for _ in range(2))
+    allowed.pages["/"] = "text/html", b"<title>Reached</title>"
+    browser = [
+        "--headless",
+        "--isolated",
+        "--no-sandbox",
+        "--executable-path",
+        shutil.which("chromium"),
+    ]
+    flags = ["--allow-host", allowed.address, *["--allow-write", place.home] * is_confined]
+    isolated = place.start(*flags, command=[NODE_BIN / "playwright-mcp", *browser]).greet()
+    assert "Reached" in isolated.call("browser_navigate", url=allowed.url)
+    isolated.call("browser_navigate", url=other.url)
+    assert other.connections == 0
+    assert ("127.0.0.1", other.port, False) in place.connections()

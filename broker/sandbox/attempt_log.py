@@ -1,0 +1,37 @@
+"""Which connections get a record each. Without a cap, a server could fill the disk with them."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+from broker.sandbox.proxy import Attempt
+
+MAX_EVENTS = 1000  # Of allowed connections, and again of refused ones.
+MAX_DESTINATIONS = 10_000
+
+
+class AttemptLog:
+    """Past the cap, a connection is only counted, unless it opens a new destination."""
+
+    def __init__(self, record_event: Callable[[Mapping[str, object]], None]) -> None:
+        self._record_event = record_event
+        self._counts: Counter[bool] = Counter()
+        self._opened: set[Attempt] = set()
+        self._omitted = 0
+        self._next_report = 1
+
+    def record(self, attempt: Attempt) -> None:
+        """Raises OSError if the connection must not be made."""
+        is_new = attempt.allowed and attempt not in self._opened
+        if is_new and len(self._opened) >= MAX_DESTINATIONS:
+            self.record(attempt._replace(allowed=False, reason="too many destinations"))
+            raise OSError("too many destinations")
+        self._counts[attempt.allowed] += 1
+        if is_new or self._counts[attempt.allowed] <= MAX_EVENTS:
+            self._record_event({"event": "connection", **attempt._asdict()})
+            if is_new:
+                self._opened.add(attempt)
+            return
+        self._omitted += 1
+        if self._omitted == self._next_report:
+            self._next_report *= 2
+            self._record_event({"event": "connections_omitted", "count": self._omitted})
