@@ -15,7 +15,8 @@ from tests.support.run import ROOT
 ORDINARY_ID = 54321
 
 
-def _kernel_allows():
+@cache
+def kernel_allows():
     """Asked of util-linux, so that a fault of ours fails the tests rather than skips them."""
     try:
         trial = ["unshare", "-Urmnpf", "--mount-proc", "true"]
@@ -24,7 +25,7 @@ def _kernel_allows():
         return False
 
 
-needs_sandbox = pytest.mark.skipif(not _kernel_allows(), reason="no user namespaces here")
+needs_sandbox = pytest.mark.skipif(not kernel_allows(), reason="no user namespaces here")
 
 
 class User(NamedTuple):
