@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from broker.policy.rules.names import matches_loosely
 from herkos.errors import HerkosError
 from herkos.managed.policy import Layer, ManagedPolicy
 from herkos.managed.reading import WIDENING_SWITCHES
@@ -45,5 +46,5 @@ def audit(policy: ManagedPolicy, server: ScannedServer, wrap: Settings | None) -
 def _hides(layer: Layer, tool: str) -> bool:
     rules = layer.settings
     is_listed = tool in rules.allow_tool or any(fnmatchcase(tool, g) for g in rules.allow_glob)
-    is_denied = any(fnmatchcase(tool, glob) for glob in rules.deny_tool)
+    is_denied = matches_loosely(tool, rules.deny_tool)
     return is_denied or (layer.has_allowlist and not is_listed)
