@@ -41,32 +41,32 @@ def command(
       herkos log --since 1h --denied
       herkos log --since 7d --suggest
     """
-    from herkos.history.listing import FOLLOW_POLL_SECONDS, Listing
-    from herkos.history.time_parsing import parse_moment
+    from herkos.history.printer import FOLLOW_POLL_SECONDS, LogPrinter
+    from herkos.history.time_parsing import parse_time
     from herkos.history.trusted import given_or_own_keys
-    from receipts.history.calls import Selection
-    from receipts.history.watch import Watch
-    from receipts.verification.folder import Folder
+    from receipts.history.calls import CallFilter
+    from receipts.history.reader import HistoryReader
+    from receipts.verification.folder import LogFolder
 
     if suggest and (follow or denied or tool is not None):
         raise HerkosError(
             "--suggest needs every past call: leave out --follow, --denied and --tool"
         )
-    start = "" if since is None else parse_moment("--since", since)
+    start = "" if since is None else parse_time("--since", since)
     if not os.path.exists(receipts) and (follow or receipts == default_receipts()):
         advise(f"no logs yet in {receipts}")
         if not follow:
             return
     while follow and not os.path.exists(receipts):
         time.sleep(FOLLOW_POLL_SECONDS)
-    folder = Folder(receipts, given_or_own_keys(pubkey))
-    watch = Watch(folder, Selection(start, server, tool, denied))
+    folder = LogFolder(receipts, given_or_own_keys(pubkey))
+    watch = HistoryReader(folder, CallFilter(start, server, tool, denied))
     if suggest:
         from herkos.history.suggestion import print_suggestions
 
         print_suggestions(watch, as_json)
         return
-    listing = Listing(watch, as_json)
+    listing = LogPrinter(watch, as_json)
     if not listing.print_past():
         advise(f"no calls to show from {receipts}")
     if follow:

@@ -30,18 +30,18 @@ def command(
     Example:
       herkos prune --before 90d
     """
-    from herkos.history.time_parsing import parse_moment
+    from herkos.history.time_parsing import parse_time
     from herkos.history.verdicts import note_text
     from receipts.format import keys
-    from receipts.verification.folder import Folder
-    from receipts.verification.trust import Trust
+    from receipts.verification.folder import LogFolder
+    from receipts.verification.trust import TrustedKeys
     from receipts.writing.pruning import old_sessions, prune
 
-    cutoff = parse_moment("--before", before)
+    cutoff = parse_time("--before", before)
     if not os.path.exists(key):
         raise HerkosError(f"there is no key at {key}; name the one that signed the logs with --key")
     signer = keys.load(key)
-    folder = Folder(receipts, Trust([signer.public_hex]))
+    folder = LogFolder(receipts, TrustedKeys([signer.public_hex]))
     going, kept = [], []
     for session in old_sessions(folder, cutoff):
         failures = [note for note in session.notes() if note.status == "FAILED"]

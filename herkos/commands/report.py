@@ -27,11 +27,11 @@ def command(receipts: str, out: str, pubkey: tuple[str, ...], as_json: bool) -> 
     from herkos.history.report.page import render
     from herkos.history.trusted import given_or_own_keys
     from herkos.history.verdicts import advise_on_keys, print_verdict
-    from receipts.verification.folder import Folder
+    from receipts.verification.folder import LogFolder
 
     if out.endswith(".jsonl") or (os.path.exists(out) and not os.path.isfile(out)):
         raise HerkosError(f"--out would replace {out}; name a file such as report.html")
-    folder = Folder(receipts, given_or_own_keys(pubkey))
+    folder = LogFolder(receipts, given_or_own_keys(pubkey))
     figures = Figures(folder)
     write_atomically(out, render(folder, figures).encode())
     print_verdict(figures.verdict, as_json)

@@ -12,14 +12,14 @@ from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.settings.argv import format_serve_argv
 from herkos.settings.schema import Settings
 from herkos.text import advise, say
-from receipts.history.watch import Watch
+from receipts.history.reader import HistoryReader
 
 # A damaged or foreign log must not be able to widen an allowlist.
 SOUND_STATES = ("sealed", "running", "unsealed")
 LOOSE_FLAGS = {"observe", "allow-glob"}
 
 
-def print_suggestions(watch: Watch, as_json: bool) -> None:
+def print_suggestions(watch: HistoryReader, as_json: bool) -> None:
     used, loose = _tools_used(watch)
     for note in watch.notes():
         advise(f"left out: {note_text(note)}")
@@ -41,7 +41,7 @@ def print_suggestions(watch: Watch, as_json: bool) -> None:
                 say(shlex.join(words))
 
 
-def _tools_used(watch: Watch) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+def _tools_used(watch: HistoryReader) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """For each server, the tools that were let through, and the flags that let in more."""
     used: dict[str, set[str]] = defaultdict(set)
     loose: dict[str, set[str]] = defaultdict(set)

@@ -18,7 +18,7 @@ _PART = r"(\d+(?:\.\d+)?) *(" + "|".join(_UNITS.values()) + r")(?![a-z]) *"
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
-def parse_moment(flag: str, text: str) -> str:
+def parse_time(flag: str, text: str) -> str:
     """A record's `time`. A day begins at local midnight, and a time with no zone is local."""
     if re.search(r"\d *M(?![A-Za-z])", text):
         raise HerkosError(f"{flag} {text} could be minutes or months: write min, or days as in 30d")

@@ -6,11 +6,11 @@ from herkos.default_paths import default_key
 from herkos.errors import HerkosError
 from receipts.errors import ReceiptsError
 from receipts.format import keys
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 
 
-def given_keys(pubkeys: Sequence[str]) -> Trust:
-    trust = Trust.given(pubkeys)
+def given_keys(pubkeys: Sequence[str]) -> TrustedKeys:
+    trust = TrustedKeys.given(pubkeys)
     if any(map(trust.holds_private_key_of, _own_public_key())):
         raise HerkosError(
             "--pubkey was given your private key, which must stay secret; "
@@ -19,8 +19,8 @@ def given_keys(pubkeys: Sequence[str]) -> Trust:
     return trust
 
 
-def given_or_own_keys(pubkeys: Sequence[str]) -> Trust:
-    return given_keys(pubkeys) if pubkeys else Trust(_own_public_key())
+def given_or_own_keys(pubkeys: Sequence[str]) -> TrustedKeys:
+    return given_keys(pubkeys) if pubkeys else TrustedKeys(_own_public_key())
 
 
 def _own_public_key() -> list[str]:

@@ -1,55 +1,58 @@
 """The Ed25519 signing key, kept as a hex seed in a file, as the Go original kept it."""
 
+import json
 import os
+from collections.abc import Sequence
 
-# pynacl's compiled binding, without its Python wrappers: importing those would add a fifth to
-# the start of `serve`. The tests hold both directions to nacl.signing.
-from nacl._sodium import ffi, lib  # type: ignore[import-not-found]
+from nacl.bindings import crypto_sign, crypto_sign_open, crypto_sign_seed_keypair
+from nacl.exceptions import BadSignatureError
 
 from receipts.errors import ReceiptsError
-from receipts.platform import sync_folder, write_all
+from receipts.limits import MAX_KEY_FILE, MAX_LINE
+from receipts.platform import open_file, remove, sync_folder, write_all
 
 KEY_BYTES = 32
 SIGNATURE_BYTES = 64
-MAX_KEY_FILE = 4096
-
-lib.sodium_init()
+ROTATIONS_SUFFIX = ".rotations"
 
 
 class Key:
+    """`rotations` are the signed statements that lead from earlier keys to it, oldest first."""
+
     def __init__(self, seed: bytes) -> None:
         if len(seed) != KEY_BYTES:
             raise ValueError(f"a seed has {KEY_BYTES} bytes")
-        public = ffi.new("unsigned char[]", KEY_BYTES)
-        self._secret = ffi.new("unsigned char[]", 2 * KEY_BYTES)
-        lib.crypto_sign_seed_keypair(public, self._secret, seed)
-        self.public_hex = bytes(public).hex()
+        public, self._secret = crypto_sign_seed_keypair(seed)
+        self.public_hex = public.hex()
+        self.rotations: Sequence[dict[str, object]] = ()
 
     def sign(self, message: bytes) -> bytes:
-        signed = ffi.new("unsigned char[]", SIGNATURE_BYTES + len(message))
-        lib.crypto_sign(signed, ffi.NULL, message, len(message), self._secret)
-        return bytes(ffi.buffer(signed, SIGNATURE_BYTES))
+        return crypto_sign(message, self._secret)[:SIGNATURE_BYTES]
 
 
 def is_signature(signature: bytes, message: bytes, public_hex: str) -> bool:
     public = bytes.fromhex(public_hex)
     if len(signature) != SIGNATURE_BYTES or len(public) != KEY_BYTES:
         return False
-    signed = signature + message
-    opened = ffi.new("unsigned char[]", len(signed))
-    return bool(lib.crypto_sign_open(opened, ffi.NULL, signed, len(signed), public) == 0)
+    try:
+        crypto_sign_open(signature + message, public)
+    except BadSignatureError:
+        return False
+    return True
 
 
 def load(path: str) -> Key:
-    with open(path, "rb") as file:
+    with open(path, "rb", opener=open_file) as file:
         content = file.read(MAX_KEY_FILE)
     try:
-        return Key(bytes.fromhex(content.removeprefix(b"\xef\xbb\xbf").decode()))
+        key = Key(bytes.fromhex(content.decode("utf-8").removeprefix("\ufeff")))
     except ValueError:
         raise ReceiptsError(
             f"{path} is not a herkos key (64 hex digits): restore it, or move it aside "
             "and run `herkos keygen`"
         ) from None
+    key.rotations = _rotations_to(key.public_hex, rotations_path(path))
+    return key
 
 
 def load_or_create(path: str) -> Key:
@@ -63,19 +66,54 @@ def load_or_create(path: str) -> Key:
         ) from error
 
 
+def rotations_path(key_path: str) -> str:
+    return os.path.realpath(key_path) + ROTATIONS_SUFFIX
+
+
+def write_draft(path: str, content: bytes) -> str:
+    """A finished private file beside `path`, ready to take its place."""
+    draft = f"{path}.{os.urandom(8).hex()}"
+    descriptor = open_file(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+    try:
+        try:
+            write_all(descriptor, content)
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        remove(draft)
+        raise
+    return draft
+
+
 def _create(path: str) -> None:
     """Link a finished file into place, so that brokers that start together agree on one key."""
     folder = os.path.dirname(path)
     os.makedirs(folder, 0o700, exist_ok=True)
-    draft = f"{path}.{os.urandom(8).hex()}"
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    draft = write_draft(path, os.urandom(KEY_BYTES).hex().encode())
     try:
-        write_all(descriptor, os.urandom(KEY_BYTES).hex().encode())
-        os.fsync(descriptor)
         os.link(draft, path)
     except FileExistsError:
         pass  # Another broker was first, and its key is ours.
     finally:
-        os.close(descriptor)
-        os.unlink(draft)
+        remove(draft)
     sync_folder(folder)
+
+
+def _rotations_to(public_hex: str, path: str) -> list[dict[str, object]]:
+    """The file may also hold a rotation that a crash cut short, or those of a discarded key."""
+    try:
+        with open(path, "rb", opener=open_file) as file:
+            leading_to = {each["new"]: each for each in json.loads(file.read(MAX_LINE))}
+        chain = []
+        while rotation := leading_to.pop(public_hex, None):
+            chain.append(rotation)
+            public_hex = rotation["old"]
+    except FileNotFoundError:
+        return []
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise ReceiptsError(
+            f"{path} is damaged: restore it, or move it aside and give the key's present public "
+            "half to whoever checks your logs"
+        ) from None
+    return chain[::-1]

@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from json.encoder import encode_basestring_ascii
 
 from receipts.format.keys import Key
+from receipts.limits import CUT_VALUE, MAX_VALUE
 
 LOG_DOMAIN = b"herkos/log/v2\0"
 LEDGER_DOMAIN = b"herkos/ledger/v1\0"
 RECEIPT_DOMAIN = b"herkos/receipt/v2\0"
 
-# Peers choose some of the values, so each is bounded, and no line comes near the readers' limit.
-MAX_VALUE = 256 * 1024
-CUT_VALUE = 1024
-MAX_LINE = 8 * 1024 * 1024
+LOG_FORMAT = 2
+LEDGER_FORMAT = 1
+LEDGER_NAME = "ledger.jsonl"
+# A log has this ending until the ledger lists it. So wherever a kill falls, it leaves neither
+# an entry without its file nor a log without its entry.
+DRAFT_SUFFIX = ".new"
 
 _second = (0, "1970-01-01T00:00:00")
 
@@ -46,9 +49,9 @@ def members(fields: Mapping[str, object]) -> str:
     return "".join([f',"{name}":{encode(value)}' for name, value in fields.items()])
 
 
-def unfinished(kind: str, seq: int, prev: str, rest: str) -> bytes:
+def unfinished(kind: str, seq: int, prev: str, stamp: str, rest: str) -> bytes:
     """A record up to where its signature or its closing brace goes."""
-    return f'{{"type":"{kind}","seq":{seq},"prev":"{prev}","time":"{now()}"{rest}'.encode()
+    return f'{{"type":"{kind}","seq":{seq},"prev":"{prev}","time":"{stamp}"{rest}'.encode()
 
 
 def signed(body: bytes, domain: bytes, key: Key) -> bytes:

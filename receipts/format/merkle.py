@@ -61,7 +61,8 @@ def _span_leaves(leaves: Iterable[SpanLeaf]) -> list[Leaf]:
 
 def _receipt(kind: str, summary: Leaf, leaves: Sequence[Leaf], key: Key) -> bytes:
     head = {"type": kind, "format": RECEIPT_FORMAT, "time": now(), "pubkey": key.public_hex}
-    body = compact({**head, "root": root_of(leaves), **summary, "leaves": leaves})
+    rotations = {"rotations": key.rotations} if key.rotations else {}
+    body = compact({**head, "root": root_of(leaves), **summary, "leaves": leaves, **rotations})
     return signed(body.removesuffix(b"}"), RECEIPT_DOMAIN, key) + b"\n"
 
 

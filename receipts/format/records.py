@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 
-class Link(msgspec.Struct, gc=False):
+class ChainRecord(msgspec.Struct, gc=False):
     """All that checking a log needs. Each member that is declared slows every line's decoding."""
 
     type: str
@@ -20,12 +20,13 @@ class Link(msgspec.Struct, gc=False):
     session: str = ""
     pubkey: str = ""
     root: Any = None
+    rotations: Any = None
     # close
     calls: int | None = None
     denied: int | None = None
 
 
-class Record(Link, gc=False):
+class LogRecord(ChainRecord, gc=False):
     """What a peer may have chosen is `Any`: an odd value must not fail a sound log."""
 
     # call
@@ -34,6 +35,8 @@ class Record(Link, gc=False):
     detail: Any = None
     observed: Any = None
     args: Any = None
+    target: Any = None
+    source: Any = None
     # result
     call: int | None = None
     outcome: str | None = None
@@ -41,6 +44,7 @@ class Record(Link, gc=False):
     # open
     server: Any = None
     policy: Any = None
+    user: Any = None
     # event
     event: Any = None
     name: Any = None
@@ -51,15 +55,20 @@ class Record(Link, gc=False):
     ledger: bool = True
 
 
-class Entry(Link, gc=False):
+class LedgerEntry(ChainRecord, gc=False):
     """A line of the ledger."""
 
     file: str = ""
     opening: str = ""
     tip: str = ""
+    # sealed
+    earliest: str = ""
+    latest: str = ""
+    # pruned
+    state: str = ""
 
 
-Shape = TypeVar("Shape", bound=Link)
+RecordT = TypeVar("RecordT", bound=ChainRecord)
 UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from receipts.format.records import Record
-from receipts.verification.session import Session
+from receipts.format.records import LogRecord
+from receipts.verification.session import LoggedSession
 
 
-class Selection(NamedTuple):
+class CallFilter(NamedTuple):
     """`denied` also takes the calls that passed only because of --observe."""
 
     since: str = ""
@@ -48,13 +48,13 @@ class Incident(NamedTuple):
 class SessionHistory:
     """Hands out only what a signature vouches for. Each `read` goes on from the last."""
 
-    def __init__(self, session: Session, selection: Selection) -> None:
+    def __init__(self, session: LoggedSession, selection: CallFilter) -> None:
         self.session = session
         self.incidents: Counter[Incident] = Counter()
         self.is_selected = True
         self._selection = selection
         self._client: str | None = None
-        self._unsigned: list[Record] = []
+        self._unsigned: list[LogRecord] = []
         self._awaiting_result: dict[int | None, Call] = {}
 
     @property
@@ -75,7 +75,7 @@ class SessionHistory:
             del self._unsigned[:signed]
         return calls
 
-    def _take(self, records: list[Record], calls: list[Call]) -> None:
+    def _take(self, records: list[LogRecord], calls: list[Call]) -> None:
         since, _, tool, denied = self._selection
         for record in records:
             if record.type == "call":
@@ -98,7 +98,7 @@ class SessionHistory:
             elif incident := _incident(record):
                 self.incidents[incident] += 1
 
-    def _call(self, record: Record) -> Call:
+    def _call(self, record: LogRecord) -> Call:
         return Call(
             record.time or self.session.began,
             record.seq,
@@ -133,7 +133,7 @@ def in_time_order(histories: Sequence[SessionHistory]) -> Iterator[Row]:
             heapq.heappop(heap)
 
 
-def _incident(record: Record) -> Incident | None:
+def _incident(record: LogRecord) -> Incident | None:
     if record.event == "refused":
         return Incident("refused message", "", str(record.reason))
     if record.event == "drift":

@@ -5,12 +5,10 @@ import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from receipts.format.lines import MAX_LINE
-
-BLOCK_BYTES = 256 * 1024
+from receipts.limits import BLOCK_BYTES, MAX_LINE
 
 
-class Blocks:
+class BlockReader:
     """A BOM, CRLF and the number of line endings at the very end are no part of any record."""
 
     def __init__(self) -> None:

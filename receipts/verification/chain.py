@@ -8,7 +8,7 @@ from typing import Generic
 import msgspec
 
 from receipts.format.keys import is_signature
-from receipts.format.records import UNREADABLE, Link, Shape
+from receipts.format.records import UNREADABLE, ChainRecord, RecordT
 from receipts.verification.verdict import Fault
 
 HASH = re.compile(r"[0-9a-f]{64}")
@@ -16,7 +16,7 @@ _SIGNATURE = re.compile(rb',"sig":"([0-9a-f]{128})"\}')
 _SIGNATURE_LENGTH = len(',"sig":""}') + 128
 
 
-class Chain(ABC, Generic[Shape]):
+class Chain(ABC, Generic[RecordT]):
     """How far a chain has been checked. Only records with `seq < vouched` may be believed."""
 
     def __init__(self, sought_tip: str | None) -> None:
@@ -31,10 +31,10 @@ class Chain(ABC, Generic[Shape]):
         return self._sought_tip is None or 0 <= self._sought_at < self.vouched
 
     @abstractmethod
-    def check(self, lines: list[bytes]) -> list[Shape]:
+    def check(self, lines: list[bytes]) -> list[RecordT]:
         """The next lines' records, up to the first bad one, which sets `fault`."""
 
-    def _accept(self, records: list[Shape], hashes: list[str]) -> None:
+    def _accept(self, records: list[RecordT], hashes: list[str]) -> None:
         if not self.length:
             self.opening, self.pubkey = hashes[0], records[0].pubkey
         if self._sought_tip and self._sought_tip in hashes:
@@ -46,17 +46,17 @@ class Chain(ABC, Generic[Shape]):
         self.length, self._prev = self.length + len(records), hashes[-1]
 
 
-class LineChain(Chain[Shape]):
+class LineChain(Chain[RecordT]):
     """A log has one signer, whom its first record names. In a ledger each entry names its own."""
 
     def __init__(
-        self, shape: type[Shape], domain: bytes, one_signer: bool, sought_tip: str | None
+        self, record_type: type[RecordT], domain: bytes, one_signer: bool, sought_tip: str | None
     ) -> None:
         super().__init__(sought_tip)
-        self._decode = msgspec.json.Decoder(shape).decode
+        self._decode = msgspec.json.Decoder(record_type).decode
         self._domain, self._one_signer = domain, one_signer
 
-    def check(self, lines: list[bytes]) -> list[Shape]:
+    def check(self, lines: list[bytes]) -> list[RecordT]:
         # The first line goes alone, as it names the key for the others.
         records = [] if self.length else self._check_each(lines[:1])
         rest = lines[len(records) :]
@@ -64,7 +64,7 @@ class LineChain(Chain[Shape]):
             return records
         return records + (self._check_together(rest) or self._check_each(rest))
 
-    def _check_together(self, lines: list[bytes]) -> list[Shape]:
+    def _check_together(self, lines: list[bytes]) -> list[RecordT]:
         """A signer's last signature vouches for all before it. Empty if anything is wrong."""
         try:
             records = list(map(self._decode, lines))
@@ -85,7 +85,7 @@ class LineChain(Chain[Shape]):
         self._accept(records, hashes)
         return records
 
-    def _check_each(self, lines: list[bytes]) -> list[Shape]:
+    def _check_each(self, lines: list[bytes]) -> list[RecordT]:
         records = []
         for line, following in zip(lines, [*lines[1:], b""], strict=True):
             try:
@@ -100,7 +100,7 @@ class LineChain(Chain[Shape]):
             records.append(record)
         return records
 
-    def _fault_in(self, line: bytes, record: Link, following: bytes) -> Fault | None:
+    def _fault_in(self, line: bytes, record: ChainRecord, following: bytes) -> Fault | None:
         number, follows_unsigned = self.length + 1, self.vouched < self.length
         if record.seq != self.length:
             return Fault(number, f"seq should be {self.length}: records were removed or moved")
@@ -117,7 +117,7 @@ class LineChain(Chain[Shape]):
         covers = f", which covers lines {self.vouched + 1} to {number}" if follows_unsigned else ""
         return Fault(number, f"bad signature{covers}")
 
-    def _is_signed(self, line: bytes, record: Link) -> bool:
+    def _is_signed(self, line: bytes, record: ChainRecord) -> bool:
         signer = self.pubkey if self._one_signer and self.length else record.pubkey
         body, ending = line[:-_SIGNATURE_LENGTH], _SIGNATURE.fullmatch(line[-_SIGNATURE_LENGTH:])
         if not (ending and HASH.fullmatch(signer)):

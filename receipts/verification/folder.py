@@ -2,76 +2,154 @@
 
 import io
 import os
-from collections import Counter
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import BinaryIO
 
 from receipts.errors import ReceiptsError
-from receipts.verification.ledger_reader import Ledger
-from receipts.verification.session import Session
-from receipts.verification.trust import Trust
-from receipts.verification.verdict import STATUSES, Note, Verdict, tip_not_found
-from receipts.writing.ledger import LEDGER_NAME
+from receipts.format.lines import DRAFT_SUFFIX, LEDGER_NAME
+from receipts.limits import MAX_FOLDER_DEPTH
+from receipts.platform import lock, open_file, unlock
+from receipts.verification.ledger_reader import Ledger, SessionEntries
+from receipts.verification.session import GO_NAME, LoggedSession
+from receipts.verification.trust import TrustedKeys
+from receipts.verification.verdict import Note, Verdict, tip_not_found, verdict_from_notes
+
+_LOG_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{32}\.jsonl")
+_PRUNED_SOUND = ("sealed", "unsealed", "")
 
 
-class Folder:
-    """Safe to read while brokers write: files are listed, then the ledger is read, then logs."""
+class LogFolder:
+    """Safe to read while brokers write: files are listed, then the ledger is read, then logs.
 
-    def __init__(self, path: str, trust: Trust, sought_tip: str | None = None) -> None:
-        self.path, self.trust, self._sought_tip = path, trust, sought_tip
-        if not os.path.isdir(path):
-            raise ReceiptsError(f"there is no log folder {path}; name yours with --receipts")
+    To read logs from elsewhere than a disk, override the methods from `list_files` on.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        trust: TrustedKeys,
+        sought_tip: str | None = None,
+        member: str | None = None,
+    ) -> None:
+        self.path, self.trust, self.member = path, trust, member
+        self._sought_tip = sought_tip
         self._ledger_size = -1
         self.refresh()
 
     def refresh(self) -> None:
-        self._files = set(filter(_is_log_name, os.listdir(self.path)))
-        path = os.path.join(self.path, LEDGER_NAME)
-        size = os.path.getsize(path) if os.path.isfile(path) else 0
+        self._files = set(filter(_is_log_name, self.list_files()))
+        size = self.file_size(LEDGER_NAME)
         if size != self._ledger_size:
-            with open(path, "rb") if size else io.BytesIO() as file:
+            with self.open_file(LEDGER_NAME) if size else io.BytesIO() as file:
                 self.ledger = Ledger(file, self.trust, self._sought_tip)
             self._ledger_size = size
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._ledger_size or self.names())
+
     def names(self) -> list[str]:
         """The sessions that are here or should be."""
-        listings = self.ledger.listings
-        expected = {name for name in listings if listings[name].last.type != "pruned"}
+        expected = {name for name, each in self.ledger.sessions.items() if not each.is_pruned}
         return sorted((self._files | expected) - {LEDGER_NAME})
 
-    def sessions(self) -> list[Session]:
+    def sessions(self) -> list[LoggedSession]:
         """Not yet read, in the order in which they began."""
-        return sorted((Session(self, name) for name in self.names()), key=lambda s: s.began)
+        return sorted((LoggedSession(self, name) for name in self.names()), key=lambda s: s.began)
 
-    def ledger_notes(self, sessions: Iterable[Session]) -> list[Note]:
+    def pruned(self) -> list[SessionEntries]:
+        return [entries for entries in self.ledger.sessions.values() if entries.is_pruned]
+
+    def ledger_notes(self, sessions: Iterable[LoggedSession]) -> list[Note]:
         if self.ledger.chain.length or self.ledger.fault:
-            return self.ledger.notes(LEDGER_NAME)
+            return [*self.ledger.notes(LEDGER_NAME), *self._notes_on_forced_pruning()]
         if all(session.is_from_go for session in sessions):
             return [Note("INCOMPLETE", "no-ledger", LEDGER_NAME, "a deleted log would not show")]
         return [Note("FAILED", "missing", LEDGER_NAME, "the ledger is gone or empty")]
 
-    def verdict(self, sessions: list[Session]) -> Verdict:
+    def verdict(self, sessions: list[LoggedSession]) -> Verdict:
         """Of all the folder's sessions, once they have been read."""
         if not sessions and not self._ledger_size:
             return Verdict("FAILED", "folder", {}, "it holds no ledger and no logs")
+        sessions = [session for session in sessions if session.state != "pruned"]
         notes = [*self.ledger_notes(sessions), *(n for s in sessions for n in s.notes())]
-        notes.sort(key=lambda note: -STATUSES.index(note.status))
-        listings = self.ledger.listings.values()
         facts: dict[str, str | int] = {
             "sessions": len(sessions),
             "calls": sum(session.log.calls for session in sessions),
             "denied": sum(session.log.denied for session in sessions),
         }
-        if pruned := sum(listing.last.type == "pruned" for listing in listings):
+        if missing := sum(session.missing_calls or 0 for session in sessions):
+            facts["missing_calls"] = missing
+        if pruned := len(self.pruned()):
             facts["pruned"] = pruned
         if self.ledger.chain.tip and not self.ledger.fault:
             facts["tip"] = self.ledger.chain.tip
+        verdict = verdict_from_notes(facts, notes)
         if not self.ledger.has_sought_tip:
-            return tip_not_found("folder", facts)._replace(notes=tuple(notes))
-        counts = Counter(note.kind for note in notes)
-        reason = ", ".join(f"{count} {kind}" for kind, count in counts.items())
-        status = notes[0].status if notes else "VERIFIED"
-        reason = reason or "every session is accounted for"
-        return Verdict(status, "folder", facts, reason, notes=tuple(notes))
+            return tip_not_found("folder", facts)._replace(notes=verdict.notes)
+        return verdict
+
+    def _notes_on_forced_pruning(self) -> Iterator[Note]:
+        """Pruning settles a log that was deleted by hand, but not one that failed its check."""
+        for _, entry, _ in self.pruned():
+            if entry.state not in _PRUNED_SOUND:
+                detail = f"it was {entry.state} when it was pruned on {entry.time[:10]}"
+                is_settled = entry.state == "missing"
+                yield Note(
+                    "VERIFIED" if is_settled else "INCOMPLETE", "force-pruned", entry.file, detail
+                )
+
+    def locate(self, name: str) -> str:
+        """Where a log is now. Its broker may rename it from a draft while we look."""
+        final = os.path.join(self.path, os.path.basename(name))
+        for path in (final, final + DRAFT_SUFFIX, final):
+            if os.path.isfile(path):
+                return path
+        raise FileNotFoundError(final)
+
+    def list_files(self) -> list[str]:
+        if not os.path.isdir(self.path):
+            raise ReceiptsError(f"there is no log folder {self.path}; name yours with --receipts")
+        return os.listdir(self.path)
+
+    def open_file(self, name: str) -> BinaryIO:
+        try:
+            return open(self.locate(name), "rb", opener=open_file)
+        except FileNotFoundError:  # It was a draft a moment ago.
+            return open(self.locate(name), "rb", opener=open_file)
+
+    def file_size(self, name: str) -> int:
+        """0 for a file that is not there."""
+        try:
+            return os.path.getsize(self.locate(name))
+        except FileNotFoundError:
+            return 0
+
+    def modified_at(self, name: str) -> float:
+        return os.path.getmtime(self.locate(name))
+
+    def is_being_written(self, file: BinaryIO) -> bool:
+        with suppress(OSError):  # A file system without locks.
+            if not lock(file.fileno(), shared=True, wait=False):
+                return True
+            unlock(file.fileno())
+        return False
+
+
+def folders_below(path: str, depth: int = MAX_FOLDER_DEPTH) -> Iterator[str]:
+    """The log folders inside a folder, such as one that collects a team's."""
+    with os.scandir(path) as entries:
+        inner = sorted(entry.path for entry in entries if entry.is_dir())
+    for folder in inner if depth else ():
+        try:
+            names = os.listdir(folder)
+        except PermissionError:
+            continue  # Such as lost+found.
+        if any(n == LEDGER_NAME or _LOG_NAME.fullmatch(n) or GO_NAME.fullmatch(n) for n in names):
+            yield folder
+        yield from folders_below(folder, depth - 1)
 
 
 def _is_log_name(name: str) -> bool:
@@ -79,9 +157,13 @@ def _is_log_name(name: str) -> bool:
     return name.endswith(".jsonl") and not name.startswith("._")
 
 
-def verify_folder(path: str, trust: Trust, tip: str | None) -> Verdict:
-    folder = Folder(path, trust, tip)
+def verify_folder(path: str, trust: TrustedKeys, tip: str | None) -> Verdict:
+    folder = LogFolder(path, trust, tip)
     sessions = folder.sessions()
     for session in sessions:
         session.check()
-    return folder.verdict(sessions)
+    verdict = folder.verdict(sessions)
+    if folder.is_empty and (inner := next(folders_below(path), None)):
+        hint = f", only other log folders such as {inner}: name each with --file"
+        return verdict._replace(reason=verdict.reason + hint)
+    return verdict

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from receipts.format.keys import is_signature
-from receipts.format.records import Shape
+from receipts.format.records import RecordT
 from receipts.verification.chain import HASH, Chain
 from receipts.verification.verdict import Fault
 
@@ -32,14 +32,14 @@ _SIGNED = {
 _KNOWN = {**_SIGNED, "hash": "", "sig": ""}
 
 
-class GoChain(Chain[Shape]):
+class GoChain(Chain[RecordT]):
     """A signature is outside this format's chain, so every one has to be checked."""
 
-    def __init__(self, shape: type[Shape], sought_tip: str | None) -> None:
+    def __init__(self, record_type: type[RecordT], sought_tip: str | None) -> None:
         super().__init__(sought_tip)
-        self._shape = shape
+        self._record_type = record_type
 
-    def check(self, lines: list[bytes]) -> list[Shape]:
+    def check(self, lines: list[bytes]) -> list[RecordT]:
         records = []
         for line in lines:
             try:
@@ -48,7 +48,7 @@ class GoChain(Chain[Shape]):
                 reason = str(error) if type(error) is ValueError else "not a record"
                 self.fault = Fault(self.length + 1, reason)
                 break
-            records.append(msgspec.convert(_in_our_names(fields), self._shape))
+            records.append(msgspec.convert(_in_our_names(fields), self._record_type))
             self._accept(records[-1:], [fields["hash"]])
         return records
 

@@ -2,38 +2,53 @@
 
 from typing import BinaryIO, NamedTuple
 
-from receipts.format.lines import LEDGER_DOMAIN
-from receipts.format.records import Entry
-from receipts.verification.blocks import Blocks
+from receipts.format.lines import LEDGER_DOMAIN, LEDGER_FORMAT
+from receipts.format.records import LedgerEntry
+from receipts.verification.blocks import BlockReader
 from receipts.verification.chain import LineChain
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verdict import Fault, Note, Verdict, tip_not_found
-from receipts.writing.ledger import LEDGER_FORMAT
 
 
-class Listing(NamedTuple):
-    """A session's first and last entry so far. The last's type is opened, sealed or pruned."""
+class SessionEntries(NamedTuple):
+    """A session's first and last entry so far, and its seal, which a `pruned` entry may follow."""
 
-    first: Entry
-    last: Entry
+    first: LedgerEntry
+    last: LedgerEntry
+    seal: LedgerEntry | None
+
+    @property
+    def is_pruned(self) -> bool:
+        return self.last.type == "pruned"
+
+    @property
+    def period(self) -> tuple[str, str] | None:
+        """The earliest and the latest time of the session's records, if the ledger shows them."""
+        first, _, seal = self
+        if seal and seal.latest:
+            return seal.earliest, seal.latest
+        if seal and first.type == "opened" and first.time <= seal.time:
+            return first.time, seal.time
+        return None
 
 
 class Ledger:
     """The entries up to the first bad line, by the name of their session's file."""
 
-    def __init__(self, file: BinaryIO, trust: Trust, sought_tip: str | None = None) -> None:
-        self.listings: dict[str, Listing] = {}
-        self.strangers: dict[str, Fault] = {}  # Each key that is not trusted, at its first line.
-        self.blocks = Blocks()
-        self.chain = LineChain(Entry, LEDGER_DOMAIN, one_signer=False, sought_tip=sought_tip)
+    def __init__(self, file: BinaryIO, trust: TrustedKeys, sought_tip: str | None = None) -> None:
+        self.sessions: dict[str, SessionEntries] = {}
+        self.blocks = BlockReader()
+        self.chain = LineChain(LedgerEntry, LEDGER_DOMAIN, one_signer=False, sought_tip=sought_tip)
         self.fault: Fault | None = None
+        self._trust = trust
+        self._untrusted_from: dict[str, int] = {}  # The first line of each untrusted key.
         self._seals_sought_tip = False
         for lines in self.blocks.read(file):
             for entry in self.chain.check(lines):
                 if entry.format != LEDGER_FORMAT:
                     self.fault = Fault(entry.seq + 1, "its format needs a newer herkos")
                     return
-                self._take(entry, trust, sought_tip)
+                self._add(entry, sought_tip)
             self.fault = self.chain.fault
             if self.fault:
                 return
@@ -43,8 +58,11 @@ class Ledger:
         """A sealed session's tip, which `serve` prints, pins the ledger up to that seal."""
         return self.chain.has_sought_tip or self._seals_sought_tip
 
+    def untrusted(self) -> list[Fault]:
+        return [Fault(line, self._trust.why_not(key)) for key, line in self._untrusted_from.items()]
+
     def notes(self, name: str) -> list[Note]:
-        notes = [Note("FAILED", "untrusted", name, str(fault)) for fault in self.strangers.values()]
+        notes = [Note("FAILED", "untrusted", name, str(fault)) for fault in self.untrusted()]
         if self.fault:
             notes.append(Note("FAILED", "tampered", name, str(self.fault)))
         elif self.blocks.torn:
@@ -52,21 +70,23 @@ class Ledger:
             notes.append(Note("INCOMPLETE", "torn", name, detail))
         return notes
 
-    def _take(self, entry: Entry, trust: Trust, sought_tip: str | None) -> None:
-        is_trusted = trust.accepts(entry.pubkey)
+    def _add(self, entry: LedgerEntry, sought_tip: str | None) -> None:
+        self._trust.learn(entry.rotations)
+        is_trusted = self._trust.accepts(entry.pubkey)
         if is_trusted:
             self._seals_sought_tip |= entry.tip == sought_tip
-        elif entry.pubkey not in self.strangers:
-            self.strangers[entry.pubkey] = Fault(entry.seq + 1, trust.why_not(entry.pubkey))
-        first = self.listings.get(entry.file, Listing(entry, entry)).first
-        # Anyone can append. A stranger's word counts only for the sessions that it opened.
+        else:
+            self._untrusted_from.setdefault(entry.pubkey, entry.seq + 1)
+        first, _, seal = self.sessions.get(entry.file, (entry, entry, None))
+        # Anyone can append. An untrusted key's word counts only for the sessions that it opened.
         if is_trusted or entry.pubkey == first.pubkey:
-            self.listings[entry.file] = Listing(first, entry)
+            seal = entry if entry.type == "sealed" else seal
+            self.sessions[entry.file] = SessionEntries(first, entry, seal)
 
 
-def verify_ledger(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
+def verify_ledger(file: BinaryIO, trust: TrustedKeys, tip: str | None) -> Verdict:
     ledger = Ledger(file, trust, tip)
-    fault = next(iter(ledger.strangers.values()), ledger.fault)
+    fault = next(iter(ledger.untrusted()), ledger.fault)
     if fault or not ledger.chain.length:
         return (fault or Fault(1, "not a record")).verdict("ledger")
     facts: dict[str, str | int] = {"entries": ledger.chain.length, "tip": ledger.chain.tip}

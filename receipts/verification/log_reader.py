@@ -3,37 +3,38 @@
 from collections.abc import Iterator
 from typing import BinaryIO, Generic
 
-from receipts.format.lines import LOG_DOMAIN
-from receipts.format.records import Link, Shape
-from receipts.verification.blocks import Blocks
+from receipts.format.lines import LOG_DOMAIN, LOG_FORMAT
+from receipts.format.records import ChainRecord, RecordT
+from receipts.verification.blocks import BlockReader
 from receipts.verification.chain import Chain, LineChain
 from receipts.verification.go_log import GoChain
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verdict import Fault, Verdict, tip_not_found
-from receipts.writing.log import LOG_FORMAT
 
 
-class LogReader(Generic[Shape]):
+class LogReader(Generic[RecordT]):
     """Checks a log against the key that the log names. Whether to trust that key is not its job."""
 
-    def __init__(self, shape: type[Shape], sought_tip: str | None = None) -> None:
-        self.blocks = Blocks()
-        self.chain: Chain[Shape] = LineChain(
-            shape, LOG_DOMAIN, one_signer=True, sought_tip=sought_tip
+    def __init__(self, record_type: type[RecordT], sought_tip: str | None = None) -> None:
+        self.blocks = BlockReader()
+        self.chain: Chain[RecordT] = LineChain(
+            record_type, LOG_DOMAIN, one_signer=True, sought_tip=sought_tip
         )
-        self.open: Shape | None = None
-        self.close: Shape | None = None
+        self.open: RecordT | None = None
+        self.close: RecordT | None = None
         self.fault: Fault | None = None
         # Of the records that a signature vouches for.
         self.calls = self.denied = 0
         self._calls_seen = self._denied_seen = 0
-        self._shape, self._sought_tip = shape, sought_tip
+        self._record_type, self._sought_tip = record_type, sought_tip
 
-    def read(self, file: BinaryIO) -> Iterator[list[Shape]]:
+    def read(self, file: BinaryIO) -> Iterator[list[RecordT]]:
         """The records up to the end or a fault. Believe only those with seq < `chain.vouched`."""
+        if self.fault:
+            return
         for lines in self.blocks.read(file):
             if not self.chain.length and _is_go_record(lines[0]):
-                self.chain = GoChain(self._shape, self._sought_tip)
+                self.chain = GoChain(self._record_type, self._sought_tip)
             records = self.chain.check(lines)
             self._count(records)
             self.fault = self._fault_in_order(records) or self.chain.fault
@@ -53,19 +54,19 @@ class LogReader(Generic[Shape]):
             return f"no signature covers the lines after {self.chain.vouched}"
         return "no close record"
 
-    def _count(self, records: list[Shape]) -> None:
+    def _count(self, records: list[RecordT]) -> None:
         split = self.chain.vouched - self.chain.length + len(records)
         if split > 0:
             self._tally(records[:split])
             self.calls, self.denied = self._calls_seen, self._denied_seen
         self._tally(records[max(split, 0) :])
 
-    def _tally(self, records: list[Shape]) -> None:
+    def _tally(self, records: list[RecordT]) -> None:
         decisions = [record.allowed for record in records if record.type == "call"]
         self._calls_seen += len(decisions)
         self._denied_seen += len(decisions) - decisions.count(True)
 
-    def _fault_in_order(self, records: list[Shape]) -> Fault | None:
+    def _fault_in_order(self, records: list[RecordT]) -> Fault | None:
         """Steps 4 and 5 of docs/log-format.md."""
         if records and not self.open:
             self.open, *records = records
@@ -91,9 +92,10 @@ class LogReader(Generic[Shape]):
         return None
 
 
-def verify_log(file: BinaryIO, trust: Trust, tip: str | None) -> Verdict:
-    log = LogReader(Link, tip)
+def verify_log(file: BinaryIO, trust: TrustedKeys, tip: str | None) -> Verdict:
+    log = LogReader(ChainRecord, tip)
     for _ in log.read(file):
+        trust.learn(log.open and log.open.rotations)
         if log.open and not trust.accepts(log.chain.pubkey):
             return Fault(1, trust.why_not(log.chain.pubkey)).verdict("log")
     if log.fault:

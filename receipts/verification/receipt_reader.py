@@ -11,12 +11,12 @@ from receipts.errors import ReceiptsError
 from receipts.format.keys import is_signature
 from receipts.format.lines import RECEIPT_DOMAIN
 from receipts.format.merkle import RECEIPT_FORMAT, compact, root_of
+from receipts.limits import MAX_RECEIPT
 from receipts.verification.chain import HASH
 from receipts.verification.go_log import SIGNATURE, without_repeats
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verdict import Note, Verdict, tip_not_found
 
-MAX_RECEIPT = 64 * 1024 * 1024
 _SHOWN = {"spans": ("root", "enforcement", "spans"), "scan": ("root", "files", "findings")}
 _GO_MEMBERS = {"root", "leaves", "enforcement", "sig"}
 
@@ -52,7 +52,9 @@ def facts_of(receipt: Receipt) -> dict[str, str | int]:
     return {name: value if isinstance(value, int) else str(value) for name, value in values.items()}
 
 
-def verify_receipt(file: BinaryIO, trust: Trust, tip: str | None, root: str | None) -> Verdict:
+def verify_receipt(
+    file: BinaryIO, trust: TrustedKeys, tip: str | None, root: str | None
+) -> Verdict:
     kind = "spans"
     try:
         receipt = read_receipt(file)
@@ -73,7 +75,7 @@ def verify_receipt(file: BinaryIO, trust: Trust, tip: str | None, root: str | No
     return Verdict("VERIFIED", kind, facts, f"every span still has that content in {root}")
 
 
-def _check(receipt: Receipt, trust: Trust) -> str:
+def _check(receipt: Receipt, trust: TrustedKeys) -> str:
     """The signed bytes are rebuilt, so that a receipt survives being indented."""
     if receipt["format"] != RECEIPT_FORMAT:
         raise BadReceipt("an unknown format: it was changed, or needs a newer herkos")
@@ -84,6 +86,7 @@ def _check(receipt: Receipt, trust: Trust) -> str:
         raise BadReceipt("nested too deeply") from None
     if not (HASH.fullmatch(signer) and _signs(receipt, RECEIPT_DOMAIN + body[:-1], signer)):
         raise BadReceipt("bad signature: the receipt was changed, or its members reordered")
+    trust.learn(receipt.get("rotations"))
     if not trust.accepts(signer):
         raise BadReceipt(trust.why_not(signer))
     if root_of(receipt["leaves"]) != receipt.get("root"):
@@ -91,7 +94,7 @@ def _check(receipt: Receipt, trust: Trust) -> str:
     return ""
 
 
-def _check_go(receipt: Receipt, trust: Trust) -> str:
+def _check_go(receipt: Receipt, trust: TrustedKeys) -> str:
     if set(receipt) != _GO_MEMBERS:
         raise BadReceipt("its fields are not those of a receipt")
     # The original takes any text as a leaf, and so as a root. That would let anything else

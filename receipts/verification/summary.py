@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, BinaryIO
 
 from receipts.errors import ReceiptsError
-from receipts.verification.blocks import Blocks
+from receipts.verification.blocks import BlockReader
 from receipts.verification.receipt_reader import BadReceipt, facts_of, kind_of, read_receipt
 from receipts.verification.verify import sniff
 
@@ -33,7 +33,7 @@ def summarise(path: str) -> tuple[str, dict[str, str | int]]:
 def _count_records(file: BinaryIO) -> tuple[dict[str, Any], Counter[str]]:
     first: dict[str, Any] = {}
     counts: Counter[str] = Counter()
-    lines = (line for block in Blocks().read(file) for line in block)
+    lines = (line for block in BlockReader().read(file) for line in block)
     for number, line in enumerate(lines, 1):
         try:
             record = json.loads(line)

@@ -1,6 +1,7 @@
 """What a verification finds."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 Status = Literal["VERIFIED", "INCOMPLETE", "FAILED"]
@@ -41,3 +42,23 @@ class Fault(NamedTuple):
 def tip_not_found(kind: str, facts: Mapping[str, str | int]) -> Verdict:
     reason = f"the given tip is not in this {kind}: it was cut back or replaced, or is another's"
     return Verdict("FAILED", kind, facts, reason)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=STATUSES.index, default="VERIFIED")
+
+
+def gravest_first(notes: Iterable[Note]) -> list[Note]:
+    """A key that was not given comes after real damage, which its many notes would bury."""
+    return sorted(notes, key=lambda note: (-STATUSES.index(note.status), note.kind == "untrusted"))
+
+
+def verdict_from_notes(facts: Mapping[str, str | int], notes: Iterable[Note]) -> Verdict:
+    """A folder's verdict."""
+    ordered = gravest_first(notes)
+    counts = Counter(note.kind for note in ordered)
+    reason = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+    status = worst(note.status for note in ordered)
+    return Verdict(
+        status, "folder", facts, reason or "every session is accounted for", notes=tuple(ordered)
+    )

@@ -10,11 +10,11 @@ from receipts.verification.folder import verify_folder
 from receipts.verification.ledger_reader import verify_ledger
 from receipts.verification.log_reader import verify_log
 from receipts.verification.receipt_reader import verify_receipt
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verdict import Verdict
 
 
-def verify_path(path: str, trust: Trust, tip: str | None, root: str | None) -> Verdict:
+def verify_path(path: str, trust: TrustedKeys, tip: str | None, root: str | None) -> Verdict:
     if os.path.isdir(path):
         _refuse_root(root)
         return verify_folder(path, trust, tip)

@@ -1,7 +1,6 @@
 """Writing one session's log. This is on the broker's start-up and on the path of every call."""
 
 import errno
-import fcntl
 import os
 import time
 from _thread import allocate_lock
@@ -10,17 +9,20 @@ from hashlib import sha256
 
 from receipts.errors import ReceiptsError
 from receipts.format.keys import Key
-from receipts.format.lines import LOG_DOMAIN, encode, members, signed, unfinished
-from receipts.platform import sync_data, sync_folder, write_all
-from receipts.writing.ledger import LEDGER_NAME, LockedLedger, sync_ledger
-
-LOG_FORMAT = 2
-# A log has this ending until the ledger lists it. So wherever a kill falls, it leaves neither
-# an entry without its file nor a log without its entry.
-DRAFT_SUFFIX = ".new"
-# Seconds to wait for the ledger's lock. A client that is stopping us allows very little.
-OPEN_PATIENCE = 2.0
-SEAL_PATIENCE = 0.04
+from receipts.format.lines import (
+    DRAFT_SUFFIX,
+    LEDGER_NAME,
+    LOG_DOMAIN,
+    LOG_FORMAT,
+    encode,
+    members,
+    now,
+    signed,
+    unfinished,
+)
+from receipts.limits import OPEN_LOCK_SECONDS, SEAL_LOCK_SECONDS
+from receipts.platform import lock, open_file, remove, replace, sync_data, sync_folder, write_all
+from receipts.writing.ledger import LockedLedger, sync_ledger
 
 
 class SessionLog:
@@ -38,12 +40,15 @@ class SessionLog:
         self._folder, self._key, self._warn = folder, key, warn
         self._lock = allocate_lock()
         self._seq, self._prev, self._opening = 0, "", ""
+        # Not always the times of the first and last record, as a clock can step back.
+        self._earliest, self._latest = now(), ""
         # Buffered records. The last lacks its end, as it may yet be the one that is signed.
         self._buffer: list[bytes] = []
         self._failure: OSError | None = None
         self._sealed = self._unsynced = self._ledger_unsynced = self._folder_synced = False
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL
-        self._descriptor = os.open(self.path + DRAFT_SUFFIX, flags, 0o600)
+        self._descriptor = open_file(self.path + DRAFT_SUFFIX, flags)
+        self._inode, self._size = os.fstat(self._descriptor).st_ino, 0
 
     @classmethod
     def create(
@@ -113,6 +118,7 @@ class SessionLog:
         with self._lock:
             self._write()
             if durable:
+                self._ensure_in_place()
                 self._sync()
 
     def seal(self, reason: str) -> str:
@@ -127,28 +133,30 @@ class SessionLog:
 
     def _open(self, header: Mapping[str, object]) -> None:
         identity = {"format": LOG_FORMAT, "session": self.session, "pubkey": self._key.public_hex}
-        self._add("open", members({**identity, **header}))
+        rotations = {"rotations": self._key.rotations} if self._key.rotations else {}
+        self._add("open", members({**identity, **header, **rotations}))
         try:
             self._write()
         except OSError:
-            os.unlink(self.path + DRAFT_SUFFIX)
+            remove(self.path + DRAFT_SUFFIX)
             raise
         self._opening = self.tip
         try:  # noqa: SIM105 (contextlib is slow to import)
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX)  # How readers tell running from killed.
+            lock(self._descriptor)  # How readers tell running from killed.
         except OSError:
             pass
-        if ledger := self._lock_ledger(OPEN_PATIENCE):
+        if ledger := self._lock_ledger(OPEN_LOCK_SECONDS):
             try:
                 self._enter(ledger, "opened", {})
             finally:
                 ledger.release()
-        os.rename(self.path + DRAFT_SUFFIX, self.path)
+        replace(self.path + DRAFT_SUFFIX, self.path)
 
     def _write_close(self, reason: str) -> None:
         self._write()
+        self._ensure_in_place()
         fields = {"calls": self.calls, "denied": self.denied, "reason": reason}
-        ledger = self._lock_ledger(SEAL_PATIENCE)
+        ledger = self._lock_ledger(SEAL_LOCK_SECONDS)
         if ledger is None:
             # Signed, so that an entry that was never made can be told from one that was cut off.
             self._add("close", members({**fields, "ledger": False}))
@@ -157,7 +165,8 @@ class SessionLog:
         try:
             self._add("close", members(fields))
             self._write()
-            self._enter(ledger, "sealed", {"tip": self.tip, "calls": self.calls})
+            period = {"earliest": self._earliest, "latest": self._latest}
+            self._enter(ledger, "sealed", {"tip": self.tip, "calls": self.calls, **period})
         finally:
             ledger.release()
 
@@ -166,7 +175,12 @@ class SessionLog:
         if buffer:
             buffer[-1] += b"}"
             self._prev = sha256(buffer[-1]).hexdigest()
-        buffer.append(unfinished(kind, seq, self._prev, rest))
+        stamp = now()
+        if stamp > self._latest:
+            self._latest = stamp
+        if stamp < self._earliest:
+            self._earliest = stamp
+        buffer.append(unfinished(kind, seq, self._prev, stamp, rest))
         self._seq = seq + 1
         return seq
 
@@ -178,13 +192,28 @@ class SessionLog:
             return
         last = lines[-1] = signed(lines[-1], LOG_DOMAIN, self._key)
         lines.append(b"")
+        data = b"\n".join(lines)
         try:
-            write_all(self._descriptor, b"\n".join(lines))
+            write_all(self._descriptor, data)
         except OSError as error:
             self._stop(error)
             raise
         self.tip = self._prev = sha256(last).hexdigest()
+        self._size += len(data)
         self._unsynced = True
+
+    def _ensure_in_place(self) -> None:
+        """Writing to a deleted file succeeds, and would let calls pass with no record."""
+        try:
+            status = os.stat(self.path)
+            if status.st_ino == self._inode and status.st_size == self._size:
+                return
+        except OSError:
+            pass
+        reason = "it was deleted, moved or changed (restart this server to begin a new one)"
+        failure = OSError(errno.ENOENT, reason, self.path)
+        self._stop(failure)
+        raise failure
 
     def _sync(self) -> None:
         try:
@@ -208,9 +237,9 @@ class SessionLog:
         self._failure = failure
         os.close(self._descriptor)
 
-    def _lock_ledger(self, patience: float) -> LockedLedger | None:
+    def _lock_ledger(self, timeout: float) -> LockedLedger | None:
         try:
-            return LockedLedger(self._folder, self._key, patience)
+            return LockedLedger(self._folder, self._key, timeout)
         except OSError as error:
             self._warn_of_ledger(error)
             return None

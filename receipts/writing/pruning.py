@@ -1,58 +1,90 @@
 """Deleting old sessions, with a ledger entry for each, so that none counts as missing."""
 
-import os
-from collections.abc import Iterator
+import errno
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from receipts.errors import ReceiptsError
 from receipts.format.keys import Key
-from receipts.platform import sync_folder
-from receipts.verification.folder import Folder
-from receipts.verification.session import Session
+from receipts.limits import PRUNE_LOCK_SECONDS
+from receipts.platform import remove, sync_folder
+from receipts.verification.folder import LogFolder
+from receipts.verification.session import END_OF_TIME, LoggedSession
 from receipts.writing.ledger import LockedLedger, sync_ledger
 
-LOCK_PATIENCE_SECONDS = 10.0
 
-
-def old_sessions(folder: Folder, before: str) -> Iterator[Session]:
-    """Those that ended before that time, each one checked."""
+def old_sessions(folder: LogFolder, before: str) -> Iterator[LoggedSession]:
+    """Those with no record from that time or later, each one checked."""
     if folder.ledger.fault:
         raise ReceiptsError(
             f"the ledger in {folder.path} fails at {folder.ledger.fault}, so it cannot record "
             "a pruning; keep the folder as evidence and start a new one"
         )
     for session in folder.sessions():
-        if session.ended < before and not session.is_running:
-            session.check()
+        latest = session.began if session.ended == END_OF_TIME else session.ended
+        if latest >= before or session.is_running:
+            continue
+        for records in session.read():  # If the clock stepped back, the last is not the latest.
+            latest = max([latest, *(record.time for record in records)])
+        if latest < before and session.state != "pruned":
             yield session
 
 
-def prune(folder: Folder, sessions: list[Session], key: Key) -> None:
-    """The entries are on disk before any file goes. After a crash, pruning again finishes it."""
+def prune(folder: LogFolder, sessions: list[LoggedSession], key: Key) -> None:
+    """The entries are on disk before any file goes. After a crash, pruning again finishes it.
+
+    On a full disk, just enough logs go first to make room for the entries. A crash at that
+    moment leaves them reported as missing.
+    """
     if not sessions:
         return
+    remaining = deque(sessions)
     for session in sessions:
-        # Locked for one entry at a time, as a broker that is sealing cannot wait long.
-        ledger = LockedLedger(folder.path, key, LOCK_PATIENCE_SECONDS)
-        try:
-            ledger.append("pruned", _entry(session))
-        finally:
-            ledger.release()
+        while not _record(folder, key, _entry(session)):
+            if not remaining:
+                raise ReceiptsError(
+                    f"the disk of {folder.path} is still full, so the ledger does not say that "
+                    "these logs were pruned; make room, then prune again with --force"
+                )
+            _delete(folder, remaining.popleft())
     sync_ledger(folder.path)
     sync_folder(folder.path)
-    for session in sessions:
-        if session.path:
-            os.unlink(session.path)
+    for session in remaining:
+        _delete(folder, session)
 
 
-def _entry(session: Session) -> dict[str, object]:
+def _record(folder: LogFolder, key: Key, entry: Mapping[str, object]) -> bool:
+    """False if the disk is full. The lock is for one entry: a sealing broker cannot wait long."""
+    try:
+        ledger = LockedLedger(folder.path, key, PRUNE_LOCK_SECONDS)
+        try:
+            ledger.append("pruned", entry)
+        finally:
+            ledger.release()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        return False
+    return True
+
+
+def _delete(folder: LogFolder, session: LoggedSession) -> None:
+    with suppress(FileNotFoundError):
+        remove(folder.locate(session.name))
+
+
+def _entry(session: LoggedSession) -> dict[str, object]:
     """What the ledger knew of a log stands: pruning must not bless a changed one."""
-    log, listing = session.log, session.listing
+    log, entries = session.log, session.entries
+    seal = entries and entries.seal
     found = log.open.session if log.open else ""
+    is_untrusted = log.open and not session.is_trusted and not session.is_damaged
     return {
-        "session": listing.first.session if listing else found[:64],
+        "session": entries.first.session if entries else found[:64],
         "file": session.name,
-        "opening": listing.first.opening if listing else log.chain.opening,
-        "tip": (listing and listing.last.tip) or log.chain.tip,
-        "calls": log.calls,
-        "state": session.state if session.is_trusted or not log.open else "untrusted",
+        "opening": entries.first.opening if entries else log.chain.opening,
+        "tip": seal.tip if seal else log.chain.tip,
+        "calls": seal.calls if seal else log.calls,
+        "state": "untrusted" if is_untrusted else session.state,
     }

@@ -9,13 +9,13 @@ from unittest import mock
 
 from receipts.format.keys import Key
 from receipts.verification.log_reader import verify_log
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.writing.log import SessionLog
 from tests.support.run import FIXTURES
 
 KEY = Key(bytes(range(32)))
 OTHER_KEY = Key(bytes(range(1, 33)))
-TRUST = Trust([KEY.public_hex])
+TRUST = TrustedKeys([KEY.public_hex])
 DIGEST = "ab" * 32
 GO = FIXTURES / "go-v1"
 GO_PUBKEY = (GO / "pubkey.txt").read_text().strip()

@@ -5,8 +5,8 @@ from unittest import mock
 import pytest
 
 from receipts.errors import ReceiptsError
-from receipts.verification.folder import Folder
-from receipts.verification.trust import Trust
+from receipts.verification.folder import LogFolder
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verify import verify_path
 from receipts.writing.ledger import LockedLedger
 from receipts.writing.pruning import old_sessions, prune
@@ -84,14 +84,15 @@ def test_running_and_killed_sessions_are_told_apart(folder):
 
 def test_a_session_that_seals_during_the_check_is_sealed(folder):
     log = start(folder)
-    (listed,) = Folder(str(folder), TRUST).sessions()
+    (listed,) = LogFolder(str(folder), TRUST).sessions()
     log.seal("client_eof")
     listed.check()
     assert listed.state == "sealed"
 
 
 @pytest.mark.parametrize(
-    ("step", "sessions"), [("receipts.ledger.LockedLedger.append", 3), ("os.rename", 4)]
+    ("step", "sessions"),
+    [("receipts.writing.ledger.LockedLedger.append", 3), ("receipts.writing.log.replace", 4)],
 )
 def test_a_death_while_opening_raises_no_false_alarm(folder, logs, step, sessions):
     with mock.patch(step, side_effect=SystemExit), pytest.raises(SystemExit):
@@ -157,7 +158,7 @@ def test_a_ledger_that_an_editor_saved_goes_on(folder, logs, resave):
 def test_a_shared_folder_needs_every_key(folder, logs):
     theirs, _ = session(folder, key=OTHER_KEY), session(folder)
     assert findings(folder) == ("FAILED", {theirs.name: "untrusted", "ledger.jsonl": "untrusted"})
-    assert findings(folder, Trust([KEY.public_hex, OTHER_KEY.public_hex])) == ("VERIFIED", {})
+    assert findings(folder, TrustedKeys([KEY.public_hex, OTHER_KEY.public_hex])) == ("VERIFIED", {})
 
 
 def test_a_stranger_cannot_explain_a_deletion(folder, logs):
@@ -171,19 +172,22 @@ def test_a_stranger_cannot_explain_a_deletion(folder, logs):
 def test_the_originals_logs_are_checked_but_are_outside_the_ledger(folder):
     folder.mkdir()
     shutil.copy(GO / "sealed.jsonl", folder)
-    both, outside = Trust([KEY.public_hex, GO_PUBKEY]), {"sealed.jsonl": "outside-ledger"}
+    both, outside = TrustedKeys([KEY.public_hex, GO_PUBKEY]), {"sealed.jsonl": "outside-ledger"}
     assert findings(folder, both) == ("INCOMPLETE", {**outside, "ledger.jsonl": "no-ledger"})
     session(folder)
     assert findings(folder, both) == ("VERIFIED", outside)
 
 
 def prune_all(folder):
-    opened = Folder(str(folder), TRUST)
+    opened = LogFolder(str(folder), TRUST)
     prune(opened, list(old_sessions(opened, END_OF_TIME)), KEY)
 
 
 def test_pruning_is_finished_after_a_crash(folder, logs):
-    with mock.patch("os.unlink", side_effect=SystemExit), pytest.raises(SystemExit):
+    with (
+        mock.patch("receipts.writing.pruning.remove", side_effect=SystemExit),
+        pytest.raises(SystemExit),
+    ):
         prune_all(folder)
     assert findings(folder) == ("VERIFIED", {})
     prune_all(folder)

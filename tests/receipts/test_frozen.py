@@ -2,12 +2,12 @@
 
 import pytest
 
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verify import verify_path
 from tests.support.run import FIXTURES
 
 FROZEN = FIXTURES / "frozen"
-TRUST = Trust.given([str(FROZEN / "log" / "pubkey.txt")])
+TRUST = TrustedKeys.given([str(FROZEN / "log" / "pubkey.txt")])
 
 
 @pytest.mark.parametrize(

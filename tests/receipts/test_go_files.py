@@ -3,11 +3,11 @@ import json
 import pytest
 
 from receipts.format.lines import LOG_DOMAIN
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verify import verify_path
 from tests.receipts.samples import GO, GO_PUBKEY, KEY, TRUST, check, session
 
-GO_TRUST = Trust([GO_PUBKEY])
+GO_TRUST = TrustedKeys([GO_PUBKEY])
 SEALED = (GO / "sealed.jsonl").read_bytes()
 UNSEALED = (GO / "unsealed.jsonl").read_bytes()
 RECEIPT = json.loads((GO / "receipt.json").read_text())

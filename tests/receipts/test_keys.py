@@ -8,7 +8,7 @@ from nacl.signing import SigningKey
 
 from receipts.errors import ReceiptsError
 from receipts.format.keys import Key, is_signature, load_or_create
-from receipts.verification.trust import Trust
+from receipts.verification.trust import TrustedKeys
 from tests.receipts.samples import KEY, OTHER_KEY
 
 PUBLIC = KEY.public_hex
@@ -50,12 +50,12 @@ def test_a_damaged_key_is_named_and_left_alone(tmp_path, content):
 def test_public_keys_come_as_hex_or_in_a_file(tmp_path):
     text = f"\ufeffkey ready at /a/{'0' * 64}\r\npublic: {PUBLIC}\r\n# {'1' * 64}\r\n"
     (tmp_path / "team").write_text(f"{text}{OTHER_KEY.public_hex} ada's laptop")
-    assert Trust.given([str(tmp_path / "team")]).keys == {PUBLIC, OTHER_KEY.public_hex}
-    assert Trust.given([f" {PUBLIC.upper()}\n"]).keys == {PUBLIC}
+    assert TrustedKeys.given([str(tmp_path / "team")]).keys == {PUBLIC, OTHER_KEY.public_hex}
+    assert TrustedKeys.given([f" {PUBLIC.upper()}\n"]).keys == {PUBLIC}
 
 
 @pytest.mark.parametrize("given", ["", PUBLIC[:-1], PUBLIC + "0", "no-such-file"])
 def test_a_malformed_public_key_is_not_repeated(given):
     with pytest.raises(ReceiptsError, match="64 hex digits") as raised:
-        Trust.given([given])
+        TrustedKeys.given([given])
     assert PUBLIC[:16] not in str(raised.value)

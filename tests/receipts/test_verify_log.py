@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from receipts.format.lines import LOG_DOMAIN, MAX_LINE, signed
-from receipts.verification.trust import Trust
+from receipts.format.lines import LOG_DOMAIN, signed
+from receipts.limits import MAX_LINE
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verify import verify_path
 from tests.receipts.samples import DIGEST, KEY, OTHER_KEY, TRUST, add_calls, check, session, start
 from tests.support.run import ROOT
@@ -107,7 +108,8 @@ def test_a_log_signed_again_by_another_key_fails(log):
     for lines in (log.splitlines(), forged.splitlines()):
         assert agreed(rechained(lines, OTHER_KEY)).status == "FAILED"
     assert (
-        check(rechained(forged.splitlines(), OTHER_KEY), Trust([OTHER_KEY.public_hex])).line is None
+        check(rechained(forged.splitlines(), OTHER_KEY), TrustedKeys([OTHER_KEY.public_hex])).line
+        is None
     )
 
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from herkos.history.listing import decision, marks
-from receipts.history.calls import Incident, Row, Selection, SessionHistory, in_time_order
-from receipts.verification.folder import Folder
+from herkos.history.printer import decision, marks
+from receipts.history.calls import CallFilter, Incident, Row, SessionHistory, in_time_order
+from receipts.verification.folder import LogFolder
 
 # The table holds the latest calls up to this number. All other figures count every call.
 MAX_TABLE_ROWS = 250_000
@@ -26,7 +26,7 @@ class ToolUse:
 
 
 class Figures:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: LogFolder) -> None:
         self.tools: dict[tuple[str, str], ToolUse] = defaultdict(ToolUse)
         self.denials: Counter[tuple[str, Incident]] = Counter()
         # Calls by the second since 1970, and by whether a rule objected.
@@ -36,7 +36,7 @@ class Figures:
         self._kinds: dict[Kind, Kind] = {}
         self._last_second = ("", 0)
 
-        self.histories = [SessionHistory(session, Selection()) for session in folder.sessions()]
+        self.histories = [SessionHistory(session, CallFilter()) for session in folder.sessions()]
         for row in in_time_order(self.histories):
             self._add(row)
         for history in self.histories:

@@ -10,11 +10,11 @@ from importlib.resources import files
 from string import Template
 
 from herkos import __version__
-from herkos.history.listing import marks
+from herkos.history.printer import marks
 from herkos.history.report.chart import chart, utc
 from herkos.history.report.figures import Figures
 from herkos.text import printable
-from receipts.verification.folder import Folder
+from receipts.verification.folder import LogFolder
 
 MAX_SUMMARY_ROWS = 2000
 ROWS_IN_VIEW = 9
@@ -27,14 +27,14 @@ MEANINGS = {
 Cell = str | int | float | None
 
 
-def render(folder: Folder, figures: Figures) -> str:
+def render(folder: LogFolder, figures: Figures) -> str:
     verdict, script = figures.verdict, _asset("page.js")
     calls = sum(use.calls for use in figures.tools.values())
     totals = {
         "calls": calls,
         "denied": sum(use.denied for use in figures.tools.values()),
         "sessions": len(figures.histories),
-        "servers": len({history.server for history in figures.histories if history.session.path}),
+        "servers": len({history.server for history in figures.histories if history.server}),
         "tools": len(figures.tools),
     }
     if pruned := verdict.facts.get("pruned"):

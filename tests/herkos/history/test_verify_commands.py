@@ -113,7 +113,7 @@ def test_prune_takes_only_old_sound_sessions_unless_forced(folder):
     assert herkos("prune", "--before", "0s", "--force").returncode == 0
     assert set(folder.glob("2*")) == {running}
     verdict = verify(folder, PUBLIC, tip=tip)
-    assert (verdict.reason, verdict.facts["pruned"]) == ("1 running", 5)
+    assert (verdict.reason, verdict.facts["pruned"]) == ("2 force-pruned, 1 running", 5)
     assert '"state":"tampered"' in (folder / "ledger.jsonl").read_text()
 
 

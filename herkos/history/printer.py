@@ -11,8 +11,8 @@ from herkos.history.time_parsing import local_time
 from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.text import advise, printable, say
 from receipts.history.calls import Call, Row
-from receipts.history.watch import Watch
-from receipts.verification.session import Session
+from receipts.history.reader import HistoryReader
+from receipts.verification.session import LoggedSession
 from receipts.verification.verdict import Note
 
 HEADER = ("TIME", "CLIENT", "SERVER", "TOOL", "DECISION", "RULE", "OUTCOME", "DURATION", "")
@@ -21,8 +21,8 @@ WIDEST_COLUMN = 36
 FOLLOW_POLL_SECONDS = 0.2
 
 
-class Listing:
-    def __init__(self, watch: Watch, as_json: bool) -> None:
+class LogPrinter:
+    def __init__(self, watch: HistoryReader, as_json: bool) -> None:
         self._watch, self._as_json = watch, as_json
         self._widths: list[int] = []
         self._told: set[Note] = set()
@@ -64,7 +64,7 @@ def decision(call: Call) -> str:
     return "observed" if call.observed else "allowed" if call.allowed else "denied"
 
 
-def marks(session: Session) -> list[str]:
+def marks(session: LoggedSession) -> list[str]:
     states = [] if session.state == "sealed" else [session.state]
     return states if session.is_trusted else [*states, "untrusted"]
 

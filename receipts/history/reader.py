@@ -1,30 +1,29 @@
 """Reading a folder's history once, or again and again as brokers write it."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from receipts.history.calls import Row, Selection, SessionHistory, in_time_order
-from receipts.verification.folder import Folder
-from receipts.verification.session import Session
+from receipts.history.calls import CallFilter, Row, SessionHistory, in_time_order
+from receipts.verification.folder import LogFolder
+from receipts.verification.session import LoggedSession
 from receipts.verification.verdict import Note
 
 # How long a new call is held back, so that it can be shown with its outcome.
 RESULT_PATIENCE_SECONDS = 2.0
 
 
-class Watch:
+class HistoryReader:
     """Sessions that ended before `selection.since` are neither read nor checked."""
 
-    def __init__(self, folder: Folder, selection: Selection) -> None:
+    def __init__(self, folder: LogFolder, selection: CallFilter) -> None:
         self._folder, self._selection = folder, selection
         sessions = folder.sessions()
         self._known = {session.name for session in sessions}
         self._histories = [
             SessionHistory(session, selection)
             for session in sessions
-            if session.ended >= selection.since or session.is_running
+            if session.overlaps(selection.since, "9999")
         ]
         self._held: list[tuple[float, Row]] = []
 
@@ -65,10 +64,12 @@ class Watch:
         self._folder.refresh()
         for name in sorted(set(self._folder.names()) - self._known):
             self._known.add(name)
-            self._histories.append(SessionHistory(Session(self._folder, name), self._selection))
+            self._histories.append(
+                SessionHistory(LoggedSession(self._folder, name), self._selection)
+            )
 
 
-def _size(session: Session) -> int:
+def _size(session: LoggedSession) -> int:
     with suppress(OSError):
-        return os.path.getsize(session.path or "")
+        return session.folder.file_size(session.name)
     return session.log.blocks.offset

@@ -1,0 +1,135 @@
+"""The members of each `event` record, for those who write them and those who read them.
+
+A new event is one class and one line in `EVENTS`; receipts/history/activity.py words it.
+"""
+
+from collections.abc import Mapping
+from typing import Literal, NotRequired, TypedDict, get_type_hints
+
+Sender = Literal["client", "server"]
+
+
+class SourceLink(TypedDict):
+    """The earlier result, maybe of another session, from which a call took an address or text."""
+
+    session: str
+    seq: int | None
+    server: str
+    tool: str
+
+
+class ClientEvent(TypedDict):
+    """Who the client says it is."""
+
+    name: str
+    version: str
+    protocol: str
+
+
+# `from` is a keyword, so it cannot be declared in a class.
+_FromPeer = TypedDict("_FromPeer", {"from": Sender})
+
+
+class RefusedEvent(_FromPeer):
+    """A frame that was not passed on because it is malformed or ambiguous."""
+
+    reason: str
+    hash: str
+
+
+class RequestEvent(_FromPeer):
+    """The decision on a message other than a tool call."""
+
+    method: str
+    req_hash: str
+    allowed: bool
+    rule: str
+    detail: NotRequired[str]
+    observed: NotRequired[bool]
+
+
+class DriftEvent(TypedDict):
+    """A definition that is not the approved one. With no tool, it is the server's instructions."""
+
+    tool: str | None
+    detail: str
+    change: NotRequired[Literal["changed", "new"]]
+
+
+class ConfirmationEvent(TypedDict):
+    """A question to the user about a call, and what came of it."""
+
+    tool: str
+    req_hash: str
+    answer: str
+    question: NotRequired[str]
+    rule: NotRequired[str]
+    detail: NotRequired[str]
+    source: NotRequired[SourceLink | list[SourceLink]]
+
+
+class ConnectionEvent(TypedDict):
+    """A sandboxed server's attempt to reach a host."""
+
+    host: str
+    port: int
+    allowed: bool
+    reason: str
+
+
+class PolicyEvent(TypedDict):
+    """The rules changed during the session, or their file broke and the last good ones stay."""
+
+    state: Literal["changed", "broken"]
+    digest: NotRequired[str]
+    policy: NotRequired[dict[str, object]]
+    detail: NotRequired[str]
+
+
+class RewriteEvent(TypedDict):
+    """A rule changed a message on its way."""
+
+    rule: str
+    detail: str
+    method: str
+
+
+class SuspiciousResultEvent(TypedDict):
+    """A result that reads like orders to the model, or hides text. `call` is its call's seq."""
+
+    rule: str
+    call: int | None
+    tool: str
+    reason: str
+
+
+EVENTS: Mapping[str, type] = {
+    "client": ClientEvent,
+    "refused": RefusedEvent,
+    "request": RequestEvent,
+    "drift": DriftEvent,
+    "confirmation": ConfirmationEvent,
+    "connection": ConnectionEvent,
+    "policy": PolicyEvent,
+    "rewrite": RewriteEvent,
+    "suspicious_result": SuspiciousResultEvent,
+}
+_ENVELOPE = {"type", "seq", "prev", "time", "sig", "event"}
+
+
+def check_event(fields: Mapping[str, object]) -> None:
+    """For a writer's tests: raises ValueError unless the event has just its declared members.
+
+    It takes a record as read from a log, or the fields that are given to `SessionLog.add`.
+    """
+    import msgspec  # Too slow for the start of `serve`.
+
+    name = str(fields.get("event"))
+    if name not in EVENTS:
+        raise ValueError(f"unknown event {name!r}")
+    if unknown := fields.keys() - get_type_hints(EVENTS[name]).keys() - _ENVELOPE:
+        raise ValueError(f"event {name!r} has undeclared members: {', '.join(sorted(unknown))}")
+    try:
+        msgspec.convert(fields, EVENTS[name])
+    except msgspec.ValidationError as error:
+        raise ValueError(f"event {name!r}: {error}") from None
