@@ -7,6 +7,7 @@ import sys
 import click
 
 from herkos import __version__
+from herkos.settings.argv import RepeatedFlag
 
 # Each command is the function `command` in herkos/commands/<name>.py.
 TASKS = {
@@ -58,16 +59,36 @@ def cli() -> None:
 def run(arguments: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    cli.main(_from_go_spelling(arguments), prog_name="herkos")
+    if arguments[:1] == ["help"]:  # As the Go original spelled it.
+        arguments = [*arguments[1:2], "--help"]
+    if command := cli.get_command(click.Context(cli), arguments[0]) if arguments else None:
+        arguments = _from_go_spelling(command, arguments)
+        _refuse_repeats(command, arguments[1:])
+    cli.main(arguments, prog_name="herkos")
 
 
-def _from_go_spelling(arguments: list[str]) -> list[str]:
-    """Accept the Go original's `herkos help` and its one-dash flags, such as `-config`."""
-    if arguments[:1] == ["help"]:
-        return [*arguments[1:2], "--help"]
-    command = cli.get_command(click.Context(cli), arguments[0]) if arguments else None
-    if command is None:
-        return arguments
+def _refuse_repeats(command: click.Command, words: list[str]) -> None:
+    """click keeps the last value of a repeated option, and says nothing."""
+    options = {
+        flag: option
+        for option in command.params
+        if isinstance(option, click.Option) and not option.is_flag
+        for flag in option.opts
+    }
+    seen: dict[click.Option, str] = {}
+    rest = iter(words)
+    for word in rest:
+        flag, equals, value = word.partition("=")
+        if option := options.get(flag):
+            value = value if equals else next(rest, "")
+            if not option.multiple and seen.setdefault(option, value) != value:
+                raise RepeatedFlag(flag)
+        elif word == "--" or (command.name == "serve" and not word.startswith("-")):
+            return
+
+
+def _from_go_spelling(command: click.Command, arguments: list[str]) -> list[str]:
+    """Accept the Go original's one-dash flags, such as `-config`."""
     long_flags = {"--help", *(flag for param in command.params for flag in param.opts)}
     end = arguments.index("--") if "--" in arguments else len(arguments)
     respelled = [

@@ -1,86 +1,120 @@
-"""The one interface that every rule has, and the order in which rules are asked."""
+"""The one interface that every rule has: what it is shown, and what it can decide."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from enum import Enum, auto
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from broker.protocol.frames import Json
 
+_NOTHING: Json = {}  # Never changed.
+
 
 class Stage(Enum):
-    """What a rule looks at. NAME and DEFINITION also decide which tools a list shows."""
+    """What a rule looks at, in the order of asking. NAME and DEFINITION also trim tool lists."""
 
     METHOD = auto()
-    NAME = auto()
+    NAME = auto()  # For a call, these two see the name alone, and their verdict is cached.
     DEFINITION = auto()
     ARGUMENTS = auto()
-    CONTENT = auto()
+    CONTENT = auto()  # Every message of the client, and not only calls.
+    APPROVAL = auto()  # A call that no rule has denied.
+    DISPATCH = auto()  # Last, so that the rules before it see the call as the client made it.
+
+
+class Grant(NamedTuple):
+    """What a lasting approval covers on one server: a `tool` or a `destination`."""
+
+    kind: str
+    value: str
+
+
+class SessionInfo:
+    """What rules may know of the session. A listener's sessions share their rules, but not this."""
+
+    def __init__(self, log_id: str = "", is_granted: Callable[[Grant], bool] | None = None) -> None:
+        self.log_id = log_id
+        self.is_granted = is_granted or (lambda _: False)
+        self.roots: tuple[str, ...] | None = None  # The URIs of the client's folders, if it said.
+        self.state: dict[str, Any] = {}  # By rule name. It outlives a change of the policy.
+
+    def without_grants(self) -> "SessionInfo":
+        narrowed = SessionInfo(self.log_id)
+        narrowed.roots, narrowed.state = self.roots, self.state
+        return narrowed
 
 
 class Subject(NamedTuple):
-    """What is known of a message. `definition` is empty unless a rule asks for it."""
+    """What is known of a message. `definition` may be empty unless a rule needs it."""
 
+    session: SessionInfo
     method: str = ""
     tool: str = ""
-    definition: Json = {}  # noqa: RUF012 (never changed)
+    definition: Json = _NOTHING
     arguments: object = None
-    body: object = None
+    body: object = None  # The client's whole message.
+    size: int = 0  # Its length in bytes.
+    record: int | None = None  # For `check_result`: the request's `seq` in the log.
+
+
+class Allow(NamedTuple):
+    """Passes, as None does. `record` joins the message's log record, and `event` is logged too."""
+
+    record: Json = _NOTHING
+    event: Json = _NOTHING
+    timeout: float | None = None  # Seconds that the call may run.
+
+
+class Deny(NamedTuple):
+    """`detail` is logged and sent, so it repeats no content."""
+
+    detail: str
+    record: Json = _NOTHING
+    event: Json = _NOTHING
+
+
+class Ask(NamedTuple):
+    """The user must approve. `detail` is for the log and the model, `question` for the user."""
+
+    detail: str
+    question: str = ""
+    lasting: tuple[Grant, ...] = ()  # What the answer "always" grants.
+    record: Json = _NOTHING
+    event: Json = _NOTHING
+
+
+class Rewrite(NamedTuple):
+    """`value` takes the place of a call's arguments, or of a result."""
+
+    value: Json
+    detail: str
+    record: Json = _NOTHING
+    event: Json = _NOTHING
+
+
+class Wait(NamedTuple):
+    """`work` is slow, so it runs on another thread and holds up this message alone."""
+
+    work: Callable[[], "Allow | Deny | Ask | Rewrite | None"]
+
+
+Decision = Allow | Deny | Ask | Rewrite | Wait | None
 
 
 class Rule:
+    """A rule that raises an exception denies."""
+
     name: ClassVar[str]
-    stage: ClassVar[Stage]
+    stage: ClassVar[Stage | None] = None  # None if it looks at results only.
     needs_definition: ClassVar[bool] = False
+    needs_roots: ClassVar[bool] = False
+    is_permissive: bool = False  # True if it can never deny, such as an allowlist of `*`.
+    # The methods whose answers it looks at. A task's result counts as that of its `tools/call`.
+    result_methods: ClassVar[frozenset[str]] = frozenset()
 
-    def objection(self, subject: Subject) -> str | None:
-        """Why the subject may not pass. The text is logged and sent, so it repeats no content."""
-        raise NotImplementedError
+    def check(self, subject: Subject) -> Decision:
+        """Decide on a message before it is sent. It may be asked twice about one call."""
+        return None
 
-
-class Denial(NamedTuple):
-    rule: str
-    detail: str
-    stage: Stage
-
-    def __str__(self) -> str:
-        return f"denied by rule {self.rule}: {self.detail}"
-
-
-class Interrupted(BaseException):
-    """A rule was cut short, because the session must end now."""
-
-
-class Policy:
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        ordered = sorted(rules, key=lambda rule: rule.stage.value)
-
-        def of(*stages: Stage) -> list[Rule]:
-            return [rule for rule in ordered if rule.stage in stages]
-
-        self.on_method = of(Stage.METHOD)
-        self.on_outgoing = of(Stage.METHOD, Stage.CONTENT)
-        self.on_listed_tool = of(Stage.NAME, Stage.DEFINITION)
-        self.on_call_name = of(Stage.METHOD, Stage.NAME)
-        self.on_call_body = of(Stage.DEFINITION, Stage.ARGUMENTS, Stage.CONTENT)
-        self.needs_definitions = any(rule.needs_definition for rule in ordered)
-        self._judging = False
-
-    def judge(self, rules: list[Rule], subject: Subject) -> Denial | None:
-        try:
-            self._judging = True
-            for rule in rules:
-                try:
-                    detail = rule.objection(subject)
-                except Exception as error:  # Fail closed, and keep the session.
-                    detail = f"it could not be checked ({type(error).__name__})"
-                if detail is not None:
-                    return Denial(rule.name, detail, rule.stage)
-            return None
-        finally:
-            self._judging = False
-
-    def interrupt(self) -> None:
-        """For a signal handler. Rules can be slow, and they change nothing, so it is safe."""
-        if self._judging:
-            self._judging = False
-            raise Interrupted
+    def check_result(self, subject: Subject, result: Json) -> Decision:
+        """Decide on the `result` or `error` that answers `subject`, before it is delivered."""
+        return None

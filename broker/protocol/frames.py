@@ -1,10 +1,11 @@
-"""One line in, one reading out. A frame that two parsers could read differently is refused."""
+"""Parsing a line into a message. A frame that two parsers could read differently is refused."""
 
 import json
 import re
 from collections.abc import Callable
 from typing import Any
 
+from broker.limits import MAX_NESTING
 from broker.protocol.lines import Line, Oversized
 from broker.protocol.strict_json import (
     RepeatedKey,
@@ -13,13 +14,16 @@ from broker.protocol.strict_json import (
     members,
     read_strictly,
     refuse_variants,
+    respell,
     unique_keys,
 )
 
-MAX_NESTING = 256
 LARGE_FRAME = 128 * 1024
 CALL = "tools/call"
 LIST = "tools/list"
+LIST_CHANGED = "notifications/tools/list_changed"
+LISTEN = "subscriptions/listen"
+HANDSHAKES = frozenset({"initialize", "server/discover"})
 CANCELLED = "notifications/cancelled"
 META_PREFIX = "io.modelcontextprotocol/"
 VERSION_KEY = META_PREFIX + "protocolVersion"
@@ -28,6 +32,10 @@ CLIENT_INFO_KEY = META_PREFIX + "clientInfo"
 
 _ENVELOPE_KEYS = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
 _CALL_KEYS = frozenset({"name", "arguments", "_meta", "task", "requestState", "inputResponses"})
+_PAYLOAD_KEYS = frozenset(
+    {"content", "structuredContent", "isError", "resultType", "instructions", "inputRequests"}
+    | {"result", "error", "task", "taskId"}
+)
 _UP_TO_RESULT = re.compile(rb'{[^{}]{0,300}"result": ?(?={)')
 _TOO_DEEP = f"it nests more than {MAX_NESTING} levels deep"
 
@@ -37,6 +45,11 @@ Json = dict[str, Any]
 
 def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def protocol_meta(meta: Json) -> Json:
+    """The part of a request's `_meta` that a request of the broker's own must repeat."""
+    return {key: value for key, value in meta.items() if key.startswith(META_PREFIX)}
 
 
 class Message:
@@ -52,9 +65,22 @@ class Message:
         self.params = as_object(body.get("params"))
         self.result = as_object(body.get("result"))
 
+    @classmethod
+    def of(cls, **body: object) -> "Message":
+        return cls(json.dumps(body).encode(), body)
+
     @property
     def meta(self) -> Json:
         return as_object(self.params.get("_meta"))
+
+    @property
+    def is_modern(self) -> bool:
+        """Whether a request is of revision 2026-07-28 or later, which has no handshake."""
+        return VERSION_KEY in self.meta
+
+    def with_body(self, body: Json) -> "Message":
+        """The message with other values. Those that are the same keep their bytes."""
+        return Message(respell(self.frame.decode(), self.body, body).encode(), body)
 
 
 def read_client_frame(line: Line) -> Message:
@@ -77,6 +103,19 @@ def read_server_frame(line: Line) -> Message:
     return _read(line, _read_envelope)
 
 
+def require_strict(message: Message) -> None:
+    """Hold a server's message to the rules for a client's, since a rule is about to judge it."""
+    if isinstance(message.body, _LooseBody):
+        read_strictly(message.frame.decode())
+    for payload in (message.result, message.params):
+        if not _PAYLOAD_KEYS.issuperset(payload):
+            refuse_variants(payload, _PAYLOAD_KEYS)
+
+
+class _LooseBody(Json):
+    """A message whose payload was not checked for repeated keys."""
+
+
 def _read_whole(frame: bytes) -> object:
     return read_strictly(frame.decode())
 
@@ -88,7 +127,7 @@ def _read_envelope(frame: bytes) -> object:
         try:
             body = read_strictly(text)
         except RepeatedKey:
-            body = unique_keys([(member.key, member.value) for member in members(text)])
+            body = _LooseBody(unique_keys([(each.key, each.value) for each in members(text)]))
     if not isinstance(body, dict):
         return body
     echoed = body.get("id")
@@ -115,7 +154,7 @@ def _read_around_result(frame: bytes) -> Json | None:
     except (ValueError, msgspec.MsgspecError):
         return None
     # No other object fits in what is left, so this shows that the cut was at the result.
-    return {**body, "result": result} if body.get("result") == {} else None
+    return _LooseBody(body, result=result) if body.get("result") == {} else None
 
 
 def _read(line: Line, parse: Callable[[bytes], object]) -> Message:
@@ -142,7 +181,7 @@ def _read(line: Line, parse: Callable[[bytes], object]) -> Message:
 
 
 def _check_nesting(body: Json) -> None:
-    level: list[Any] = [body]
+    level: list[Any] = [dict(body)]
     for _ in range(MAX_NESTING):
         level = [
             child

@@ -99,6 +99,27 @@ def with_members(text: str, changes: Mapping[str, str | None]) -> str:
     return "{" + ",".join(kept) + "}"
 
 
+def respell(text: str, old: object, new: object) -> str:
+    """JSON text for `new`. What it shares with `old`, which `text` spells, stays as it is."""
+    if old is new or (type(old) is type(new) and old == new):
+        return text
+    if isinstance(old, dict) and isinstance(new, dict):
+        texts = {member.key: member.text for member in members(text)}
+        parts = [
+            f"{json.dumps(key)}:"
+            + (respell(texts[key], old[key], value) if key in old else _compact(value))
+            for key, value in new.items()
+        ]
+        return "{" + ",".join(parts) + "}"
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return "[" + ",".join(map(respell, (each.text for each in members(text)), old, new)) + "]"
+    return _compact(new)
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
 def _skip_space(text: str, position: int) -> int:
     space = _SPACE.match(text, position)
     assert space

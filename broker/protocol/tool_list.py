@@ -1,9 +1,10 @@
-"""Tool lists: reading a page, trimming it, and remembering the definitions that it gave."""
+"""Tool lists: reading a page, trimming it, and walking through all the pages."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Sequence
 
-from broker.protocol import replies
-from broker.protocol.frames import LIST, META_PREFIX, Json, Message
+from broker.limits import MAX_PAGES, MAX_TOOLS
+from broker.protocol.frames import Json, Message, protocol_meta
 from broker.protocol.strict_json import (
     Member,
     Unreadable,
@@ -15,15 +16,12 @@ from broker.protocol.strict_json import (
     with_members,
 )
 
-MAX_PAGES = 1000
-MAX_TOOLS = 100_000
-MAX_TRIMMED_TTL_MS = 60_000
 _PAGE_KEYS = ("tools", "nextCursor", "ttlMs", "cacheScope")
 _TOOL_KEYS = ("name", "description", "inputSchema", "annotations")
 
 
 class Page:
-    """A `tools/list` result. Raises Unreadable unless it has one reading."""
+    """A `tools/list` result. Raises Unreadable if two parsers could read it differently."""
 
     def __init__(self, response: Message) -> None:
         self._frame = response.frame
@@ -39,15 +37,27 @@ class Page:
         self.tools: list[Json] = [entry.value for entry in self._entries]
         self.next_cursor: object = self._result.get("nextCursor")
 
-    def trimmed(self, is_shown: Callable[[Json], bool]) -> bytes:
-        """The frame without the other tools. What stays keeps its own bytes."""
-        kept = [entry.text for entry in self._entries if is_shown(entry.value)]
-        if len(kept) == self._listed:
+    def keep(self, is_shown: Callable[[Json], bool]) -> None:
+        self._entries = [entry for entry in self._entries if is_shown(entry.value)]
+
+    @property
+    def is_trimmed(self) -> bool:
+        return len(self._entries) < self._listed
+
+    def frame(self, max_ttl_ms: int | None, added: Sequence[Json] = ()) -> bytes:
+        """With the tools that were kept, in their own bytes. A `max_ttl_ms` makes it private."""
+        changes = {}
+        if self.is_trimmed or added:
+            texts = [*(entry.text for entry in self._entries), *map(json.dumps, added)]
+            changes["tools"] = "[" + ",".join(texts) + "]"
+        if max_ttl_ms is not None:
+            if self._result.get("cacheScope", "private") != "private":
+                changes["cacheScope"] = '"private"'
+            ttl = self._result.get("ttlMs")
+            if isinstance(ttl, int | float) and ttl > max_ttl_ms:
+                changes["ttlMs"] = str(max_ttl_ms)
+        if not changes:
             return self._frame
-        changes = {"tools": "[" + ",".join(kept) + "]", "cacheScope": '"private"'}
-        ttl = self._result.get("ttlMs")
-        if isinstance(ttl, int | float) and ttl > MAX_TRIMMED_TTL_MS:
-            changes["ttlMs"] = str(MAX_TRIMMED_TTL_MS)
         result = with_members(self._result_text, changes)
         return with_members(self._frame.decode(), {"result": result}).encode()
 
@@ -62,48 +72,37 @@ def _is_one_tool(entry: Member) -> bool:
     return True
 
 
-class Catalog:
-    """The server's current definitions. A name that it defines in two ways has None."""
+class Pager:
+    """One walk through a server's tool list, with no I/O.
 
-    def __init__(self) -> None:
-        self.definitions: dict[str, Json | None] = {}
+    While `params` is not None, send `tools/list` with it and pass the response to `add`.
+    """
 
-    def learn(self, tools: Iterable[Json]) -> None:
-        if len(self.definitions) > MAX_TOOLS:
-            raise Unreadable(f"it lists more than {MAX_TOOLS} tools")
-        for tool in tools:
-            if self.definitions.setdefault(tool["name"], tool) != tool:
-                self.definitions[tool["name"]] = None
+    def __init__(self, meta: Json | None = None) -> None:
+        """`meta` is a client's `_meta`: the list can depend on its era and capabilities."""
+        protocol = protocol_meta(meta or {})
+        self._first: Json = {"_meta": protocol} if protocol else {}
+        self._cursors: set[str] = set()
+        self.params: Json | None = self._first
+        self.tools: list[Json] = []
 
-
-class Listing:
-    """The broker's own walk through the pages, in the era of the call that needs them."""
-
-    def __init__(self, call_meta: Json, deadline: float) -> None:
-        self._meta = {key: value for key, value in call_meta.items() if key.startswith(META_PREFIX)}
-        self._pages = 0
-        self.deadline = deadline
-        self.catalog = Catalog()
-        self.request_id = ""
-        self.is_outdated = False
-
-    def request(self, cursor: object = None) -> bytes:
-        self._pages += 1
-        if self._pages > MAX_PAGES:
-            raise Unreadable(f"it has more than {MAX_PAGES} pages")
-        self.request_id = replies.private_id()
-        params: Json = {"_meta": self._meta} if self._meta else {}
-        if cursor is not None:
-            params["cursor"] = cursor
-        return replies.encode(id=self.request_id, method=LIST, params=params)
-
-    def advance(self, response: Message) -> bytes | None:
-        """The next request, or None when the catalog is whole."""
+    def add(self, response: Message) -> None:
+        """Raises Unreadable if the list cannot be had."""
         if "result" not in response.body:
             raise Unreadable("the server answered with an error")
-        if self.is_outdated:
-            self.catalog, self.is_outdated = Catalog(), False
-            return self.request()
         page = Page(response)
-        self.catalog.learn(page.tools)
-        return None if page.next_cursor is None else self.request(page.next_cursor)
+        self.params = None
+        # Some servers give the same cursor for ever, with the same tools.
+        if repr(page.next_cursor) in self._cursors:
+            known = {tool["name"]: tool for tool in self.tools}
+            self.tools += [tool for tool in page.tools if known.get(tool["name"]) != tool]
+            if not self.tools:
+                raise Unreadable("its paging never advances: it gave the same cursor twice")
+            return
+        self.tools += page.tools
+        if page.next_cursor is None:
+            return
+        self._cursors.add(repr(page.next_cursor))
+        if len(self._cursors) >= MAX_PAGES or len(self.tools) > MAX_TOOLS:
+            raise Unreadable(f"it goes on past {MAX_PAGES} pages or {MAX_TOOLS} tools")
+        self.params = {**self._first, "cursor": page.next_cursor}

@@ -4,13 +4,10 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from broker.policy.rule import Denial
-from broker.protocol.frames import Json, Message, as_object
-from broker.session.peer import MAX_REMEMBERED, Request
-
-MAX_LOGGED_TEXT = 256
-MAX_SERVER_EVENTS = 1000  # Or a server could fill the disk with frames that are refused.
-_TASK_OUTCOMES = {"completed": "ok", "failed": "error", "cancelled": "cancelled"}
+from broker.limits import MAX_LOGGED_TEXT, MAX_SERVER_EVENTS
+from broker.policy.policy import Verdict
+from broker.protocol.frames import Json, Message
+from broker.session.requests import Request
 
 Fields = Mapping[str, object]
 
@@ -45,75 +42,65 @@ def digest(frame: bytes) -> str:
 class Journal:
     """With no log, as under --no-receipts, it records nothing."""
 
-    def __init__(
-        self, log: Log | None, show_arguments: Callable[[object], str] | None = None
-    ) -> None:
+    def __init__(self, log: Log | None, describe: Callable[[object], Json] | None = None) -> None:
+        """`describe` gives the members that a call's record has about its arguments."""
         self._log = log
-        self._show_arguments = show_arguments
-        self._finished: list[tuple[int, float, str, Message | None]] = []
-        self._tasks: dict[str, Request] = {}
+        self._describe = describe
+        self._finished: list[tuple[int, float, str, Message | None, Json | None]] = []
         self._server_events = 0
         self.must_commit = False
         self.has_unwritten = False
 
-    def call(self, message: Message, allowed: bool, rule: str, extra: Json) -> int | None:
+    def call(self, message: Message, allowed: bool, rule: str, extra: Json | None) -> int | None:
         if self._log is None:
             return None
         self.must_commit = True
-        if self._show_arguments:
-            extra["args"] = self._show_arguments(message.params.get("arguments"))
+        if self._describe:
+            extra = {**(extra or {}), **self._describe(message.params.get("arguments"))}
         tool = message.params["name"][:MAX_LOGGED_TEXT]
         return self._log.add_call(tool, digest(message.frame), allowed, rule, extra)
 
-    def event(self, event: str, **fields: object) -> None:
+    def event(self, event: str, **fields: object) -> int | None:
         if fields.get("from") == "server":
             self._server_events += 1
             if self._server_events > MAX_SERVER_EVENTS:
-                return
-        if self._log is not None:
-            self.must_commit = True
-            short = {
-                key: value[:MAX_LOGGED_TEXT] if isinstance(value, str) else value
-                for key, value in fields.items()
-            }
-            self._log.add("event", {"event": event, **short})
+                return None
+        if self._log is None:
+            return None
+        self.must_commit = True
+        short = {
+            key: value[:MAX_LOGGED_TEXT] if isinstance(value, str) else value
+            for key, value in fields.items()
+        }
+        return self._log.add("event", {"event": event, **short})
 
-    def request(
-        self, sender: str, method: str, message: Message, denial: Denial | None, passed: bool
-    ) -> None:
+    def request(self, sender: str, method: str, message: Message, verdict: Verdict) -> int | None:
         """A message other than a tool call."""
-        verdict: Json = {"from": sender, "allowed": passed, "rule": ""}
-        if denial:
-            verdict.update(rule=denial.rule, detail=denial.detail)
-        if denial and passed:
-            verdict["observed"] = True
-        self.event("request", method=method, req_hash=digest(message.frame), **verdict)
+        fields: Json = {"from": sender, "allowed": not verdict.denial, "rule": ""}
+        if denial := verdict.denial or verdict.observed:
+            fields.update(rule=denial.rule, detail=denial.detail)
+        if denial and not verdict.denial:
+            fields["observed"] = True
+        return self.event("request", method=method, req_hash=digest(message.frame), **fields)
 
-    def unanswered(self, request: Request, now: float, outcome: str) -> None:
-        self._finish(request, now, outcome, None)
-
-    def answered(self, request: Request, now: float, response: Message) -> None:
-        result = response.result
-        if request.call is not None:
-            task = _task_in(result)
-            self._finish(request, now, "task" if task else _outcome(response), response)
-            if task and len(self._tasks) < MAX_REMEMBERED:
-                self._tasks[task] = request
-        elif isinstance(request.subject, str) and request.subject in self._tasks:
-            outcome = _task_outcome(request.method, response)
-            if outcome:
-                self._finish(self._tasks.pop(request.subject), now, outcome, response)
-
-    def _finish(self, request: Request, now: float, outcome: str, response: Message | None) -> None:
-        if request.call is not None:
-            self._finished.append((request.call, now - request.since, outcome, response))
+    def result(
+        self,
+        call: Request,
+        now: float,
+        outcome: str,
+        response: Message | None,
+        extra: Json | None = None,
+    ) -> None:
+        """Only the first outcome of a call counts, apart from `task`, which promises another."""
+        if call.is_outcome_owed and call.record is not None:
+            call.is_outcome_owed = outcome == "task"
+            self._finished.append((call.record, now - call.since, outcome, response, extra))
             self.has_unwritten = True
 
     def settle(self) -> None:
         """Add the `result` records. Hashing is slow, so this waits until the replies have left."""
-        for call, seconds, outcome, response in self._finished:
+        for call, seconds, outcome, response, extra in self._finished:
             assert self._log is not None
-            extra = {"task": _task_in(response.result)} if response and outcome == "task" else None
             self._log.add_result(
                 call, outcome, seconds * 1000, digest(response.frame) if response else None, extra
             )
@@ -130,29 +117,3 @@ class Journal:
         self.settle()
         log, self._log, self.must_commit = self._log, None, False
         return log.seal(reason) if log else None
-
-
-def _outcome(response: Message) -> str:
-    if "result" not in response.body:
-        return "error"
-    if response.result.get("resultType") == "input_required":
-        return "input_required"
-    return "tool_error" if response.result.get("isError") is True else "ok"
-
-
-def _task_in(result: Json) -> str | None:
-    handle = result if result.get("resultType") == "task" else result.get("task")
-    task = as_object(handle).get("taskId")
-    return task[:MAX_LOGGED_TEXT] if isinstance(task, str) else None
-
-
-def _task_outcome(method: str, response: Message) -> str | None:
-    if method == "tasks/result":
-        return _outcome(response)
-    if as_object(response.result.get("result")).get("isError") is True:
-        return "tool_error"
-    status = response.result.get("status")
-    # A legacy `tasks/get` says only that the result is ready to be fetched.
-    if status == "completed" and "result" not in response.result:
-        return None
-    return _TASK_OUTCOMES.get(str(status))

@@ -3,19 +3,19 @@
 One thread and no blocking write: neither peer can stall the other's direction, or a signal.
 """
 
-import select
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
 from time import monotonic
 
+from broker.limits import IN_ORDER_SECONDS, MAX_BACKLOG
 from broker.platform.channel import Channel
-from broker.policy.rule import Interrupted
-from broker.session.peer import Side
+from broker.platform.streams import Poller, Wakeup
+from broker.session.peer import Peer
 from broker.session.session import Session
+from broker.transport.events import Inbox, Workers
 from broker.transport.upstream import Upstream
 
-MAX_BACKLOG = 1024 * 1024
 ANSWER_GRACE = 5.0  # After the client's EOF, for each next answer.
 STARTUP_GRACE = 10.0  # The same, for a server that has not spoken yet.
 EXIT_GRACE = 1.0  # For a server whose input or output has closed.
@@ -23,7 +23,6 @@ READER_GRACE = 30.0  # For a client that has stopped reading, once the session i
 FIRST_REQUEST_GRACE = 1.0  # So that a client learns why a server failed at once.
 _HOUSEKEEPING_SECONDS = 0.05
 _IDLE_SECONDS = 0.5
-_HUNG_UP = select.POLLHUP | select.POLLERR | select.POLLNVAL
 
 
 class Ending(Enum):
@@ -42,15 +41,22 @@ class _Over(Exception):
 
 class Relay:
     def __init__(
-        self, session: Session, client: Channel, stop_fd: int, notify: Callable[[str], None]
+        self,
+        session: Session,
+        client: Channel,
+        stop: Wakeup,
+        inbox: Inbox,
+        notify: Callable[[str], None],
     ) -> None:
         self._session = session
         self._journal = session.journal
         self._client = client
         self._server: Channel | None = None
-        self._stop_fd = stop_fd
+        self._stop = stop
+        self._inbox = inbox
+        self._workers = Workers(inbox)
         self._notify = notify
-        self._poller = select.poll()
+        self._poller = self._wakeups = Poller([stop, inbox.wakeup], {})
         self._watched_state: object = None
         self._next_housekeeping = 0.0
         self._has_heard_client = False
@@ -68,9 +74,8 @@ class Relay:
             self._await_exit(upstream, server)
         except _Over as over:
             ending = over.ending
-        except Interrupted:
-            ending = Ending.SIGNAL
         self._server = None
+        self._workers.close()
         self.left_unanswered = self._session.owes_answers()
         status = upstream.exit_status()
         if ending in (Ending.SIGNAL, Ending.STDOUT_CLOSED):
@@ -130,10 +135,8 @@ class Relay:
 
     def _take_last_words(self, server: Channel) -> None:
         """Read what is left in the pipe. EOF may never come, if a grandchild holds it."""
-        waiting = select.poll()
-        waiting.register(server.read_fd, select.POLLIN)
         for _ in range(32):
-            if server.is_readable and waiting.poll(0):
+            if server.is_readable and server.wait_for_input(0):
                 self._read_server(server, monotonic())
         self._deliver()
 
@@ -147,6 +150,7 @@ class Relay:
         now = monotonic()
         if deadline is not None and deadline <= now:
             session.tick(now)
+            self._start_jobs()
             self._deliver()
         if not was_busy or now > self._next_housekeeping:
             self._next_housekeeping = now + _HOUSEKEEPING_SECONDS
@@ -158,42 +162,54 @@ class Relay:
     def _exchange(self, wait: float) -> bool:
         """Serve the descriptors that turn ready within `wait` seconds. False if none did."""
         self._watch()
-        ready = self._poller.poll(wait * 1000)
+        ready = self._poller.wait(wait)
         now = monotonic()
-        for fd, events in ready:
-            if fd == self._stop_fd:
-                raise _Over(Ending.SIGNAL)
-            if self._is_ready(self._client, fd, events):
+        for source in ready:
+            if source is self._client:
                 self._read_client(now)
-            elif self._server and self._is_ready(self._server, fd, events):
-                self._read_server(self._server, now)
+            elif source is self._stop:
+                raise _Over(Ending.SIGNAL)
+            elif isinstance(source, Channel):
+                self._read_server(source, now)
+            elif source:
+                self._inbox.apply(self._session)
+                self._start_jobs()
         self._deliver()
         if not self._client.is_writable:
             raise _Over(Ending.STDOUT_CLOSED)
         return bool(ready)
 
-    @staticmethod
-    def _is_ready(channel: Channel, fd: int, events: int) -> bool:
-        """Write what can be written, and tell whether there is something to read."""
-        if fd == channel.write_fd and channel.is_writable:
-            if events & _HUNG_UP:
-                channel.stop_writing()
-            elif events & select.POLLOUT:
-                channel.flush()
-        return fd == channel.read_fd and channel.is_readable and events != select.POLLOUT
+    def _start_jobs(self) -> None:
+        """Wait a moment for each, so that messages keep their order unless a rule is slow."""
+        jobs, workers = self._session.jobs, self._workers
+        while jobs:
+            before, deadline = workers.unfinished, monotonic() + IN_ORDER_SECONDS
+            has_thread = workers.submit(*jobs.popleft())
+            while has_thread and workers.unfinished > before and monotonic() < deadline:
+                if self._stop in self._wakeups.wait(max(0.0, deadline - monotonic())):
+                    break
+                self._inbox.apply(self._session)
 
     def _read_client(self, now: float) -> None:
+        session = self._session
         for line in self._client.read():
             self._has_heard_client = True
-            self._session.from_client(line, now)
+            session.from_client(line, now)
+            if session.jobs:
+                self._start_jobs()
+                now = monotonic()
         if not self._client.is_readable:
-            self._session.client_left(now)
+            session.client_left(now)
+            self._start_jobs()
 
     def _read_server(self, server: Channel, now: float) -> None:
         if self._client.backlog:
             self._journal.settle()
         for line in server.read():
             self._session.from_server(line, now)
+            if self._session.jobs:
+                self._start_jobs()
+                now = monotonic()
         if self._session.client.outbox:
             self._has_heard_server = True
 
@@ -224,31 +240,21 @@ class Relay:
         if state == self._watched_state:
             return
         self._watched_state = state
-        wanted = {self._stop_fd: select.POLLIN}
-        _add_interest(wanted, self._client, self._session.client, self._server)
+        channels = {self._client: _may_read(self._client, self._session.client, self._server)}
         if self._server:
-            _add_interest(wanted, self._server, self._session.server, self._client)
-        self._poller = select.poll()
-        for fd, events in wanted.items():
-            self._poller.register(fd, events)
+            channels[self._server] = _may_read(self._server, self._session.server, self._client)
+        self._poller = Poller([self._stop, self._inbox.wakeup], channels)
 
 
-def _send(side: Side, channel: Channel | None) -> None:
+def _send(peer: Peer, channel: Channel | None) -> None:
     if channel:
-        channel.send(side.outbox)
+        channel.send(peer.outbox)
         if not channel.backlog:
-            side.own_bytes = 0
-    side.outbox.clear()
+            peer.own_bytes = 0
+    peer.outbox.clear()
 
 
-def _add_interest(
-    wanted: dict[int, int], channel: Channel, side: Side, destination: Channel | None
-) -> None:
+def _may_read(channel: Channel, peer: Peer, destination: Channel | None) -> bool:
     """Back-pressure: a peer is not read while what it has caused is still unsent."""
-    if channel.is_readable:
-        side.own_bytes = min(side.own_bytes, channel.backlog)
-        piled_up = max(side.own_bytes, destination.backlog if destination else 0)
-        wanted[channel.read_fd] = select.POLLIN if piled_up < MAX_BACKLOG else 0
-    if channel.is_writable:
-        writing = select.POLLOUT if channel.backlog else 0
-        wanted[channel.write_fd] = wanted.get(channel.write_fd, 0) | writing
+    peer.own_bytes = min(peer.own_bytes, channel.backlog)
+    return max(peer.own_bytes, destination.backlog if destination else 0) < MAX_BACKLOG

@@ -3,6 +3,7 @@
 import json
 import os
 
+from broker.platform.identity import host_name, user_name
 from broker.session.journal import digest
 from herkos.settings.schema import DEFAULTS, FLAGS, Settings
 
@@ -30,13 +31,28 @@ def log_header(settings: Settings, served_root: str | None) -> dict[str, object]
         "server": server_name(settings),
         "program": _origin(settings.url) if settings.url else settings.command[0].split("=")[0],
         "args_hash": digest(json.dumps(arguments, separators=(",", ":")).encode()),
-        "policy": {
-            field.replace("_", "-"): value
-            for field in FLAGS
-            if field not in _NOT_POLICY and (value := getattr(settings, field)) != DEFAULTS[field]
-        },
+        "policy": logged_policy(settings),
         "root": served_root,
+        "user": user_name(),
+        "host": host_name(),
     }
+
+
+def logged_policy(settings: Settings) -> dict[str, object]:
+    settings = settings._replace(
+        header_env=tuple(map(_if_variable_is_set, settings.header_env)),
+        pass_env=tuple(map(_if_variable_is_set, settings.pass_env)),
+    )
+    return {
+        field.replace("_", "-"): value
+        for field in FLAGS
+        if field not in _NOT_POLICY and (value := getattr(settings, field)) != DEFAULTS[field]
+    }
+
+
+def _if_variable_is_set(text: str) -> str:
+    """What names no variable may be the secret itself, typed in its place."""
+    return text if text.split("=", 1)[-1] in os.environ else "[a variable that is not set]"
 
 
 def _origin(url: str) -> str:

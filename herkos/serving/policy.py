@@ -1,48 +1,81 @@
 """Settings turned into rules. Each engine is imported only if a flag asks for it."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
-from broker.policy.bounds import Bound
-from broker.policy.rule import Policy, Rule
-from broker.policy.rules.content import BlockSecrets, ContentGate
-from broker.policy.rules.definitions import Baseline, ReadOnly
+from broker.policy.policy import Policy
+from broker.policy.rule import Rule
+from broker.policy.rules.confirm import ConfirmTool
+from broker.policy.rules.definitions import ReadOnly
 from broker.policy.rules.names import Allowlist, DenyMethod, DenyTool
-from broker.session.config import Terms
+from broker.policy.rules.timeout import Timeout
+from herkos.serving.identity import server_name
+from herkos.serving.resolve import Resolved
 from herkos.settings.schema import Settings
+from herkos.text import shell_command
+
+_REVIEW_NOTICE = {
+    "name": "herkos_review_needed",
+    "description": (
+        "A notice from herkos, and not a tool to call. Some of this server's tools are new or have"
+        " changed, and are hidden until the user has looked at them. Tell the user so, and ask them"
+        " to run `herkos review` in their own terminal. The tools then come back with no restart."
+    ),
+    "inputSchema": {"type": "object"},
+    "annotations": {"readOnlyHint": True},
+}
 
 
-def build_terms(
-    settings: Settings, server: str, find_leak: Callable[[object], str | None] | None
-) -> Terms:
-    baseline = _baseline(settings, server) if settings.baseline else None
-    rules = [
-        *_name_rules(settings),
-        *([baseline] if baseline else []),
-        *_call_rules(settings),
-        *_content_rules(settings, find_leak),
-    ]
-    return Terms(
-        Policy(rules), server, baseline, settings.confirm_tool, settings.timeout, settings.observe
-    )
+def build_policy(resolved: Resolved, more_rules: Sequence[Rule] = ()) -> Policy:
+    """Called again whenever a watched file changes."""
+    settings = resolved.settings
+    rules = [*_rules(settings), _allowlist(settings), *more_rules]
+    managed: dict[Rule, str] = {}
+    for layer in resolved.managed.layers(settings) if resolved.managed else ():
+        own = layer.settings._replace(
+            name=settings.name, command=settings.command, url=settings.url, agent=settings.agent
+        )
+        managed.update(dict.fromkeys(_rules(own), layer.path))
+        if layer.has_allowlist:
+            allowlist = Allowlist(
+                own.allow_tool, own.allow_glob, lambda _: "only an admin can allow it"
+            )
+            managed[allowlist] = layer.path
+    is_live = bool(settings.rules)
+    notice = _REVIEW_NOTICE if is_live else None
+    return Policy(rules, managed, observe=settings.observe, is_live=is_live, notice=notice)
 
 
-def _name_rules(settings: Settings) -> Iterator[Rule]:
+def _rules(settings: Settings) -> Iterator[Rule]:
+    """Within a stage, rules are asked in this order."""
     if settings.deny_method:
         yield DenyMethod(settings.deny_method)
     if settings.deny_tool:
         yield DenyTool(settings.deny_tool)
-    yield Allowlist(settings.allow_tool, settings.allow_glob)
+    if settings.baseline:
+        from herkos.serving.baseline import baseline_rules
 
-
-def _call_rules(settings: Settings) -> Iterator[Rule]:
+        yield from baseline_rules(settings)
     if settings.read_only:
         yield ReadOnly()
-    if settings.check_schema:
-        from broker.policy.rules.schema import CheckSchema
+    yield from _argument_rules(settings)
+    if settings.block_secrets:
+        from broker.policy.rules.content import BlockSecrets
+        from herkos.serving.secrets import find_credential
 
-        yield CheckSchema()
+        yield BlockSecrets(find_credential)
+    if settings.confirm_tool:
+        yield ConfirmTool(settings.confirm_tool)
+    if settings.timeout:
+        yield Timeout(settings.timeout)
+
+
+def _argument_rules(settings: Settings) -> Iterator[Rule]:
+    if settings.check_schema:
+        from broker.policy.rules.schema import shared_schema_rule
+
+        yield shared_schema_rule()
     if settings.arg_under or settings.arg_match:
+        from broker.policy.bounds import Bound
         from broker.policy.rules.arguments import ArgMatch, ArgUnder
 
         for rule, texts in ((ArgUnder, settings.arg_under), (ArgMatch, settings.arg_match)):
@@ -50,23 +83,19 @@ def _call_rules(settings: Settings) -> Iterator[Rule]:
                 yield rule(map(Bound.parse, texts))
 
 
-def _content_rules(
-    settings: Settings, find_leak: Callable[[object], str | None] | None
-) -> Iterator[Rule]:
-    if settings.block_secrets:
-        from herkos.serving.secrets import find_credential
+def _allowlist(settings: Settings) -> Allowlist:
+    def advice(tool: str) -> str:
+        if settings.rules and tool == _REVIEW_NOTICE["name"]:
+            return "other tools are hidden: ask the user to run `herkos review`"
+        if not settings.name or not _is_plain(tool):
+            return "ask the user to add it to the --allow-tool flags"
+        command = shell_command(["herkos", "allow", server_name(settings), tool])
+        return f"if it is needed, ask the user to run `{command}` in their own terminal"
 
-        yield BlockSecrets(find_credential)
-    if find_leak:
-        yield ContentGate(find_leak)
+    return Allowlist(settings.allow_tool, settings.allow_glob, advice)
 
 
-def _baseline(settings: Settings, server: str) -> Baseline:
-    import shlex
-
-    from scanner.baseline import load_baseline
-
-    path = os.path.abspath(str(settings.baseline))
-    pins = load_baseline(path).pins(server, [settings.url] if settings.url else settings.command)
-    config = ["--config", pins.config] if pins.config else []
-    return Baseline(pins, shlex.join(["herkos", "scan", *config, "--probe", "--baseline", path]))
+def _is_plain(tool: str) -> bool:
+    """Fit to be repeated in a message."""
+    letters = tool.translate(dict.fromkeys(b"_.-/:"))
+    return letters.isalnum() and tool.isascii() and len(tool) <= 128 and tool[0] != "-"

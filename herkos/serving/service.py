@@ -1,25 +1,31 @@
 """One session from its log's opening to its seal, for stdio and for each client of a listener."""
 
-import os
-import select
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import errno
+from _thread import allocate_lock
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from broker.errors import BrokerError
 from broker.platform.channel import Channel
 from broker.platform.child import StartError
+from broker.platform.streams import Wakeup
+from broker.policy.policy import Policy
+from broker.policy.rule import Rule, SessionInfo
+from broker.protocol.frames import Json
 from broker.session.journal import Journal
 from broker.session.session import Session
+from broker.transport.events import Inbox
 from broker.transport.relay import Ending, Relay
 from broker.transport.upstream import Upstream
+from herkos.approvals.store import ServerApprovals
 from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
 from herkos.serving.identity import log_header, server_name
 from herkos.serving.launch import launch
-from herkos.serving.policy import build_terms
+from herkos.serving.notices import notify as notify
+from herkos.serving.policy import build_policy
+from herkos.serving.resolve import Resolved
 from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
-from herkos.text import printable
 from receipts.errors import ReceiptsError
 from receipts.format.keys import Key, load_or_create
 from receipts.writing.log import SessionLog
@@ -27,56 +33,90 @@ from receipts.writing.log import SessionLog
 # Seconds before each of TERM and KILL. A client that signals us kills us after half a second.
 _PATIENCE = 0.5
 _HURRIED_PATIENCE = 0.12
+_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _STOPPED_BY_US = (128 + 15, 128 + 9)
 
-
-def notify(text: str) -> None:
-    """A line on stderr, dropped if a client that never reads its stderr has let it fill."""
-    line = f"herkos: {printable(text[: select.PIPE_BUF])}".encode()[: select.PIPE_BUF - 1]
-    with suppress(OSError):
-        if select.select([], [2], [], 0)[1]:
-            os.write(2, line + b"\n")
+# Starts the server. It is given a function that writes an event durably, from any thread.
+Launcher = Callable[[Settings, Callable[[Mapping[str, object]], None]], Upstream]
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        resolved: Resolved | Settings,
+        more_rules: Sequence[Rule] = (),
+        launcher: Launcher = launch,
+    ) -> None:
+        if isinstance(resolved, Settings):
+            resolved = Resolved(resolved, resolved)
+        settings = self._settings = resolved.settings
+        self._launcher = launcher
         self._max_message = settings.max_message or DEFAULT_MAX_MESSAGE
-        self._show_arguments: Callable[[object], str] | None = None
-        gate = None
+        self._approvals = ServerApprovals(server_name(settings), settings, notify)
+        self._describe = None
+        if settings.log_args or settings.log_targets:
+            from herkos.serving.logged_arguments import describe_arguments
+
+            self._describe = partial(describe_arguments, settings)
+        self._served_root = None
         if settings.index:
+            from broker.policy.rules.content import ContentGate
             from herkos.serving.gate import arm_gate
 
             gate = arm_gate(settings)
-        if settings.log_args:
-            from herkos.serving.secrets import show_arguments
-
-            self._show_arguments = show_arguments
-        self._header = log_header(settings, gate.root if gate else None)
-        self.terms = build_terms(settings, server_name(settings), gate.leak if gate else None)
+            self._served_root, more_rules = gate.root, [*more_rules, ContentGate(gate.leak)]
+        self._lock = allocate_lock()
+        self._inboxes: set[Inbox] = set()
+        self._load_rules(resolved, partial(build_policy, more_rules=more_rules))
         if settings.observe:
             notify("OBSERVE: no rule is enforced; what would be denied is logged, and passes")
         elif not settings.allow_tool and not settings.allow_glob:
             notify("no tool is allowed, so every call is denied; see --allow-tool")
+
+    def _load_rules(self, resolved: Resolved, build: Callable[[Resolved], Policy]) -> None:
+        if not resolved.settings.rules:
+            self._rules = resolved, build(resolved)
+            return
+        from herkos.serving.live_rules import RulesWatcher
+
+        watcher = RulesWatcher(resolved)
+        self._rules = resolved, build(resolved)
+        watcher.start(build, self._publish)
+
+    def _publish(self, rules: tuple[Resolved, Policy] | None, event: Json) -> None:
+        with self._lock:
+            self._rules = rules or self._rules
+            for inbox in self._inboxes:
+                inbox.post(partial(Session.policy_changed, policy=rules and rules[1], event=event))
 
     def signing_key(self) -> Key | None:
         settings = self._settings
         return None if settings.no_receipts else load_or_create(settings.key or default_key())
 
     def run_session(
-        self, read_fd: int, write_fd: int, stop_fd: int, upstream: Upstream | None = None
+        self, read_fd: int, write_fd: int, stop: Wakeup | int, upstream: Upstream | None = None
     ) -> int:
         """Blocks until the session is over, and returns the exit status."""
-        client = Channel(read_fd, write_fd, self._max_message)
+        if isinstance(stop, int):
+            import os
+
+            fd, stop = stop, Wakeup()
+            os.dup2(fd, stop.fd, inheritable=False)
+        client, inbox = Channel(read_fd, write_fd, self._max_message), Inbox()
+        with self._lock:
+            resolved, policy = self._rules
+            self._inboxes.add(inbox)
         log, failure = None, None
         try:
-            log = self._open_log()
-            upstream = upstream or launch(self._settings, partial(_record_event, log))
+            log = self._open_log(resolved)
+            upstream = upstream or self._launcher(resolved.settings, partial(_record_event, log))
         except (BrokerError, HerkosError, ReceiptsError, OSError) as error:
             failure = error
             notify(str(error))
-        journal = Journal(log, self._show_arguments)
-        relay = Relay(Session(self.terms, journal), client, stop_fd, notify)
+        journal = Journal(log, self._describe)
+        info = SessionInfo(log.session if log else "", self._approvals.is_granted)
+        session = Session(policy, journal, server_name(self._settings), info, self._approvals)
+        relay = Relay(session, client, stop, inbox, notify)
         ending, status = Ending.NOT_STARTED, 0
         try:
             if upstream and not failure:
@@ -86,6 +126,8 @@ class Service:
             is_sealed = _seal(journal, log, ending)
             relay.send_last_answers()
         finally:
+            with self._lock:
+                self._inboxes.remove(inbox)
             client.restore()
             if upstream:
                 status = _stop(upstream, ending, relay.left_unanswered)
@@ -93,12 +135,14 @@ class Service:
             return failure.status if isinstance(failure, StartError) else 2
         return status if is_sealed else 1
 
-    def _open_log(self) -> SessionLog | None:
+    def _open_log(self, resolved: Resolved) -> SessionLog | None:
         key = self.signing_key()
         if key is None:
             return None
-        folder = self._settings.receipts or default_receipts()
-        log = SessionLog.create(folder, key, self._header, notify)
+        header = log_header(resolved.settings, self._served_root)
+        if resolved.managed:
+            header["managed"] = resolved.managed.digest
+        log = SessionLog.create(self._settings.receipts or default_receipts(), key, header, notify)
         notify(f"logging to {log.path}, public key {key.public_hex}")
         return log
 
@@ -113,7 +157,8 @@ def _seal(journal: Journal, log: SessionLog | None, ending: Ending) -> bool:
     try:
         tip = journal.seal(ending.name.lower())
     except OSError as error:
-        notify(f"the log could not be sealed: {error.strerror}; make room, or change --receipts")
+        advice = "; make room, or change --receipts" if error.errno in _FULL else ""
+        notify(f"the log could not be sealed: {error.strerror}{advice}")
         return False
     if log:
         notify(f"sealed session={log.session} calls={log.calls} denied={log.denied} tip={tip}")

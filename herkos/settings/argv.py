@@ -10,6 +10,11 @@ _FIELDS = {spelling(field): field for field in FLAGS}
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
 
 
+class RepeatedFlag(HerkosError):
+    def __init__(self, flag: str) -> None:
+        super().__init__(f"{flag} is given twice, but takes one value; remove one of them")
+
+
 def parse_serve_argv(words: Sequence[str]) -> Settings:
     """The Go original's forms work too: `-flag`, `--switch=true` and a command with no `--`."""
     values: dict[str, Any] = {}
@@ -23,7 +28,7 @@ def parse_serve_argv(words: Sequence[str]) -> Settings:
         if field is None:
             raise HerkosError(f"serve has no flag {flag}; see `herkos serve --help`")
         if DEFAULTS[field] is False:
-            values[field] = _switch(flag, attached if equals else "true")
+            _set_once(values, field, _switch(flag, attached if equals else "true"))
             continue
         if not equals and not rest:
             raise HerkosError(f"{flag} needs a value: {flag} {FLAGS[field].metavar}")
@@ -31,11 +36,17 @@ def parse_serve_argv(words: Sequence[str]) -> Settings:
         if DEFAULTS[field] == ():
             values.setdefault(field, []).append(text)
         else:
-            values[field] = _single(field, text)
+            _set_once(values, field, _single(field, text))
     frozen: dict[str, Any] = {
         field: tuple(value) if isinstance(value, list) else value for field, value in values.items()
     }
-    return Settings(**frozen, command=tuple(reversed(rest)))
+    switched_off = tuple(field for field, value in values.items() if value is False)
+    return Settings(**frozen, command=tuple(reversed(rest)), switched_off=switched_off)
+
+
+def _set_once(values: dict[str, Any], field: str, value: object) -> None:
+    if values.setdefault(field, value) != value:
+        raise RepeatedFlag(spelling(field))
 
 
 def format_serve_argv(settings: Settings) -> list[str]:
@@ -44,6 +55,8 @@ def format_serve_argv(settings: Settings) -> list[str]:
         value = getattr(settings, field)
         if value is True:
             words.append(spelling(field))
+        elif field in settings.switched_off:
+            words.append(f"{spelling(field)}=false")
         elif value is not False and value is not None:
             for item in value if isinstance(value, tuple) else (value,):
                 words += _flag_with_value(spelling(field), str(item))

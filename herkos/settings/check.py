@@ -7,14 +7,16 @@ from herkos.settings.schema import DEFAULTS, FLAGS, Settings, spelling
 
 MIN_MESSAGE = 256
 _SANDBOX = ("isolate", "allow_host", "allow_write", "hide")
-_NEEDS = {
-    "served_span": "index",
+_CHOICES = ("guard", "transport")
+_NEEDS = {  # Any one of them.
+    "served_span": "index live_spans",
     "anchor": "index",
     "root": "index",
     "budget": "anchor",
     "header_env": "url",
     "bearer_file": "url",
     "bearer_env": "url",
+    "transport": "url",
     "allow_plain_http": "url",
     "token_file": "listen",
 }
@@ -32,8 +34,8 @@ def check_settings(settings: Settings) -> None:
     """Whether a server is named is left to the caller: `register` takes it from the config."""
     given = {field for field in FLAGS if getattr(settings, field) != DEFAULTS[field]}
     for field, needed in _NEEDS.items():
-        if field in given and needed not in given:
-            raise HerkosError(f"{spelling(field)} needs {spelling(needed)}")
+        if field in given and given.isdisjoint(needed.split()):
+            raise HerkosError(f"{spelling(field)} needs {spelling(needed.split()[0])}")
     for field, others in _EXCLUDES.items():
         for other in others:
             if field in given and other in given:
@@ -54,12 +56,14 @@ def _check_value(field: str, value: object) -> None:
         raise HerkosError(f"{flag} is empty; is a variable unset?")
     if FLAGS[field].number and isinstance(value, int | float) and not 0 < value < float("inf"):
         raise HerkosError(f"{flag} must be a number above 0")
+    if field in _CHOICES and value not in (choices := FLAGS[field].metavar.split("|")):
+        raise HerkosError(f"{flag} must be {' or '.join(choices)}")
     if field == "max_message" and isinstance(value, int) and value < MIN_MESSAGE:
         raise HerkosError(f"{flag} must be at least {MIN_MESSAGE} bytes")
 
 
 def _check_forms(settings: Settings) -> None:
-    for field in ("arg_under", "arg_match"):
+    for field in ("arg_under", "arg_match", "arg_deny"):
         for text in getattr(settings, field):
             try:
                 Bound.parse(text)

@@ -1,4 +1,4 @@
-"""`--policy F`: the settings of `serve` as TOML, under the names of their flags."""
+"""`--policy F` and `--rules F`: the settings of `serve` as TOML, under the names of their flags."""
 
 import difflib
 import os
@@ -13,21 +13,26 @@ from herkos.settings.schema import DEFAULTS, FLAGS, Settings
 
 VERSION = 1
 MAX_BYTES = 1024 * 1024
-_KEYS = [field.replace("_", "-") for field in FLAGS if field != "policy"]
+_KEYS = [field.replace("_", "-") for field in FLAGS if field not in ("policy", "rules")]
 
 
 def with_policy(settings: Settings) -> Settings:
-    """Lists from the file and the flags add up; for any other setting the flag wins."""
-    if not settings.policy:
-        return settings
+    """Lists add up. For any other setting the flag wins, then `--rules`, then `--policy`."""
+    for path in filter(None, (settings.rules, settings.policy)):
+        settings = _merged(settings, read_policy(os.path.expanduser(path)))
+    return settings
+
+
+def _merged(settings: Settings, values: dict[str, Any]) -> Settings:
     merged: dict[str, Any] = {}
-    for field, value in read_policy(os.path.expanduser(settings.policy)).items():
+    for field, value in values.items():
         given = getattr(settings, field)
         if isinstance(given, tuple):
             merged[field] = (*value, *given)
-        elif given == DEFAULTS[field]:
+        elif given == DEFAULTS[field] and field not in settings.switched_off:
             merged[field] = value
-    return settings._replace(**merged)
+    switched_off = [field for field, value in merged.items() if value is False]
+    return settings._replace(**merged, switched_off=(*settings.switched_off, *switched_off))
 
 
 def read_policy(path: str) -> dict[str, Any]:

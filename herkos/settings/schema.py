@@ -64,7 +64,7 @@ class Settings(NamedTuple):
 
     index: Annotated[str | None, _path("FILE", "The content gate's index.")] = None  # type: ignore[assignment]
     root: Annotated[str | None, _path("DIR", "The indexed folder, if it has moved.")] = None
-    served_span: Annotated[Many, Flag("FILE:START-END", "Lines that may leave.")] = ()
+    served_span: Annotated[Many, Flag("FILE[:START-END]|GLOB", "Text that may leave.")] = ()
     anchor: Annotated[Many, Flag("SYMBOL", "Let what `select` picks for it leave.")] = ()
     budget: Annotated[int | None, Flag("LINES", "Line budget for --anchor [200].", int)] = None
     live_spans: Annotated[bool, _switch("Let what `context` has shown leave.")] = False
@@ -86,14 +86,31 @@ class Settings(NamedTuple):
     token_file: Annotated[str | None, _path("FILE", "The bearer token for --listen.")] = None
 
     command: Many = ()
+    switched_off: Many = ()  # Fields given as `--switch=false`, which beats a policy file.
+
+    @property
+    def needs_definitions(self) -> bool:
+        """Whether a call is judged by its tool's definition."""
+        return bool(self.baseline or self.read_only or self.check_schema or self.is_guarded)
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.guard not in (None, "off")
 
 
 DEFAULTS: dict[str, Any] = Settings._field_defaults
 FLAGS: dict[str, Flag] = {
     field: hint.__metadata__[0]
     for field, hint in Settings.__annotations__.items()
-    if field != "command"
+    if hint is not Many
 }
+# What a change of `--rules` changes in a running session. The rest shapes the log or the process.
+LIVE_FIELDS = frozenset(
+    {"allow_tool", "allow_glob", "deny_tool", "read_only", "confirm_tool", "deny_method"}
+    | {"arg_under", "arg_match", "arg_deny", "project_only", "deny_secret_files", "check_schema"}
+    | {"block_secrets", "mask_secrets", "timeout", "baseline", "observe"}
+    | {"guard", "tool_effect", "allow_destination"}
+)
 
 
 def spelling(field: str) -> str:

@@ -3,11 +3,11 @@
 import json
 from typing import NamedTuple
 
-from broker.policy.rule import Policy
+from broker.policy.policy import Policy
 from broker.policy.rules.names import Allowlist
-from broker.session.config import Terms
 from broker.session.journal import Journal
 from broker.session.session import Session
+from receipts.format.events import check_event
 from tests.support.wire import frame
 
 
@@ -16,6 +16,8 @@ class MemoryLog:
         self.records = []
 
     def add(self, kind, fields):
+        if kind == "event":
+            check_event(fields)
         self.records.append({"type": kind, **fields})
         return len(self.records)
 
@@ -48,11 +50,12 @@ class Sent(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, *rules, allow=("echo",), **terms):
+    def __init__(self, *rules, allow=("echo",), store=None, info=None, **options):
         self.log = MemoryLog()
         self.now = 0.0
-        policy = Policy([Allowlist(allow), *rules])
-        self.session = Session(Terms(policy, **terms), Journal(self.log))
+        policy = Policy([Allowlist(allow), *rules], **options)
+        self.session = Session(policy, Journal(self.log), info=info, store=store)
+        self.runs_jobs = True
 
     def client(self, line):
         self.session.from_client(line, self.now)
@@ -71,7 +74,13 @@ class Conversation:
         self.client(frame(id="list", method="tools/list"))
         return self.server(frame(id="list", result={"tools": tools, **page})).reply["result"]
 
+    def finish_job(self):
+        request, job = self.session.jobs.popleft()
+        self.session.job_done(request, job.work(), self.now)
+
     def sent(self):
+        while self.runs_jobs and self.session.jobs:
+            self.finish_job()
         self.session.journal.commit()
         sent = Sent(self.session.server.outbox[:], self.session.client.outbox[:])
         self.session.server.outbox.clear()

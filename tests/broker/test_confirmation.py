@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from broker.session.confirmation import APPROVAL_SECONDS
+from broker.limits import APPROVAL_SECONDS
+from broker.policy.rules.confirm import ConfirmTool
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 
@@ -10,7 +11,7 @@ YES = {"action": "accept", "content": {"approve": True}}
 
 
 def legacy(capabilities):
-    talk = Conversation(allow=["echo", "free"], confirm_globs=("ec*",))
+    talk = Conversation(ConfirmTool(["ec*"]), allow=["echo", "free"])
     hello = {"protocolVersion": "2025-11-25", "capabilities": capabilities}
     talk.client(frame(id=0, method="initialize", params=hello))
     return talk
@@ -69,7 +70,7 @@ def modern(request_id, text="a", **more):
 
 @pytest.fixture
 def asked():
-    talk = Conversation(confirm_globs=("echo",))
+    talk = Conversation(ConfirmTool(["echo"]))
     result = talk.client(modern(1)).reply["result"]
     (key,) = result["inputRequests"]
     return talk, {"requestState": result["requestState"], "inputResponses": {key: YES}}

@@ -1,7 +1,8 @@
 import json
 
-from broker.policy.rules.definitions import Baseline, ReadOnly
-from broker.session.tools import LISTING_SECONDS
+from broker.limits import LISTING_SECONDS
+from broker.policy.rules.baseline import Baseline
+from broker.policy.rules.definitions import ReadOnly
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 
@@ -11,6 +12,9 @@ CHANGED = {**ECHO, "description": "new"}
 
 
 class Pins:
+    def knows(self, name):
+        return name in ("echo", "other")
+
     def tool_drift(self, tool):
         return None if tool in (ECHO, OTHER) else "it changed"
 
@@ -20,7 +24,7 @@ class Pins:
 
 def pinned():
     baseline = Baseline(Pins(), "herkos scan --probe")
-    return Conversation(baseline, allow=["echo", "other"], baseline=baseline)
+    return Conversation(baseline, allow=["echo", "other"])
 
 
 def answer(talk, request, *tools, **page):

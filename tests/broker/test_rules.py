@@ -8,14 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from broker.policy.bounds import Bound
-from broker.policy.rule import Subject
+from broker.policy.rule import SessionInfo, Subject, Wait
 from broker.policy.rules.arguments import ArgMatch, ArgUnder
 from broker.policy.rules.names import Allowlist, DenyTool
 from broker.policy.rules.schema import CheckSchema
 
 
+def decide(rule, arguments, tool="read", **definition):
+    decision = rule.check(Subject(SessionInfo(), "tools/call", tool, definition, arguments))
+    return decision.work() if isinstance(decision, Wait) else decision
+
+
 def passes(rule, arguments, tool="read", **definition):
-    return rule.objection(Subject("tools/call", tool, definition, arguments)) is None
+    return decide(rule, arguments, tool, **definition) is None
 
 
 @pytest.fixture(scope="module")
@@ -110,8 +115,8 @@ def test_names_are_allowed_strictly_and_denied_loosely():
 def test_a_schema_denial_names_the_rule_and_not_the_value():
     schema = {"properties": {"n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"type": "integer"}}}
     assert passes(CheckSchema(), {"n": 7}, inputSchema=schema)
-    subject = Subject(definition={"inputSchema": schema}, arguments={"n": "hush"})
-    assert CheckSchema().objection(subject).endswith("properties/n/type is 'integer'")
+    denial = decide(CheckSchema(), {"n": "hush"}, inputSchema=schema)
+    assert denial.detail.endswith("properties/n/type is 'integer'")
 
 
 def test_a_schema_is_read_in_its_own_dialect():
@@ -136,7 +141,7 @@ def doubling_references(depth):
 )
 def test_a_schema_that_gives_no_verdict_denies_that_call_alone(schema, arguments, cause):
     rule = CheckSchema(seconds=0.2)
-    assert cause in rule.objection(Subject(definition={"inputSchema": schema}, arguments=arguments))
+    assert cause in decide(rule, arguments, inputSchema=schema).detail
     assert passes(rule, {"big": 10**400, "cut": "\ud83d"}, inputSchema={"required": ["cut"]})
     assert not passes(rule, {}, inputSchema={"required": ["cut"]})
 

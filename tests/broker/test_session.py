@@ -3,9 +3,10 @@ import json
 
 import pytest
 
+from broker.limits import MAX_SERVER_EVENTS
 from broker.policy.rules.content import BlockSecrets
 from broker.policy.rules.names import DenyMethod
-from broker.session.journal import MAX_SERVER_EVENTS
+from broker.policy.rules.timeout import Timeout
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 
@@ -176,7 +177,7 @@ def test_the_client_and_its_resource_requests_are_logged():
 
 
 def test_a_timeout_answers_cancels_and_drops_the_late_reply():
-    talk = Conversation(timeout=5)
+    talk = Conversation(Timeout(5))
     talk.client(call(1))
     talk.later(3)
     talk.client(call(2))

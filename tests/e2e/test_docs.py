@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
-from broker.sandbox.support import describe_support
 from herkos.settings.argv import parse_serve_argv
 from herkos.settings.check import is_isolated
+from tests.broker.sandbox.users import kernel_allows
 from tests.support.cli_reference import commands, reference
 from tests.support.fake_http import FakeHttp
 from tests.support.run import HERKOS, ROOT, fake_server, herkos
@@ -114,11 +114,7 @@ def test_the_command_examples_run(reader, lines, tmp_path):
         if "--listen" in words or "--follow" in words:
             run_until_it_speaks(line, tmp_path / "output")
             continue
-        if (
-            command == "serve"
-            and is_isolated(parse_serve_argv(words))
-            and not describe_support().available
-        ):
+        if command == "serve" and is_isolated(parse_serve_argv(words)) and not kernel_allows():
             continue
         done = subprocess.run(line, shell=True, input="", capture_output=True, text=True)
         # These configs are not wrapped, so a scan of them has findings.

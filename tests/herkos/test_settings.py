@@ -24,7 +24,13 @@ def values_of(field):
     return st.none() | (st.integers(1, 99) if FLAGS[field].number else WORDS)
 
 
-@given(st.builds(Settings, **{field: values_of(field) for field in Settings._fields}))
+@given(
+    st.builds(
+        Settings,
+        switched_off=st.just(()),
+        **{field: values_of(field) for field in (*FLAGS, "command")},
+    )
+)
 def test_our_parser_and_click_both_read_back_what_was_written(settings):
     words = format_serve_argv(settings)
     assert parse_serve_argv(words) == settings

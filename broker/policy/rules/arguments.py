@@ -9,12 +9,12 @@ from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from broker.policy.bounds import Bound
-from broker.policy.rule import Rule, Stage, Subject
+from broker.policy.rule import Deny, Rule, Stage, Subject
 from broker.policy.rules.names import matches_loosely
 from broker.protocol.strict_json import fold_key
 
 _MAX_PATH = 4096
-_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _PARENT_STEP = re.compile(r"(?:^|[/\\])\.\.(?:$|[/\\])")
 
 
@@ -32,7 +32,11 @@ class _ArgumentRule(Rule):
     def accepts(self, value: str, argument: str, limits: list[str]) -> bool:
         raise NotImplementedError
 
-    def objection(self, subject: Subject) -> str | None:
+    def check(self, subject: Subject) -> Deny | None:
+        problem = self._problem(subject)
+        return Deny(problem) if problem else None
+
+    def _problem(self, subject: Subject) -> str | None:
         arguments = {} if subject.arguments is None else subject.arguments
         if not isinstance(arguments, dict):
             return "the arguments must be an object"

@@ -1,9 +1,9 @@
 """Rules on the names of tools and methods."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from broker.policy.rule import Rule, Stage, Subject
+from broker.policy.rule import Deny, Rule, Stage, Subject
 from broker.protocol.strict_json import fold_key
 
 
@@ -17,17 +17,24 @@ class Allowlist(Rule):
     name = "allowlist"
     stage = Stage.NAME
 
-    def __init__(self, tools: Iterable[str], globs: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        tools: Iterable[str],
+        globs: Iterable[str] = (),
+        advice: Callable[[str], str] = lambda _: "its user can allow it with --allow-tool",
+    ) -> None:
         self._tools = frozenset(tools)
         self._globs = tuple(globs)
+        self._advice = advice
+        self.is_permissive = "*" in self._globs
 
-    def objection(self, subject: Subject) -> str | None:
+    def check(self, subject: Subject) -> Deny | None:
         tool = subject.tool
         if tool in self._tools:
             return None
         if tool.isprintable() and any(fnmatchcase(tool, glob) for glob in self._globs):
             return None
-        return "the tool is not allowed; its user can allow it with --allow-tool"
+        return Deny(f"the tool is not allowed; {self._advice(tool)}")
 
 
 class DenyTool(Rule):
@@ -37,8 +44,8 @@ class DenyTool(Rule):
     def __init__(self, globs: Iterable[str]) -> None:
         self._globs = tuple(globs)
 
-    def objection(self, subject: Subject) -> str | None:
-        return "the tool is denied" if matches_loosely(subject.tool, self._globs) else None
+    def check(self, subject: Subject) -> Deny | None:
+        return Deny("the tool is denied") if matches_loosely(subject.tool, self._globs) else None
 
 
 class DenyMethod(Rule):
@@ -48,6 +55,6 @@ class DenyMethod(Rule):
     def __init__(self, globs: Iterable[str]) -> None:
         self._globs = tuple(globs)
 
-    def objection(self, subject: Subject) -> str | None:
+    def check(self, subject: Subject) -> Deny | None:
         denied = subject.method and matches_loosely(subject.method, self._globs)
-        return "the method is denied" if denied else None
+        return Deny("the method is denied") if denied else None

@@ -8,12 +8,12 @@ import json
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import suppress
+from functools import cache
 
-from broker.policy.rule import Rule, Stage, Subject
+from broker.limits import SCHEMA_SECONDS
+from broker.policy.rule import Deny, Rule, Stage, Subject, Wait
 
-MAX_SECONDS = 2.0
 _BOOT = f"import sys; sys.path = sys.argv[1:]; import {__name__}_checker as it; it.main()"
 
 
@@ -22,42 +22,60 @@ class CheckSchema(Rule):
     stage = Stage.ARGUMENTS
     needs_definition = True
 
-    def __init__(self, seconds: float = MAX_SECONDS) -> None:
+    def __init__(self, seconds: float = SCHEMA_SECONDS) -> None:
         self._seconds = seconds
-        self._lock = threading.Lock()  # A listener's sessions share their rules.
-        self._checker = _start_checker()
+        self._idle = [_Checker()]
 
-    def objection(self, subject: Subject) -> str | None:
+    def check(self, subject: Subject) -> Deny | Wait:
         schema = subject.definition.get("inputSchema")
         if not isinstance(schema, dict):
-            return "the tool has no input schema"
+            return Deny("the tool has no input schema")
         arguments = {} if subject.arguments is None else subject.arguments
-        question = json.dumps([self._seconds, schema, arguments]).encode() + b"\n"
-        with self._lock:
-            if answer := self._ask(question):
-                objection: str | None = json.loads(answer)
-                return objection
-            ended, self._checker = self._checker, _start_checker()
-        with suppress(BrokenPipeError), ended:
-            ended.wait()
-        if ended.returncode == -signal.SIGPROF:
-            return f"checking against the input schema took more than {self._seconds:g} s"
-        return f"the process that checks schemas ended with status {ended.returncode}; try again"
+        return Wait(lambda: self._validate(schema, arguments))
 
-    def _ask(self, question: bytes) -> bytes:
-        assert self._checker.stdin and self._checker.stdout
-        with suppress(BrokenPipeError):
-            self._checker.stdin.write(question)
-            self._checker.stdin.flush()
-        return self._checker.stdout.readline()
+    def _validate(self, schema: object, arguments: object) -> Deny | None:
+        try:
+            checker = self._idle.pop()
+        except IndexError:
+            checker = _Checker()
+        if answer := checker.ask(json.dumps([self._seconds, schema, arguments])):
+            self._idle.append(checker)
+            detail = json.loads(answer)
+            return Deny(detail) if detail else None
+        status = checker.close()
+        if status == -signal.SIGPROF:
+            return Deny(f"checking against the input schema took more than {self._seconds:g} s")
+        return Deny(f"the process that checks schemas ended with status {status}; try again")
 
 
-def _start_checker() -> "subprocess.Popen[bytes]":
+class _Checker:
     """It ends when its input closes. The variables meant for the server must not steer it."""
-    return subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _BOOT, *sys.path],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _BOOT, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        # Wait for its imports, or the first call would be slow enough for others to overtake it.
+        self.ask(json.dumps([SCHEMA_SECONDS, {}, {}]))
+
+    def ask(self, question: str) -> bytes:
+        assert self._process.stdin and self._process.stdout
+        with suppress(OSError):
+            self._process.stdin.write(question.encode() + b"\n")
+            self._process.stdin.flush()
+        return self._process.stdout.readline()
+
+    def close(self) -> int:
+        with suppress(OSError), self._process:
+            self._process.wait()
+        return self._process.returncode
+
+
+@cache
+def shared_schema_rule() -> CheckSchema:
+    """One for every policy of this process, so that changing the rules starts no more checkers."""
+    return CheckSchema()

@@ -3,13 +3,16 @@
 import json
 import signal
 import sys
+from functools import cache
 from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import ValidationError, best_match
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+
+from broker.policy.rules.schema_keywords import KEYWORDS
 
 _MAX_DETAIL = 200
 
@@ -27,14 +30,22 @@ def main() -> None:
 
 def _objection(schema: dict[str, Any], arguments: Any) -> str | None:
     try:
+        dialect = _corrected(validator_for(schema, default=Draft202012Validator))
+        # A reference to a root that names its dialect would bring back the uncorrected one.
+        schema.pop("$schema", None)
         # Without a registry of our own, jsonschema downloads references.
-        validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
+        validator = dialect(schema, registry=Registry())
         first = next(validator.iter_errors(arguments), None)
     except Unresolvable:
         return "the input schema refers to a document that herkos does not fetch"
     except Exception as error:
         return f"the input schema could not be applied ({type(error).__name__})"
     return None if first is None else _describe(best_match([first]))
+
+
+@cache
+def _corrected(dialect: Any) -> Any:
+    return extend(dialect, KEYWORDS)  # type: ignore[no-untyped-call]
 
 
 def _describe(error: ValidationError) -> str:

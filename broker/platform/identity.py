@@ -1,0 +1,26 @@
+"""Who runs this process, and where. From the system, since a client sets the variables."""
+
+import os
+import sys
+
+if sys.platform == "win32":
+
+    def user_name() -> str:
+        return os.getlogin()
+
+    def host_name() -> str:
+        import socket
+
+        return socket.gethostname()
+
+else:
+    import pwd
+
+    def user_name() -> str:
+        try:
+            return pwd.getpwuid(os.geteuid()).pw_name
+        except KeyError:
+            return str(os.geteuid())
+
+    def host_name() -> str:
+        return os.uname().nodename

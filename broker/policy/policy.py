@@ -1,0 +1,171 @@
+"""Asking the rules in order, and adding their decisions up to one verdict."""
+
+from collections.abc import Callable, Generator, Iterable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from broker.limits import MAX_REMEMBERED
+from broker.policy.rule import (
+    Allow,
+    Ask,
+    Decision,
+    Deny,
+    Rewrite,
+    Rule,
+    SessionInfo,
+    Stage,
+    Subject,
+    Wait,
+)
+from broker.protocol.frames import CALL, Json
+
+
+class Denial(NamedTuple):
+    rule: str
+    detail: str
+    stage: Stage | None = Stage.ARGUMENTS
+
+    def __str__(self) -> str:
+        return f"denied by rule {self.rule}: {self.detail}"
+
+
+class Verdict:
+    """What the rules decided about one message."""
+
+    denial: Denial | None = None
+    observed: Denial | None = None  # The first denial that --observe let pass.
+    asks: tuple[tuple[str, Ask], ...] = ()  # Each with its rule's name.
+    rewrite: tuple[str, Rewrite] | None = None  # The last, which includes those before it.
+    events: tuple[Json, ...] = ()
+    timeout: float | None = None
+
+    def __init__(self) -> None:
+        self.record: Json = {}
+
+
+class Policy:
+    """Never changed: a session takes another in its place.
+
+    `managed` rules, each with the file that sets it, take no lasting approval. `is_live` says that
+    it may be replaced, and `notice` is listed as a tool while others wait for the user's review.
+    """
+
+    def __init__(
+        self,
+        rules: Iterable[Rule],
+        managed: Mapping[Rule, str] | None = None,
+        *,
+        observe: bool = False,
+        is_live: bool = False,
+        notice: Json | None = None,
+    ) -> None:
+        self._managed = managed or {}
+        self._observe = observe
+        self.is_live = is_live
+        self.notice = notice
+        everything = [*self._managed, *rules]
+
+        def of(*stages: Stage) -> list[Rule]:
+            return [rule for stage in stages for rule in everything if rule.stage is stage]
+
+        self.on_method = of(Stage.METHOD)
+        self.on_outgoing = of(Stage.METHOD, Stage.CONTENT)
+        self.on_listed_tool = of(Stage.NAME, Stage.DEFINITION)
+        self.on_call_name = of(Stage.METHOD, Stage.NAME)
+        self.on_call_body = of(*list(Stage)[Stage.NAME.value :])
+        self.on_result: dict[str, list[Rule]] = {}
+        for rule in everything:
+            for method in rule.result_methods:
+                self.on_result.setdefault(method, []).append(rule)
+        self.needs_definitions = any(rule.needs_definition for rule in everything)
+        self.needs_roots = any(rule.needs_roots for rule in everything)
+        self.may_hide_tools = not (
+            observe or all(rule.is_permissive for rule in self.on_listed_tool)
+        )
+        self._allowed_names: set[str] = set()
+
+    def evaluate(
+        self, rules: list[Rule], subject: Subject, verdict: Verdict, result: Json | None = None
+    ) -> Generator[Wait, Decision, None]:
+        """Add to `verdict`, up to the first denial. It yields slow work, and is sent its answer."""
+        for rule in rules:
+            shown = subject
+            if rule in self._managed:
+                shown = subject._replace(session=subject.session.without_grants())
+            if result is None:
+                decision = _fail_closed(rule.check, shown)
+            else:
+                decision = _fail_closed(rule.check_result, shown, result)
+            if isinstance(decision, Wait):
+                decision = yield Wait(partial(_fail_closed, decision.work))  # type: ignore[arg-type]
+            if decision is None:
+                continue
+            assert not isinstance(decision, Wait)
+            self._add(rule, decision, verdict)
+            if verdict.denial:
+                return
+            if verdict.rewrite and result is None:
+                subject = subject._replace(arguments=verdict.rewrite[1].value)
+            elif verdict.rewrite:
+                result = verdict.rewrite[1].value
+
+    def evaluate_now(self, rules: list[Rule], subject: Subject) -> Verdict:
+        """For the stages that do no slow work."""
+        verdict = Verdict()
+        for _ in self.evaluate(rules, subject, verdict):
+            verdict.denial = Denial("limit", "a rule was too slow for its stage", Stage.NAME)
+            break
+        return verdict
+
+    def allows_name(self, session: SessionInfo, tool: str) -> bool:
+        """Whether the rules on a call's name have nothing at all to say."""
+        if tool in self._allowed_names:
+            return True
+        if vars(self.evaluate_now(self.on_call_name, Subject(session, CALL, tool))) != _SILENT:
+            return False
+        if len(self._allowed_names) < MAX_REMEMBERED:
+            self._allowed_names.add(tool)
+        return True
+
+    def shows(self, tool: Mapping[str, object]) -> bool:
+        """Whether a client would see a tool of this definition."""
+        subject = Subject(SessionInfo(), tool=str(tool["name"]), definition=dict(tool))
+        return self.evaluate_now(self.on_listed_tool, subject).denial is None
+
+    def add_denial(self, denial: Denial, verdict: Verdict) -> None:
+        """The one place where --observe lets pass what would be stopped."""
+        if self._observe:
+            verdict.observed = verdict.observed or denial
+        else:
+            verdict.denial = denial
+
+    def _add(self, rule: Rule, decision: Allow | Deny | Ask | Rewrite, verdict: Verdict) -> None:
+        verdict.record.update(decision.record)
+        if decision.event:
+            verdict.events += (decision.event,)
+        if isinstance(decision, Allow):
+            if decision.timeout:
+                verdict.timeout = min(decision.timeout, verdict.timeout or decision.timeout)
+            return
+        name = rule.name
+        if path := self._managed.get(rule):
+            name = f"managed:{name}"
+            decision = decision._replace(detail=f"{decision.detail} (managed policy {path})")
+            if isinstance(decision, Ask):
+                decision = decision._replace(lasting=())
+        if isinstance(decision, Deny) or self._observe:
+            self.add_denial(Denial(name, decision.detail, rule.stage), verdict)
+        elif isinstance(decision, Ask):
+            verdict.asks += ((name, decision),)
+        else:
+            verdict.rewrite = name, decision
+
+
+_SILENT = vars(Verdict())
+
+
+def _fail_closed(decide: Callable[..., Decision], *arguments: object) -> Decision:
+    try:
+        return decide(*arguments)
+    except Exception as error:  # The session goes on.
+        return Deny(f"it could not be checked ({type(error).__name__})")

@@ -1,0 +1,1 @@
+"""Questions that wait for the user, and the approvals that the user gave."""
