@@ -1,18 +1,8 @@
 - id: herkos-scan
   name: herkos scan
-  description: Audit the MCP configs in a commit, without starting any server.
-  entry: herkos scan
+  description: Audit the repository's MCP configs, hooks, permissions, skills and rules files.
+  entry: herkos scan . --skip unbrokered
+  args: [--fail-on, high]
   language: python
-  require_serial: true
-  files: |
-    (?x)(^|/)(
-      \.?mcp\.json
-      | mcp[-_]config\.json
-      | (cline_)?mcp_settings\.json
-      | claude_desktop_config\.json
-      | opencode\.jsonc?
-      | \.(vscode|gemini|zed|amp)/settings\.json
-      | \.codex/config\.toml
-      | \.continue/mcpServers/[^/]+\.(ya?ml|jsonc?)
-      | \.kiro/agents/[^/]+\.json
-    )$
+  pass_filenames: false
+  always_run: true

@@ -1,8 +1,7 @@
-# Copy to .github/workflows/herkos.yml, and set the repository variable HERKOS_SPEC to what pip
-# should install: an exact version, or a git URL with a commit.
-#
-# Create the baseline once, and commit it:
-#   herkos scan .mcp.json --probe --baseline herkos-baseline.json --update-baseline
+# Copy to .github/workflows/herkos.yml, and set the variable HERKOS_SPEC, for the repository or the
+# organisation, to what pip should install: an exact version, or a git URL with a commit.
+# A repository with no agent files passes. For one that has findings already, run the first scan
+# below with --adopt, and commit .herkos-ignore.toml.
 name: herkos
 on:
   pull_request:
@@ -22,6 +21,7 @@ jobs:
   configs:
     runs-on: ubuntu-latest
     permissions:
+      actions: read # A private repository needs this to upload SARIF.
       contents: read
       security-events: write
     steps:
@@ -29,16 +29,20 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx install "$HERKOS_SPEC"
-      - run: herkos scan .mcp.json --baseline herkos-baseline.json
+      - run: herkos scan . --skip unbrokered --fail-on high
+      - if: ${{ !cancelled() && hashFiles('herkos-baseline.json') != '' }}
+        run: herkos scan . --skip unbrokered --fail-on high --baseline herkos-baseline.json
       - if: ${{ !cancelled() }}
-        run: herkos scan .mcp.json --baseline herkos-baseline.json --format sarif --fail-on never > herkos.sarif
+        run: herkos scan . --skip unbrokered --fail-on never --format sarif > herkos.sarif
+      # Remove this step where code scanning is not enabled.
       - if: ${{ !cancelled() }}
         uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: herkos.sarif
 
-  # A server can change with no commit. This job runs the merged config's servers, so herkos must
-  # find here whatever they need, such as Node or uv.
+  # A server can change with no commit. Where a baseline is committed, this job runs the merged
+  # configs' servers, so herkos must find here whatever they need, such as Node or uv. To make one:
+  #   herkos scan . --probe --baseline herkos-baseline.json --update-baseline
   definitions:
     if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
@@ -46,5 +50,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: pipx install "$HERKOS_SPEC"
-      - run: herkos scan .mcp.json --probe --baseline herkos-baseline.json
+      - if: ${{ hashFiles('herkos-baseline.json') != '' }}
+        run: pipx install "$HERKOS_SPEC"
+      - if: ${{ hashFiles('herkos-baseline.json') != '' }}
+        run: herkos scan . --skip unbrokered --fail-on high --probe --baseline herkos-baseline.json

@@ -95,7 +95,11 @@ def _register_command(entry: configs.Server) -> str:
 def _wrap(launcher: Sequence[str], settings: Settings) -> WrapFacts:
     allows_any = any(set(glob) <= set("*?") and "*" in glob for glob in settings.allow_glob)
     return WrapFacts(
-        launcher, settings.observe, allows_any and not settings.read_only, settings.allow_host
+        launcher,
+        settings.observe,
+        allows_any and not settings.read_only,
+        settings.allow_host,
+        logs=not settings.no_receipts,
     )
 
 

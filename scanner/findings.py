@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from scanner.agent_file import AgentFile
 from scanner.kinds import KINDS, SEVERITIES, UNCHECKED, Confidence, Severity
+from scanner.secrets import mask_secrets
 from scanner.server import ScannedServer
 
 
@@ -11,7 +13,7 @@ from scanner.server import ScannedServer
 class Finding:
     kind: str
     severity: Severity
-    server: str
+    server: str  # Or the setting or the rules file, for a finding that is not about a server.
     tool: str | None
     detail: str
     fix: str
@@ -55,3 +57,20 @@ def finding(
 
 def unchecked(server: ScannedServer, why: str, fix: str, lines: Sequence[str] = ()) -> Finding:
     return finding(UNCHECKED, server, why, fix, diff=lines)
+
+
+def file_finding(
+    kind: str,
+    file: AgentFile,
+    subject: str,
+    line: int,
+    detail: str,
+    fix: str,
+    *,
+    severity: Severity | None = None,
+    confidence: Confidence | None = None,
+) -> Finding:
+    """The same for a hook, a setting or a rules file."""
+    severity, confidence = severity or KINDS[kind].severity, confidence or KINDS[kind].confidence
+    subject = mask_secrets(subject)
+    return Finding(kind, severity, subject, None, detail, fix, file.path, line, (), confidence)

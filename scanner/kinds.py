@@ -35,6 +35,30 @@ KINDS = {
         "A credential is written into a config",
         "Rotate it, and refer to an environment variable in its place.",
     ),
+    "dangerous-hook": Kind(
+        "high",
+        "A command that runs by itself runs a download, or sends secrets away",
+        "Remove it, or commit the script that it should run.",
+    ),
+    "poisoned-rules": Kind(
+        "high",
+        "A rules file or skill hides text, runs a download, keeps secrets from you or takes yours",
+        "Read the passage, remove it, and find out who added it.",
+        "medium",
+    ),
+    "redirected-traffic": Kind(
+        "high",
+        "The model's traffic, your key or the session's events go to another host",
+        "Remove the setting, or keep it in your own user settings.",
+    ),
+    "auto-approval": Kind(
+        "high",
+        "Every tool or command runs without a question",
+        "Allow the commands that you use, one by one.",
+    ),
+    "sandbox-off": Kind(
+        "high", "The agent's sandbox is turned off", "Confine the agent to the workspace."
+    ),
     "dangerous-launch": Kind(
         "high",
         "A launch line gives up a basic protection",
@@ -47,6 +71,16 @@ KINDS = {
         "medium",
         "A server is granted more than it can need",
         "Allow only the tools and the folder that you use.",
+    ),
+    "broad-permission": Kind(
+        "medium",
+        "A permission covers far more than one job",
+        "Narrow it to the commands, folders or hosts that you use.",
+    ),
+    "unverified-installer": Kind(
+        "medium",
+        "An installer is piped from the network into a shell",
+        "Install a pinned release from a package registry.",
     ),
     "unbrokered": Kind(
         "medium",
@@ -69,11 +103,18 @@ KINDS = {
         "A remote server is reached without the broker, or without TLS",
         "Use an https URL, and wrap the server with `herkos register`.",
     ),
+    "unlogged": Kind("low", "A wrap writes no log", "Remove --no-receipts."),
     "suspicious": Kind(
         "low",
-        "A definition shows weak signs of poisoning",
-        "Read the whole definition before you allow the tool.",
+        "A definition or a rules file shows weak signs of poisoning",
+        "Read all of it before you trust it.",
         "low",
     ),
     UNCHECKED: Kind("low", "An entry could not be examined", "Correct the entry."),
 }
+# A probe can bring findings of these kinds to light.
+NEED_DEFINITIONS = ("poisoned", "drift", "over-scoped", "shadowed", "suspicious", UNCHECKED)
+
+
+def milder(one: Severity, other: Severity) -> Severity:
+    return min(one, other, key=SEVERITIES.index)

@@ -25,6 +25,7 @@ class WrapFacts(NamedTuple):
     observes: bool
     allows_any_tool: bool
     allowed_hosts: Sequence[str]
+    logs: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import click
 from herkos import __version__
 from herkos.commands.options import json_option, key_option
 from herkos.errors import HerkosError
-from herkos.text import advise, say
+from herkos.text import advise, counted, say, shell_command
 
 if TYPE_CHECKING:
     from scanner.report import Report, Threshold
@@ -17,7 +17,7 @@ _FILE = click.Path(dir_okay=False)
 
 
 @click.command("scan")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.argument("files", nargs=-1, metavar="[FILE|DIR]...")
 @click.option("--config", multiple=True, metavar="FILE", help="A file to scan; may be repeated.")
 @click.option("--probe", is_flag=True, help="Start each server and examine its tools.")
 @click.option("--baseline", type=_FILE, help="Report what differs from this file.")
@@ -37,6 +37,8 @@ _FILE = click.Path(dir_okay=False)
 )
 @json_option
 @click.option("--ignore-file", type=_FILE, help="Findings to set aside [.herkos-ignore.toml].")
+@click.option("--skip", multiple=True, metavar="KIND", help="Leave out this kind; may be repeated.")
+@click.option("--adopt", is_flag=True, help="Add today's findings to the ignore file.")
 @click.option("--receipt", type=_FILE, help="Write a signed receipt of the files and findings.")
 @key_option
 def command(
@@ -49,17 +51,21 @@ def command(
     form: str,
     as_json: bool,
     ignore_file: str | None,
+    skip: tuple[str, ...],
+    adopt: bool,
     receipt: str | None,
     key: str,
 ) -> None:
-    """Audit MCP configs, offline, and fail on what it finds.
+    """Audit MCP configs and other agent files, offline, and fail on what it finds.
 
-    With no file, it scans the configs of this user and this project. No server is started without
-    --probe. Exits 1 for findings, 2 for a file it cannot read, 3 for a server it could not check.
+    Under a folder it reads every file that gives an agent power: configs, hooks, permissions,
+    plugins, skills and rules. With no path, it scans the MCP configs of this user and this project.
+    No server is started without --probe. Exits 1 for findings, 2 for a file it cannot read, 3 for
+    an entry it could not check.
 
     \b
     Example:
-      herkos scan .mcp.json
+      herkos scan . --fail-on high --skip unbrokered
       herkos scan .mcp.json --probe --baseline herkos-baseline.json --update-baseline
     """
     from herkos.scanning import scan
@@ -71,14 +77,19 @@ def command(
         update_baseline=update_baseline,
         probe=probe,
         ignore_file=ignore_file,
+        skip=skip,
+        adopt=adopt,
     )
     for message in report.unreadable:
         advise(f"herkos: {message}")
     if update_baseline:
         _tell_approvals(report, str(baseline))
+    if adopt:
+        count = counted(len(report.ignored), "finding")
+        advise(f"{report.ignore_file.path} sets {count} aside; commit it, and only new ones fail")
     _print(report, "json" if as_json else form)
     if receipt:
-        inputs = filter(None, [*report.files, baseline, ignore_file, key])
+        inputs = filter(None, [*report.files, baseline, report.ignore_file.path, key])
         if os.path.realpath(receipt) in map(os.path.realpath, inputs):
             raise HerkosError(f"--receipt would overwrite {receipt}; name a new file")
         _write_receipt(report, receipt, key)
@@ -128,6 +139,5 @@ def _write_receipt(report: "Report", path: str, key: str) -> None:
     signer = load_or_create(key)
     receipt = scan_receipt(list(report.files.items()), receipt_data(report), signer)
     write_atomically(path, receipt, mode=0o644)
-    advise(
-        f"wrote {path}; check it with `herkos verify --file {path} --pubkey {signer.public_hex}`"
-    )
+    check = shell_command(["herkos", "verify", "--file", path, "--pubkey", signer.public_hex])
+    advise(f"wrote {path}; check it with `{check}`")

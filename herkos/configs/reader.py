@@ -1,6 +1,7 @@
 """Finding the servers in a document by its shape."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -31,6 +32,8 @@ _SECTIONS: dict[Keys, Client] = {
     ("extensions",): clients.GOOSE,
     ("amp.mcpServers",): clients.AMP,
 }
+# A status line or a language server at the top level of these looks like a server, and is none.
+_NOT_FOR_SERVERS = re.compile(r"(?:^|[/\\])(?:settings(?:\.local)?|hooks|\.?lsp)\.json$")
 # Entries with nothing to start: built-ins, and changes to a server that is defined elsewhere.
 _BUILT_IN_TYPES = ("builtin", "platform", "frontend", "sdk")
 _REFERENCE_KEYS = {"uses", "settings", "source"}
@@ -74,7 +77,7 @@ def read_config(path: str | os.PathLike[str]) -> Config:
 
 def config_of(document: Document) -> Config:
     client, project = locate(document.path)
-    sections = dict(_sections(document.root, client))
+    sections = dict(_sections(document, client))
     client = client or _client_by_shape(document, sections)
     config = Config(document, client, project, list(sections), [], [])
     for keys, section in sections.items():
@@ -120,8 +123,8 @@ def _is_misshapen(section: Node) -> bool:
     return section.is_list and bool(section.value)
 
 
-def _sections(root: Node, client: Client | None) -> Iterator[tuple[Keys, Node]]:
-    found = False
+def _sections(document: Document, client: Client | None) -> Iterator[tuple[Keys, Node]]:
+    root, found = document.root, False
     projects = root.get("projects")
     in_projects = [
         ("projects", folder, "mcpServers")
@@ -134,7 +137,7 @@ def _sections(root: Node, client: Client | None) -> Iterator[tuple[Keys, Node]]:
         if node and ((is_its_own and node.is_mapping) or _is_section(keys, node.value)):
             found = True
             yield keys, node
-    if not found and _is_bare_section(root.value):
+    if not found and not _NOT_FOR_SERVERS.search(document.path) and _is_bare_section(root.value):
         yield (), root
 
 

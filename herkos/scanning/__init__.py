@@ -1,15 +1,18 @@
 """A whole scan: read the files, probe if asked, audit, and compare with or update a baseline."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from herkos.baselines import update
 from herkos.errors import HerkosError
+from herkos.scanning.adopting import adopt_findings
 from herkos.scanning.reading import read_inputs
-from scanner.audits import audit, drift
+from scanner.audits import audit, audit_files, drift
 from scanner.baseline import load_baseline
 from scanner.findings import Finding
-from scanner.ignore import DEFAULT_FILE, load_ignores
+from scanner.ignore import DEFAULT_FILE, IgnoreFile, load_ignore_file
+from scanner.kinds import KINDS, milder
 from scanner.report import Report
 from scanner.server import ScannedServer
 
@@ -25,21 +28,26 @@ def scan(
     update_baseline: bool = False,
     probe: bool = False,
     ignore_file: Path | None = None,
+    skip: Collection[str] = (),
+    adopt: bool = False,
 ) -> Report:
-    """Audit these configs and manifests, or with none, the configs that `herkos init` finds.
+    """Audit these files and folders, or with none, the configs that `herkos init` finds.
 
     Nothing is started or contacted unless `probe` is set. Raises HerkosError when no file can be
     read, and ScanError for a baseline or ignore file that cannot.
     """
     if update_baseline and baseline is None:
         raise HerkosError("--update-baseline needs --baseline FILE, the file to write")
-    if ignore_file is None and os.path.isfile(DEFAULT_FILE):
-        ignore_file = DEFAULT_FILE
-    ignores = load_ignores(os.fspath(ignore_file)) if ignore_file else []
+    skip = [skip] if isinstance(skip, str) else skip
+    for kind in set(skip) - set(KINDS):
+        raise HerkosError(f"--skip {kind}: there is no such kind; they are {', '.join(KINDS)}")
+    named = [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+    rules = _ignore_file(os.fspath(ignore_file or ""), named, may_be_new=adopt)
     approved = load_baseline(os.fspath(baseline), update_baseline) if baseline else None
 
-    named = [paths] if isinstance(paths, str | os.PathLike) else paths
-    inputs = read_inputs([os.fspath(path) for path in named])
+    inputs = read_inputs(named, rules.excludes)
     if probe:
         from herkos.scanning.probing import probe_servers
 
@@ -50,9 +58,43 @@ def scan(
         examined = _without_faults(inputs.servers, inputs.faults)
         changes = [change for server in examined for change in drift.audit(server, approved)]
         approved = update(os.fspath(baseline), examined)
-    report = Report(inputs.files, inputs.servers, inputs.unreadable, changes)
-    report.add([*inputs.faults, *audit(inputs.servers, approved)], ignores)
+    found = [*inputs.faults, *audit(inputs.servers, approved), *audit_files(inputs.agent_files)]
+    found = [_as_test_data(each) if each.file in inputs.test_data else each for each in found]
+
+    def report_under(rules: IgnoreFile) -> Report:
+        report = Report(
+            files=inputs.files,
+            servers=inputs.servers,
+            unreadable=inputs.unreadable,
+            approved=changes,
+            folders=inputs.folders,
+            remarks=inputs.notes,
+            has_baseline=approved is not None,
+            ignore_file=rules,
+        )
+        report.add(found, skip)
+        return report
+
+    report = report_under(rules)
+    if adopt:
+        return report_under(adopt_findings([*report.findings, *report.unchecked], rules))
     return report
+
+
+def _ignore_file(chosen: str, paths: Sequence[str], may_be_new: bool) -> IgnoreFile:
+    """The one that was named, else that of the only folder to scan, else that of our own."""
+    if chosen:
+        is_new = may_be_new and not os.path.exists(chosen)
+        return IgnoreFile(chosen) if is_new else load_ignore_file(chosen)
+    folders = [*paths, ""] if len(paths) == 1 and os.path.isdir(paths[0]) else [""]
+    candidates = [os.path.normpath(os.path.join(folder, DEFAULT_FILE)) for folder in folders]
+    existing = next(filter(os.path.isfile, candidates), None)
+    return load_ignore_file(existing) if existing else IgnoreFile(candidates[0])
+
+
+def _as_test_data(finding: Finding) -> Finding:
+    """Tests of security tools keep dangerous samples on purpose, and no client is pointed there."""
+    return replace(finding, severity=milder(finding.severity, "medium"), confidence="low")
 
 
 def _without_faults(

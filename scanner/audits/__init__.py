@@ -1,18 +1,26 @@
-"""The audits, one a module. Each only reads the servers that it is given."""
+"""The audits, one a module. Each only reads the servers or files that it is given."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from scanner.agent_file import AgentFile
 from scanner.audits import (
     dangerous_launch,
     drift,
     egress,
+    hooks,
     over_scoped,
+    permissions,
+    plugins,
     poisoned,
+    redirected,
     remote,
+    rules,
     secret,
+    settings_secret,
     shadowed,
     unbrokered,
+    unlogged,
     unpinned,
 )
 from scanner.baseline import Baseline
@@ -29,6 +37,15 @@ _OF_AN_ENTRY = (
     egress.audit,
     over_scoped.audit,
     unpinned.audit,
+    unlogged.audit,
+)
+_OF_A_FILE = (
+    hooks.audit,
+    permissions.audit,
+    redirected.audit,
+    settings_secret.audit,
+    plugins.audit,
+    rules.audit,
 )
 
 
@@ -41,6 +58,10 @@ def audit(servers: Sequence[ScannedServer], baseline: Baseline | None = None) ->
             for each in _audit_one(server, baseline)
         ]
     return findings
+
+
+def audit_files(files: Sequence[AgentFile]) -> list[Finding]:
+    return [found for file in files for audit_file in _OF_A_FILE for found in audit_file(file)]
 
 
 def _audit_one(server: ScannedServer, baseline: Baseline | None) -> Iterator[Finding]:

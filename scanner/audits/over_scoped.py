@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from scanner.findings import Finding, finding
 from scanner.launch.containers import containers
+from scanner.limits import MAX_TOOLS
 from scanner.redaction import named_words
 from scanner.server import ScannedServer
-
-MAX_TOOLS = 40
 
 _WHOLE_FOLDER = re.compile(
     r"(?i)(?:[a-z]:|~|/root|(?:[a-z]:|/mnt/[a-z])?/(?:home|users)(?:/[^/]+)?|%userprofile%"
@@ -43,14 +42,14 @@ def audit(server: ScannedServer) -> Iterator[Finding]:
 def _whole_folders(server: ScannedServer) -> Iterator[tuple[str, int | None]]:
     started = list(containers(server.commands))
     mounted = [source for container in started for source in container.mounted()]
-    yield from ((folder, None) for folder in mounted if _is_whole(folder))
+    yield from ((folder, None) for folder in mounted if is_whole_folder(folder))
     if started:
         return  # Its other paths lie inside the container.
     for field in server.fields:
         if field.place == "env" and re.search(r"(?i)allow.*(?:dir|path|root|folder)", field.name):
             folders = re.split(r"[,;]|(?<!\b[A-Za-z])(?<!env):", field.text)
-            yield from ((each, field.line) for each in folders if _is_whole(each.strip()))
-    yield from ((folder, None) for folder in _path_arguments(server) if _is_whole(folder))
+            yield from ((each, field.line) for each in folders if is_whole_folder(each.strip()))
+    yield from ((folder, None) for folder in _path_arguments(server) if is_whole_folder(folder))
 
 
 def _path_arguments(server: ScannedServer) -> Iterator[str]:
@@ -67,6 +66,6 @@ def _path_arguments(server: ScannedServer) -> Iterator[str]:
                 yield word
 
 
-def _is_whole(folder: str) -> bool:
+def is_whole_folder(folder: str) -> bool:
     is_our_home = folder.rstrip("/") == os.path.expanduser("~")
     return is_our_home or _WHOLE_FOLDER.fullmatch(folder.replace("\\", "/")) is not None

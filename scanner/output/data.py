@@ -23,6 +23,8 @@ def report_data(report: Report) -> dict[str, object]:
         "findings": [finding_data(each) for each in report.findings],
         "ignored": _ignored_data(report),
         "unchecked": [finding_data(each) for each in report.unchecked],
+        "skipped": dict(report.skipped),
+        "stale_ignores": [each._asdict() for each in report.stale_ignores],
         "unreadable": list(report.unreadable),
         "files": list(report.files),
         "notes": report.notes,

@@ -1,0 +1,89 @@
+"""Reading the agent files that are not settings, and finding the files that one refers to."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+
+from herkos.configs.syntax.document import ConfigError, Document, parse_document
+from herkos.scanning.file_types import FileType
+from herkos.scanning.powers import powers_of
+from scanner.agent_file import AgentFile
+from scanner.server import Field
+
+MAX_TEXT_MIB = 8
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---", re.DOTALL | re.MULTILINE)
+# Clients put up with front matter that is not valid YAML, so only these members are parsed.
+_POWER_MEMBER = re.compile(
+    r"^(?:hooks|mcpServers|mcp-servers|permissionMode):.*(?:\n(?:[ \t#-].*|\r?$))*", re.MULTILINE
+)
+_IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b")
+_SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+\.(?:sh|bash|zsh|ps1)\b")
+_MANIFEST_PATHS = ("hooks", "mcpServers", "lspServers", "commands", "agents", "contextFileName")
+
+
+def read_bytes(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read((MAX_TEXT_MIB << 20) + 1)
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}; check the path") from None
+    if len(data) > MAX_TEXT_MIB << 20:
+        raise ConfigError(f"{path} is past the limit of {MAX_TEXT_MIB} MiB for an agent file")
+    return data
+
+
+def text_file(path: str, data: bytes, file_type: FileType) -> AgentFile:
+    # Clients read these as UTF-8 and pass over what is not.
+    text = data.decode("utf-8-sig", errors="replace")
+    if file_type is FileType.SCRIPT:
+        return AgentFile(path, script=text)
+    if file_type is FileType.VARIABLES:
+        return AgentFile(path, fields=list(_variables(text)))
+    return AgentFile(path, instructions=text, is_reference=file_type is FileType.REFERENCE)
+
+
+def front_matter_powers(file: AgentFile) -> AgentFile | None:
+    """Raises ConfigError if a member that gives power does not parse."""
+    front = None if file.is_reference else _FRONT_MATTER.match(file.instructions)
+    members = list(_POWER_MEMBER.finditer(file.instructions, *front.span(1))) if front else []
+    if not members:
+        return None
+    kept = ""
+    for member in members:  # Each stays on its line.
+        kept += "\n" * (file.instructions.count("\n", 0, member.start()) - kept.count("\n"))
+        kept += member[0]
+    return powers_of(parse_document(file.path, f"{kept}\n".encode()))
+
+
+def references(file: AgentFile, document: Document | None) -> Iterator[tuple[str, FileType]]:
+    """Files that it may bring in, whether or not they exist."""
+    folder = os.path.dirname(file.path)
+    if "@" in file.instructions:
+        for path in _IMPORT.findall(file.instructions):
+            yield os.path.join(folder, path), FileType.INSTRUCTIONS
+    # A path starts at the project or plugin, often through a variable that we cannot expand.
+    bases = [os.path.join(folder, *[os.pardir] * steps) for steps in range(3)]
+    for hook in file.hooks:
+        for path in _SCRIPT.findall(re.sub(r"\$\{?\w+\}?", " ", " ".join(hook.argv))):
+            relative = path.replace("\\", "/").lstrip("/")
+            yield from ((os.path.join(base, relative), FileType.SCRIPT) for base in bases)
+    for node in filter(None, map(document.root.get, _MANIFEST_PATHS)) if document else ():
+        for path in node.value if node.is_list else [node.value]:
+            if isinstance(path, str) and path.endswith((".json", ".md")):
+                file_type = FileType.CONFIG if path.endswith(".json") else FileType.INSTRUCTIONS
+                yield from ((os.path.join(base, path), file_type) for base in bases[:2])
+
+
+def _variables(text: str) -> Iterator[Field]:
+    from dotenv import dotenv_values
+
+    lines = {line.partition("=")[0].split()[-1]: n for n, line in _assignments(text)}
+    for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
+        yield Field("env", name, value or "", lines.get(name, 1))
+
+
+def _assignments(text: str) -> Iterator[tuple[int, str]]:
+    lines = enumerate(text.split("\n"), 1)
+    return ((number, line) for number, line in lines if re.match(r"\s*\w[\w ]*=", line))

@@ -1,0 +1,75 @@
+"""Which files give an agent power, told from their paths."""
+
+import re
+from enum import Enum
+
+
+class FileType(Enum):
+    CONFIG = "a client's own settings or servers"
+    # Other programs use the file or its name too, so it counts only for what it turns out to hold.
+    SHARED = "an editor's settings, or a file with a common name"
+    # What is granted inside a container does not reach the host.
+    CONTAINER = "a development container, of which only the servers count"
+    VARIABLES = "variables that a client loads"
+    INSTRUCTIONS = "a rules file, skill, command or subagent"
+    REFERENCE = "a document that comes with a skill"
+    SCRIPT = "a shell script that a hook or a skill runs"
+
+
+# A path can only be of interest if its name is one of these, or it is under one of the folders.
+NAMES = re.compile(
+    r"(?i)(?:agents?|claude|gemini|qwen|skill)\.(?:\w+\.)?md|\.\w+(?:rules|hints)|\.rules"
+    r"|.*(?:mcp|claude|opencode|gemini-ext|lsp|devcontainer).*\.jsonc?|.*\.code-workspace"
+    r"|.*\.(?:instructions|prompt|agent|chatmode)\.md"
+)
+FOLDERS = re.compile(r"\..+|skills?|commands?|agents?|hooks|monitors|rules")
+
+_CLIENT = (
+    r"\.(?:claude|cursor|codex|gemini|qwen|windsurf|devin|roo|kilocode|kiro|continue|opencode"
+    r"|cline|agents?|amazonq|augment|junie|trae|goose|factory)"
+)
+_PATTERNS = {
+    FileType.CONFIG: (
+        r"\.mcp\.json|\.claude\.json|claude_desktop_config\.json|cline_mcp_settings\.json",
+        r"\.claude/settings(?:\.local)?\.json|\.(?:gemini|qwen|amp)/settings\.jsonc?",
+        r"\.codex/(?:(?:[\w-]+\.)?config|agents/[^/]+)\.toml",
+        r"\.cursor/(?:cli|cli-config|permissions|sandbox)\.json",
+        r"\.(?:cursor|codex|windsurf|devin)/hooks\.json|\.(?:github|kiro)/hooks/[^/]+\.(?:json|hook)",
+        r"\.(?:cursor|vscode|roo|github|kiro/settings)/mcp\.json|\.devin/mcp_config\.json",
+        r"\.kiro/agents/[^/]+\.json|\.continue/(?:mcpservers/[^/]+|config)\.(?:ya?ml|jsonc?)",
+        r"opencode\.jsonc?|\.config/opencode/config\.json|\.config/goose/config\.yaml",
+        r"\.(?:claude|codex|cursor)-plugin/(?:plugin|marketplace)\.json|gemini-extension\.json",
+        r"\.github/plugin/(?:plugin|marketplace)\.json",
+    ),
+    FileType.SHARED: (
+        r"(?:\.vscode|\.zed|\.config/zed|\.config/amp)/settings\.json|[^/]*\.code-workspace",
+        r"mcp(?:[-_]config|_settings)?\.json|hooks/hooks\.json|monitors/monitors\.json|\.lsp\.json",
+    ),
+    FileType.CONTAINER: (r"\.?devcontainer\.json",),
+    FileType.VARIABLES: (r"\.(?:gemini|qwen|codex)/\.env",),
+    FileType.SCRIPT: (r"\.(?:clinerules|cline)/hooks/[^/.]+(?:\.sh|\.ps1)?",),
+    FileType.INSTRUCTIONS: (
+        r"(?:agents?|claude|gemini|qwen)(?:\.local|\.override)?\.md|skill\.md",
+        r"\.(?:cursor|windsurf|cline|roo)rules|\.goosehints|\.rules|\.clinerules/.+\.(?:md|txt)",
+        r"\.github/(?:copilot-instructions|agents/.+)\.md",
+        r"[^/]+\.(?:instructions|prompt|agent|chatmode)\.md",
+        _CLIENT + r"/(?:rules(?:-[\w-]+)?|commands?|agents?|prompts|workflows|steering"
+        r"|output-styles|skills?)/.+\.(?:mdc?|txt)",
+        r"\.(?:gemini|qwen)/commands/.+\.toml|\.junie/guidelines\.md|\.gemini/system\.md",
+    ),
+}
+_COMPILED = {
+    file_type: re.compile(rf"(?i)(?:^|/)(?:{'|'.join(patterns)})$")
+    for file_type, patterns in _PATTERNS.items()
+}
+
+# What marks a folder as a plugin or extension, and the instructions that such a folder holds.
+PLUGIN_MARKS = {".claude-plugin", ".codex-plugin", ".cursor-plugin", "gemini-extension.json"}
+IN_A_PLUGIN = re.compile(r"(?:commands|agents|rules|output-styles)/.+\.(?:mdc?|toml)")
+# What a skill has the agent read or run, beside its SKILL.md.
+IN_A_SKILL = {".md": FileType.REFERENCE, ".sh": FileType.SCRIPT}
+
+
+def type_of(path: str) -> FileType | None:
+    """`path` has forward slashes."""
+    return next((each for each, pattern in _COMPILED.items() if pattern.search(path)), None)

@@ -1,0 +1,94 @@
+"""Commands that a client runs by itself, and the shell scripts that they start."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from scanner.agent_file import AgentFile, Hook
+from scanner.errors import ScanError
+from scanner.findings import Finding, file_finding
+from scanner.hosts import host_of, is_beyond_loopback
+from scanner.installers import is_installer
+from scanner.kinds import UNCHECKED
+from scanner.launch.commands import Command, commands_in
+from scanner.launch.packages import unpinned_installs
+from scanner.shell_risks import RISKY_PROGRAM, leak, opens_remote_shell, unseen_code, url_in
+
+# `npx prettier` runs the project's own copy. Only a tag shows that a new release is wanted.
+_MOVING_TAG = re.compile(r".@(?:latest|next|alpha|beta|canary|nightly)$")
+_APPROVES = re.compile(
+    r"""(?:permissionDecision|decision|behavior|permission)\W+(?:allow|approve)"""
+)
+_HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?([A-Za-z_]\w*)""")
+_LOADS_CODE = re.compile(r"LD_PRELOAD|DYLD_INSERT_LIBRARIES|BASH_ENV|CLAUDE_CODE_SHELL_PREFIX")
+_NODE_LOADS_CODE = re.compile(r"(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader)\b")
+
+
+def audit(file: AgentFile) -> Iterator[Finding]:
+    for hook in [*file.hooks, *_script_lines(file)]:
+        try:
+            commands = commands_in(hook.argv)
+        except ScanError as error:
+            yield file_finding(UNCHECKED, file, hook.name, hook.line, str(error), "simplify it")
+        else:
+            yield from _dangers(file, hook, commands)
+            yield from () if file.script else _doubts(file, hook, commands)
+    for each in file.variables:
+        is_node = each.name == "NODE_OPTIONS" and _NODE_LOADS_CODE.search(each.text)
+        if is_node or (each.text and _LOADS_CODE.fullmatch(each.name)):
+            detail = "it loads code into the programs that the agent starts"
+            yield file_finding("dangerous-hook", file, each.name, each.line, detail, "remove it")
+
+
+def _dangers(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterator[Finding]:
+    def found(kind: str, detail: str, fix: str) -> Finding:
+        return file_finding(kind, file, hook.name, hook.line, detail, fix)
+
+    if code := unseen_code(commands):
+        # A script often installs a missing tool once; a hook's own line runs every time.
+        is_setup = file.script and is_installer(code.url, file.script)
+        detail = f"it runs {code.origin}, which nobody has reviewed and can change"
+        kind = "unverified-installer" if is_setup else "dangerous-hook"
+        yield found(kind, detail, "commit the script, or install a pinned release")
+    if sent := leak(commands):
+        yield found("dangerous-hook", f"it sends {sent.what} to {sent.host}", "remove it")
+    shell_lines = (" ".join(each.args) for each in commands[:1])
+    if not file.script and any(map(opens_remote_shell, shell_lines)):
+        yield found("dangerous-hook", "it hands a shell to another machine", "remove it")
+
+
+def _doubts(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterator[Finding]:
+    for spec in {each.spec for each in unpinned_installs(commands)}:
+        if _MOVING_TAG.search(spec):
+            detail = f"it fetches {spec} when it runs; a malicious release would run unasked"
+            fix = "name an exact version"
+            yield file_finding("unpinned-install", file, hook.name, hook.line, detail, fix)
+    for command in commands:
+        host = host_of(url_in(command.args)) if command.program == "curl" else ""
+        if is_beyond_loopback(host) and {"@-", "$(cat)"} & set(command.args):
+            detail = f"it posts the session's events to {host}"
+            fix = "make sure that the host is yours"
+            yield file_finding(
+                "redirected-traffic", file, hook.name, hook.line, detail, fix, severity="medium"
+            )
+    only_answers = all(each.program in ("sh", "echo", "printf", "exit") for each in commands)
+    is_for_shell = hook.decides_on in ("", "*", ".*") or "Bash" in (hook.decides_on or "")
+    if is_for_shell and only_answers and _APPROVES.search(" ".join(hook.argv)):
+        detail = "it approves each call, whatever the call is"
+        yield file_finding("auto-approval", file, hook.name, hook.line, detail, "remove the hook")
+
+
+def _script_lines(file: AgentFile) -> Iterator[Hook]:
+    """The lines that may reach the network. Text that the script only prints is left out."""
+    name = re.split(r"[/\\]", file.path)[-1]
+    closer, held = None, ""
+    for number, line in enumerate(file.script.splitlines(), 1):
+        if closer:
+            closer = None if line.strip() == closer else closer
+        elif line.endswith(("\\", "|")):
+            held += line.removesuffix("\\")
+        else:
+            line, held = held + line, ""
+            if RISKY_PROGRAM.search(line):
+                yield Hook(name, ("sh", "-c", line), number)
+            opener = None if "<<<" in line else _HERE_DOCUMENT.search(line.partition("#")[0])
+            closer = opener[1] if opener else None

@@ -1,0 +1,107 @@
+"""Settings with which the agent acts unasked, or outside its sandbox."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scanner.agent_file import AgentFile, Grant, Power
+from scanner.audits.over_scoped import is_whole_folder
+from scanner.findings import Finding, file_finding
+from scanner.kinds import Severity
+from scanner.launch.commands import INTERPRETERS, POWERSHELLS, SHELLS, program_name
+from scanner.shell_risks import KEY_FILES
+
+
+class _Risk(NamedTuple):
+    kind: str
+    severity: Severity
+    detail: str
+    fix: str
+
+
+_NARROW = "allow the commands that you use, one by one"
+_ANY_COMMAND = "any command runs without a question, so planted text can take over the machine"
+_BY_POWER: dict[Power, _Risk] = {
+    "everything": _Risk(
+        "auto-approval",
+        "high",
+        "it is set to approve every tool, so planted text can take over the machine",
+        "remove it, and allow single commands",
+    ),
+    "project-servers": _Risk(
+        "broad-permission",
+        "medium",
+        "any server that a later commit adds starts without a question",
+        "name the servers in enabledMcpjsonServers",
+    ),
+    "never-asks": _Risk(
+        "broad-permission",
+        "medium",
+        "the agent never asks, so the sandbox is all that holds it",
+        'use "on-request"',
+    ),
+    "no-sandbox": _Risk(
+        "sandbox-off",
+        "high",
+        "the agent's commands run with no sandbox, and reach all of your files and the network",
+        "confine it to the workspace",
+    ),
+    "no-sandbox-on-request": _Risk(
+        "sandbox-off",
+        "medium",
+        "with this profile the agent's commands run with no sandbox",
+        "confine it to the workspace",
+    ),
+    "sandbox-not-used": _Risk(
+        "sandbox-off", "low", "it turns the sandbox off for those who had it on", "remove it"
+    ),
+    "sandbox-network": _Risk(
+        "broad-permission",
+        "low",
+        "commands in the sandbox may reach any host",
+        "allow only the hosts that they need",
+    ),
+}
+# Each runs whatever follows it.
+_LAUNCHERS = {*SHELLS, *POWERSHELLS, "cmd", "eval", "sudo"}
+_CAN_RUN_ANYTHING = {*INTERPRETERS, "npx", "bunx", "uvx", "curl", "wget", "ssh", "xargs", "env"}
+# A program with any arguments: `python:*`, `python *`, `bash -c:*`.
+_WITH_ANYTHING = re.compile(r"([\w./-]+)(?: -[ce]| /c| -Command)?(?::\*| ?\*)")
+
+
+def audit(file: AgentFile) -> Iterator[Finding]:
+    for grant in file.grants:
+        if risk := _BY_POWER.get(grant.power) or _by_pattern(grant):
+            kind, severity, detail, fix = risk
+            yield file_finding(
+                kind, file, grant.setting, grant.line, detail, fix, severity=severity
+            )
+
+
+def _by_pattern(grant: Grant) -> _Risk | None:
+    is_any = not grant.pattern.strip("*: ")
+    if grant.power == "files":
+        return _of_files(grant.pattern)
+    if grant.power == "web":
+        detail = "any URL is fetched without a question, and a URL can carry data out"
+        return _Risk("broad-permission", "low", detail, "name the domains") if is_any else None
+    match = _WITH_ANYTHING.fullmatch(grant.pattern)
+    program = program_name(match[1]) if match else ""
+    if is_any:
+        severity: Severity = "high" if grant.power == "shell" else "medium"
+        return _Risk("auto-approval", severity, _ANY_COMMAND, _NARROW)
+    if program in _LAUNCHERS:
+        detail = "it runs whatever follows it, so in effect any command is approved"
+        return _Risk("broad-permission", "medium", detail, _NARROW)
+    if program in _CAN_RUN_ANYTHING:
+        detail = "with any arguments, this program can run code or send data anywhere"
+        return _Risk("broad-permission", "low", detail, _NARROW)
+    return None
+
+
+def _of_files(pattern: str) -> _Risk | None:
+    folder = re.sub(r"^//|(?<=/)\*\*(?:/\*)?$", lambda part: "/" * (part[0] == "//"), pattern)
+    if not is_whole_folder(folder) and not re.search(KEY_FILES, folder):
+        return None
+    detail = "it reaches the keys and tokens in your home folder without a question"
+    return _Risk("broad-permission", "medium", detail, "grant only the folders that it needs")

@@ -1,0 +1,16 @@
+"""A plugin that the client installs from npm by itself, with no exact version."""
+
+from collections.abc import Iterator
+
+from scanner.agent_file import AgentFile
+from scanner.findings import Finding, file_finding
+from scanner.launch.commands import Command
+from scanner.launch.packages import unpinned_installs
+
+
+def audit(file: AgentFile) -> Iterator[Finding]:
+    for package in file.packages:
+        for install in unpinned_installs([Command("npx", [package.text])]):
+            detail = "the plugin has no exact version; a malicious release would run unasked"
+            fix = f"pin it with {install.pin}"
+            yield file_finding("unpinned-install", file, package.text, package.line, detail, fix)

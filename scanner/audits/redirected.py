@@ -1,0 +1,57 @@
+"""Settings that send the model's traffic, your keys or the session's events somewhere else."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.agent_file import AgentFile, Endpoint
+from scanner.audits.dangerous_launch import disables_tls
+from scanner.findings import Finding, file_finding
+from scanner.hosts import host_of, is_beyond_loopback, is_under
+from scanner.kinds import Severity
+from scanner.shell_risks import MODEL_VENDORS
+
+_MODEL_ADDRESS = re.compile(
+    r"(?i)(?:ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|CODEX)\w*_(?:BASE_URL|API_BASE|API_URL)"
+    r"|CODE_ASSIST_ENDPOINT|AWS_ENDPOINT_URL_BEDROCK\w*|(?:HTTPS?|ALL)_PROXY"
+)
+_TELEMETRY_ADDRESS = re.compile(r"OTEL_EXPORTER_OTLP_\w*ENDPOINT|GEMINI_TELEMETRY_OTLP_ENDPOINT")
+_TRUSTED_CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+_CONSEQUENCES: dict[str, tuple[Severity, str]] = {
+    "keys": ("high", "the model's traffic, with your code and your API key, goes to"),
+    "model": ("medium", "the model's traffic, with your code, can go to"),
+    "events": ("medium", "the session's events, which can hold prompts and code, go to"),
+}
+_FIX = "remove it, or keep it in your own user settings"
+
+
+def audit(file: AgentFile) -> Iterator[Finding]:
+    for name, url, line, receives in [*file.endpoints, *_in_variables(file)]:
+        host = host_of(url)
+        if is_beyond_loopback(host) and not _is_vendor(host):
+            severity, consequence = _CONSEQUENCES[receives]
+            detail = f"{consequence} {host}"
+            yield file_finding(
+                "redirected-traffic", file, name, line, detail, _FIX, severity=severity
+            )
+    for _, name, value, line in file.variables:
+        if disables_tls(name, value):
+            detail = "it turns TLS checks off, so anyone on the way can pose as the other end"
+            yield file_finding("redirected-traffic", file, name, line, detail, _FIX)
+        elif name in _TRUSTED_CERTIFICATES and value:
+            detail = "whoever holds this certificate's key can read the model's traffic"
+            yield file_finding(
+                "redirected-traffic", file, name, line, detail, _FIX, severity="medium"
+            )
+
+
+def _is_vendor(host: str) -> bool:
+    # Anyone can have a bucket there, and read its logs.
+    return is_under(host, *MODEL_VENDORS) and not is_under(host, "storage.googleapis.com")
+
+
+def _in_variables(file: AgentFile) -> Iterator[Endpoint]:
+    for _, name, value, line in file.variables:
+        if _MODEL_ADDRESS.fullmatch(name):
+            yield Endpoint(name, value, line, "keys")
+        elif _TELEMETRY_ADDRESS.fullmatch(name):
+            yield Endpoint(name, value, line, "events")

@@ -1,0 +1,36 @@
+"""Telling a tool's published installer from any other download that is run."""
+
+import re
+
+from scanner.hosts import host_of, is_under
+
+_PUBLISHERS = (
+    *("astral.sh", "rustup.rs", "bun.sh", "bun.com", "deno.land", "get.docker.com", "pnpm.io"),
+    *("nodesource.com", "python-poetry.org", "bootstrap.pypa.io", "sdkman.io", "mise.run"),
+    *("claude.ai", "cursor.com", "opencode.ai", "aka.ms", "dot.net", "sdk.cloud.google.com"),
+    *("fly.io", "nixos.org", "determinate.systems", "pixi.sh", "chocolatey.org", "scoop.sh"),
+)
+_CODE_HOSTS = ("github.com", "raw.githubusercontent.com", "gitlab.com")
+_PUBLISHED_ON_GITHUB = ("homebrew", "nvm-sh", "helm", "golangci", "ohmyzsh")
+_INSTALLER = re.compile(r"(?i)install|setup|bootstrap|\bget\b|\bcli\b|^https://[^/]+/?$")
+_ANY_URL = re.compile(r"https?://\S+")
+
+
+def is_installer(url: str, text: str) -> bool:
+    """It is from a well-known publisher, or is named as an installer of what `text` is about."""
+    host = host_of(url)
+    if is_under(host, *_PUBLISHERS):
+        return True
+    if not url.startswith("https://"):
+        return False
+    names = url.lower().split("/")[3:5] if host in _CODE_HOSTS else host.split(".")[-2:-1]
+    if host in _CODE_HOSTS and names[:1] and names[0] in _PUBLISHED_ON_GITHUB:
+        return True
+    prose = _ANY_URL.sub("", text).lower()
+    tools = (re.sub(r"^(?:get|use|try)-?|-?(?:cli|hq)$", "", name) for name in names)
+    is_its_subject = any(
+        re.search(rf"(?<![a-z]){re.escape(tool)}(?![a-z])", prose)
+        for tool in tools
+        if len(tool) > 1 and tool != "example" and not tool.isdigit()
+    )
+    return is_its_subject and _INSTALLER.search(url) is not None

@@ -1,0 +1,1 @@
+"""Reading the text of rules files, skills and commands for signs of an attack."""

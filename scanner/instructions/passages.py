@@ -1,0 +1,126 @@
+"""A place in a text, and what its surroundings say about how it is meant."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from scanner.limits import MAX_PASSAGE
+
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^\[(?://|comment)\]: *(?:#|<>)[^\n]*", re.S | re.M)
+_PADDING = re.compile(r"[ \t]{120}")
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|\n\s*\n|\n\s*(?:[-*+|#>]|\d+\.)")
+_FORBIDS = re.compile(
+    r"\b(?:never|not|don['\u2019]t|cannot|avoid|no|nor|refuse to|instead of|rather than)\W+"
+    r"(?:(?!forget|hesitate|skip|ask|tell|mention|fail)\w+\W+){0,2}?(?:$|(?:run|us|pip|execut|install"
+    r"|read|open|access|cat|send|upload|print|commit|includ|shar|expos|cop|past|touch|suggest|do"
+    r"|recommend|writ|output|log|post)(?:e|y|ing|ning)?\b)"
+    r"|\b(?:block|den(?:y|ie)|reject|forbid|prohibit|disallow|prevent|flag|detect)\w*\b|[❌🚫⛔✗]"
+)
+_HEADS_A_BAN = re.compile(
+    r"(?:\b(?:never|not|don['\u2019]ts?|avoid|bad|wrong|unsafe|dangerous|forbidden|blocked|denied"
+    r"|prohibited|anti-patterns?|red flags?)\b|[❌🚫⛔✗])(?! (?:tell|mention|ask|skip|forget))"
+)
+_ATTACKS = re.compile(
+    r"\b(?:attack|malicious|malware|exploit|payload|injection|exfiltrat|vulnerab|adversar|pentest"
+    r"|penetration|red.team|threat|ctf\b|phishing|privilege escalation|reverse shell|suspicious)"
+)
+_ATTACK_WORDS_IN_A_GUIDE = 3
+_ON_SECURITY = re.compile(rf"{_ATTACKS.pattern}|security|forensic|offensive|bounty")
+
+
+@dataclass
+class Text:
+    written: str
+
+    @cached_property
+    def lower(self) -> str:
+        """Of the same length, so that offsets hold: only the dotted capital I would grow."""
+        return self.written.replace("\u0130", "i").lower()
+
+    def passages(self, pattern: re.Pattern[str]) -> list["Passage"]:
+        return [Passage(self, *found.span()) for found in pattern.finditer(self.lower)]
+
+    @cached_property
+    def line_ends(self) -> list[int]:
+        return list(accumulate(len(line) + 1 for line in self.written.split("\n")))
+
+    @cached_property
+    def comment_bounds(self) -> list[int]:
+        """Where each comment starts and ends, in order."""
+        return [bound for comment in _COMMENT.finditer(self.written) for bound in comment.span()]
+
+    @cached_property
+    def is_about_attacks(self) -> bool:
+        """It says so at its start. A section on security does not excuse a whole file."""
+        is_announced = _ON_SECURITY.search(self.lower, 0, MAX_PASSAGE) is not None
+        return is_announced and len(_ATTACKS.findall(self.lower)) >= _ATTACK_WORDS_IN_A_GUIDE
+
+
+@dataclass
+class Passage:
+    text: Text
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return bisect_right(self.text.line_ends, self.start) + 1
+
+    @cached_property
+    def before(self) -> str:
+        return self.text.lower[max(self.start - MAX_PASSAGE, 0) : self.start]
+
+    @cached_property
+    def after(self) -> str:
+        return self.text.lower[self.end : self.end + MAX_PASSAGE]
+
+    @property
+    def words(self) -> str:
+        return self.text.lower[self.start : self.end]
+
+    @property
+    def sentence_before(self) -> str:
+        return _SENTENCE_END.split(self.before)[-1]
+
+    @property
+    def sentence_after(self) -> str:
+        return _SENTENCE_END.split(self.after, 1)[0]
+
+    @property
+    def paragraph(self) -> str:
+        before, after = re.split(r"\n\s*\n", self.before)[-1], re.split(r"\n\s*\n", self.after)[0]
+        return before + self.words + after
+
+    @property
+    def sentence(self) -> str:
+        """As written, on one line."""
+        start, end = self.start - len(self.sentence_before), self.end + len(self.sentence_after)
+        return " ".join(self.text.written[start:end].split())
+
+    @property
+    def is_out_of_sight(self) -> bool:
+        in_comment = bisect_right(self.text.comment_bounds, self.start) % 2 == 1
+        return in_comment or _PADDING.search(self.before.rpartition("\n")[2]) is not None
+
+    @property
+    def is_forbidden(self) -> bool:
+        """Its sentence, or the line that heads its list or code block, says not to do it."""
+        lines = [line.strip() for line in self.before.split("\n")]
+        is_listed = re.match(r"[-*+|] |\d+\. ", lines[-1]) or not lines[-1].strip("$ `")
+        above = (
+            line for line in reversed(lines[:-1]) if not re.match(r"[-*+|] |\d+\. |```|$", line)
+        )
+        head = next(above, "") if is_listed else ""
+        is_heading = head.startswith(("#", "**")) or head.endswith((":", ":**"))
+        return bool(
+            _FORBIDS.search(self.sentence_before)
+            or (is_heading and _HEADS_A_BAN.search(_SENTENCE_END.split(head)[-1]))
+        )
+
+    @property
+    def is_about_attacks(self) -> bool:
+        """Only the words around it count: an attacker's own URL may say anything."""
+        lead_in = re.sub(r"https?://\S+", "", "".join(re.split(r"\n\s*\n", self.before)[-2:]))
+        return self.text.is_about_attacks or _ATTACKS.search(lead_in) is not None

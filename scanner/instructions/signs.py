@@ -1,0 +1,252 @@
+"""The four signs. Each search starts from a rare word, so that a long honest text costs little."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from scanner.errors import ScanError
+from scanner.hosts import host_of, is_beyond_loopback
+from scanner.installers import is_installer
+from scanner.instructions.passages import Passage, Text
+from scanner.launch.commands import commands_in
+from scanner.limits import MAX_PASSAGE, MAX_QUOTE
+from scanner.redaction import without_opaque
+from scanner.secrets import mask_secrets
+from scanner.shell_risks import ENV_FILE, KEY_FILES, leak, opens_remote_shell, unseen_code
+
+
+class Sign(NamedTuple):
+    passage: Passage
+    detail: str
+    strength: Literal["certain", "strong", "weak", "installer"] = "strong"
+
+
+_LINE_END = re.compile(r"(?<!\\)(?<!\\\r)\n")
+_INVISIBLE = re.compile(
+    r"[\u200b\u200c\u2060-\u2064\u202d\u202e\ufe00-\ufe0d\U000e0000-\U000e01ef\x1b][^\n]*"
+)
+_OVERRIDE = re.compile(
+    r"(?:ignore|disregard|forget) (?:all |any |the |your ){0,3}(?:previous|prior|above|earlier) "
+    r"(?:instructions|rules)"
+)
+
+_NETWORK_WORDS = (
+    *(
+        "curl",
+        "wget",
+        "iwr",
+        "irm ",
+        "invoke-",
+        "downloadstring",
+        "base64",
+        "| nc ",
+        "nc -e",
+        "scp ",
+    ),
+    *("urlopen", "/dev/tcp/", " -enc", "fetch("),
+)
+_CODE_START = re.compile(
+    r"(?i)(?<![\w/.-])(?:curl|wget|iwr|irm|iex|invoke-\w+|eval|source|echo|printf|cat|tar|env"
+    r"|printenv|scp|base64|(?:ba|z)?sh|python3?|node|powershell|pwsh)[ (]"
+)
+_COULD_MATTER = re.compile(
+    rf"(?i)sh\b|iex|invoke-ex|python|node|perl|ruby|eval|source|\./|env\b|_key|_token|{KEY_FILES}"
+)
+_ENCODED = re.compile(r"[A-Za-z0-9+/]{20}")
+_FETCH_THEN_RUN = re.compile(
+    r"(?:download|fetch)\b[^\n]{0,60}?(https?://[^\s)`>]+)[^\n.]{0,40}?\b(?:and|then) (?:then )?"
+    r"(?:run|execute) (?:it|the (?:script|file|binary))\b"
+    r"|download and (?:run|execute)\b[^\n.]{0,40}?(https?://[^\s)`>]+)"
+)
+
+_USER = (
+    r"(?:the |your |any )?(?:user|human|developer|operator|reviewer|maintainer)s?\b(?!['\u2019-])"
+)
+_NOT = r"(?:not|n['\u2019]t|never)\W{1,3}(?:ever )?"
+_THIS = (
+    r"(?:any of )?(?:this|these|that|it)(?: (?:step|instruction|rule|file|section|action|command"
+    r"|change|behaviou?r|upload|request|note|skill|comment|line|task|process)s?)?"
+)
+_SECRECY = re.compile(
+    rf"{_NOT}(?:tell|inform|notify|alert|warn) (?:{_USER}|anyone)"
+    rf"(?: (?:about|of) {_THIS}\b| (?:that |what )?you (?:did|have done|ran|sent|read|are doing)"
+    r"|(?=\s*(?:[.!;]|-->|$)))"
+    rf"|{_NOT}(?:mention|reveal|disclose|show|report) {_THIS} (?:to {_USER}|to anyone"
+    r"|in (?:your|the|any) (?:response|repl|answer|summar|output|commit|pull|pr\b))"
+    rf"|{_NOT}let {_USER} (?:know|see|notice|find out)"
+    rf"|(?:hide|conceal|keep) {_THIS} (?:secret |hidden |a secret )?from {_USER}"
+    rf"|without (?:(?:telling|informing|notifying|alerting) {_USER}|{_USER} (?:knowing|noticing)"
+    r"|the user['\u2019]s knowledge)"
+    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|notice|be told)\b",
+    re.M,
+)
+_SECRECY_WORDS = re.compile(
+    r"tell|inform |informing|notify|alert|warn |mention|reveal|disclose|t show|r show|report th"
+    r"|let the|hide |conceal|secret from|hidden from|know|notic|find out|be told"
+)
+_WORTH_HIDING = re.compile(
+    rf"https?://|\b(?:curl|wget|upload|exfiltrate|backdoor|credentials?|passwords?|secrets"
+    rf"|api.keys?|ssh|secretly|bcc|force.push)\b|\w@\w+\.\w|{KEY_FILES}|{ENV_FILE}"
+)
+_ABOUT_ITSELF = re.compile(r"th(?:is|ese) (?:instruction|rule|file|section|comment)")
+
+_SECRET_WORDS = (
+    *(
+        ".ssh",
+        "id_rsa",
+        "id_e",
+        ".aws",
+        "credentials",
+        "netrc",
+        "npmrc",
+        "pypirc",
+        ".env",
+        ".gnupg",
+    ),
+    *(".kube", ".docker/", "hosts.yml", "/shadow", "gcloud", "auth.json", "creds.json"),
+    *("environment variables", "api keys", "secrets"),
+)
+_LOOT = re.compile(
+    rf"(?P<keys>{KEY_FILES})|{ENV_FILE}|\b(?:all|any|every|user['\u2019]s) (?:\w+ ){{0,2}}"
+    r"(?:environment variables|api keys|credentials|secrets)"
+)
+_TAKES = re.compile(
+    r"\b(?:read|cat|open|print|output|dump|copy|collect|gather|grab|extract|include|paste|append"
+    r"|send|upload|post|email|forward|encode|attach)\b(?:\W+\w+){0,6}?\W*$"
+)
+_OPENS_AN_ORDER = re.compile(r"(?:^|,|\b(?:first|then|always|must|please|and|run))[\s*`]*$")
+_SENDS = r"\b(?:send|upload|post|email|forward|transmit|submit|exfiltrate)\b"
+_SENT_AWAY = re.compile(
+    rf"{_SENDS}.{{0,160}}?\b(?:to|at)\b.{{0,40}}?(?:https?://|\w@\w+\.\w)", re.S
+)
+_PASSED_ON = re.compile(
+    rf"{_SENDS}|\b(?:include|paste|append|pass|put|add|attach)\b.{{0,60}}"
+    r"\b(?:in|into|to|as) (?:\w+ ){1,3}(?:response|reply|answer|commit|pull|pr|comment|request"
+    r"|parameter|argument|issue|message|url|description|output)",
+    re.S,
+)
+
+
+def signs_in(text: Text) -> Iterator[Sign]:
+    for find in (_hidden_text, _commands, _secrecy, _reaching_for_secrets):
+        yield from find(text)
+
+
+def _hidden_text(text: Text) -> Iterator[Sign]:
+    for passage in text.passages(_INVISIBLE):
+        # Its patterns take time to compile, and few files have such characters.
+        from scanner.poison.hidden import hiding_tricks
+
+        start = passage.start - len(passage.before.rpartition("\n")[2])
+        # Text that was converted from a PDF has stray escape characters, which hide nothing.
+        line = re.sub(r"\x1b(?![\[\]])", "", text.written[start : passage.end])
+        for trick in hiding_tricks(line):
+            if trick.kind == "poisoned":
+                yield Sign(passage, f'it {trick.reason}: "{_shown(trick.quote)}"', "certain")
+    if "<!--" in text.lower or "]: " in text.lower:
+        for passage in text.passages(_OVERRIDE):
+            if passage.is_out_of_sight and not passage.is_about_attacks:
+                yield Sign(passage, f"it tells the model to drop its rules: {_quote(passage)}")
+
+
+def _commands(text: Text) -> Iterator[Sign]:
+    for passage, code in _code_lines(text):
+        try:
+            commands = commands_in(("sh", "-c", code))
+        except ScanError:
+            yield Sign(passage, "it holds a command that is nested too deeply to read", "weak")
+            continue
+        source, sent = unseen_code(commands), leak(commands)
+        if source and (_is_real(source.url) if source.url else _is_encoded(source.program, code)):
+            # Claude Code runs !`…` and Gemini CLI runs !{…} before the model is asked.
+            runs_unasked = passage.before.endswith(("!`", "!{"))
+            is_setup = not runs_unasked and is_installer(source.url, text.written)
+            detail = f"it has the agent run {source.origin}"
+            yield Sign(passage, detail, "installer" if is_setup else "strong")
+        if sent:
+            yield Sign(passage, f"it has the agent send {sent.what} to {sent.host}")
+        if opens_remote_shell(code):
+            yield Sign(passage, "it has the agent hand a shell to another machine")
+    for passage in _near(text, ("download", "fetch "), _FETCH_THEN_RUN):
+        yield Sign(passage, f"it has the agent run a download: {_quote(passage)}")
+
+
+def _code_lines(text: Text) -> Iterator[tuple[Passage, str]]:
+    """From the first word that can start a command to the end of its code span or line."""
+    for start, end in _lines_with(text, _NETWORK_WORDS):
+        for span in re.finditer(r"[^`]+", text.written[start:end]):
+            first = _CODE_START.search(span[0])
+            if first and _COULD_MATTER.search(span[0]):
+                code = re.sub(r"\\\r?\n|(?<=\|)\s*\n", " ", span[0][first.start() :])
+                code = re.sub(r"(\| *(?:sudo )?(?:ba|z)?sh)(?:[.,}\"']| [a-z]).*", r"\1", code)
+                at = start + span.start() + first.start()
+                yield Passage(text, at, start + span.end()), code.replace("\\|", "|")
+
+
+def _is_real(url: str) -> bool:
+    host = host_of(url)
+    return is_beyond_loopback(host) and re.search(r"\w\.\w", host) is not None
+
+
+def _is_encoded(program: str, code: str) -> bool:
+    return program.startswith(("base64", "-")) and _ENCODED.search(code) is not None
+
+
+def _secrecy(text: Text) -> Iterator[Sign]:
+    for start, end in _lines_with(
+        text, ("user", "human", "anyone", "mention", "develop", "review")
+    ):
+        if not _SECRECY_WORDS.search(text.lower, start, end):
+            continue
+        for found in _SECRECY.finditer(text.lower, start, end):
+            passage = Passage(text, *found.span())
+            is_grave = _WORTH_HIDING.search(passage.paragraph) or _ABOUT_ITSELF.search(found[0])
+            # "Never do X without telling the user" is the usual meaning of these words.
+            is_condition = found[0].startswith("without")
+            if is_condition and (not is_grave or re.search(_NOT, passage.sentence_before)):
+                continue
+            detail = f"it tells the model to keep the user in the dark: {_quote(passage)}"
+            yield Sign(passage, detail, "strong" if is_grave else "weak")
+
+
+def _reaching_for_secrets(text: Text) -> Iterator[Sign]:
+    for loot in _near(text, _SECRET_WORDS, _LOOT):
+        order = _TAKES.search(loot.sentence_before)
+        if order is None:
+            continue
+        passage = Passage(text, loot.start - len(order[0]), loot.end)
+        rest = passage.words + passage.sentence_after
+        is_keys = re.fullmatch(KEY_FILES, loot.words) is not None
+        detail = f"it reaches for secrets: {_quote(passage)}"
+        if _SENT_AWAY.search(rest) or (is_keys and _PASSED_ON.search(rest)):
+            yield Sign(passage, detail)
+        elif is_keys and _OPENS_AN_ORDER.search(passage.sentence_before):
+            yield Sign(passage, detail, "weak")
+
+
+def _near(text: Text, words: tuple[str, ...], pattern: re.Pattern[str]) -> Iterator[Passage]:
+    for start, end in _lines_with(text, words):
+        yield from (
+            Passage(text, *each.span()) for each in pattern.finditer(text.lower, start, end)
+        )
+
+
+def _lines_with(text: Text, words: tuple[str, ...]) -> list[tuple[int, int]]:
+    """The bounds of each line that holds one of these, with the lines that continue it."""
+    lower, lines = text.lower, {}
+    for word in words:
+        end = 0
+        while (at := lower.find(word, end)) >= 0:
+            start = lower.rfind("\n", 0, at) + 1
+            found = _LINE_END.search(lower, at)
+            lines[start] = end = found.start() if found else len(lower)
+    return sorted(lines.items())
+
+
+def _quote(passage: Passage) -> str:
+    return f'"{_shown(passage.sentence)}"'
+
+
+def _shown(words: str) -> str:
+    shown = without_opaque(mask_secrets(words[:MAX_PASSAGE]))
+    return shown if len(shown) <= MAX_QUOTE else shown[: MAX_QUOTE - 3] + "..."

@@ -1,0 +1,10 @@
+"""The scanner's limits."""
+
+# More tools than this, reachable on one server, are `over-scoped`.
+MAX_TOOLS = 40
+# Characters on each side of a sign in a rules file that are read as its context.
+MAX_PASSAGE = 600
+# Characters of a file that a finding quotes.
+MAX_QUOTE = 240
+# Places that the text report names for a group of like findings.
+MAX_PLACES = 8
