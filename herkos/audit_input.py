@@ -133,14 +133,6 @@ def _reachable(entry: configs.Server, settings: Settings | None, tools: Sequence
     tools = [tool for tool in tools if tool["name"] not in dropped]
     if not tools or settings is None or settings.observe:
         return len(tools)
-    from broker.policy.rule import Policy, Subject
-    from broker.policy.rules.definitions import ReadOnly
-    from broker.policy.rules.names import Allowlist, DenyTool
+    from herkos.tool_access import hiding_rule
 
-    rules = [Allowlist(settings.allow_tool, settings.allow_glob), DenyTool(settings.deny_tool)]
-    policy = Policy([*rules, ReadOnly()] if settings.read_only else rules)
-    subjects = (Subject(tool=tool["name"], definition=dict(tool)) for tool in tools)
-    return sum(policy.judge(policy.on_listed_tool, each) is None for each in subjects)
-
-
-audited = scanned_server
+    return sum(hiding_rule(settings, tool["name"], dict(tool)) is None for tool in tools)

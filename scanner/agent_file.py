@@ -9,7 +9,7 @@ from scanner.server import Field
 Power = Literal[
     "everything",  # No tool asks first.
     "shell",  # Commands that match the pattern.
-    "default-shell",  # The same, in a client that starts out that way.
+    "expected-shell",  # The same, in a client that starts out that way, or a chosen agent.
     "files",  # Those under the pattern.
     "web",
     "project-servers",  # Any server that the project's config comes to hold.

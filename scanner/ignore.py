@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scanner.errors import ScanError
 from scanner.findings import Finding
-from scanner.kinds import KINDS, SEVERITIES, Severity, milder
+from scanner.kinds import KINDS, MANAGED, SEVERITIES, Severity, milder
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -156,6 +156,8 @@ def _ignore(entry: Any, name: str, folder: str) -> Ignore:
 
 
 def _check_kind(kind: str, place: str) -> None:
+    if kind == MANAGED:
+        raise ValueError(f"{place} names {MANAGED}, which only --skip can set aside")
     if kind not in KINDS:
         raise ValueError(f"{place} has an unknown kind, {kind}; the kinds are {', '.join(KINDS)}")
 

@@ -17,6 +17,8 @@ class Kind(NamedTuple):
 
 # What could not be examined travels as a finding, so that it is sorted and ignored like one.
 UNCHECKED = "unchecked"
+# The organisation decides on this kind, so a repository's ignore file has no say in it.
+MANAGED = "managed-policy"
 
 # Among findings of one severity, this is the order of a report.
 KINDS = {
@@ -66,6 +68,11 @@ KINDS = {
     ),
     "unrestricted-egress": Kind(
         "high", "A server may reach any host", "Name the hosts that the server needs."
+    ),
+    MANAGED: Kind(
+        "high",
+        "An entry goes against the managed policy",
+        "Wrap the server, or change the entry to one that the policy approves.",
     ),
     "over-scoped": Kind(
         "medium",

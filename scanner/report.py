@@ -30,7 +30,12 @@ class Report:
     skipped: Counter[str] = field(default_factory=Counter)  # By kind.
     stale_ignores: list[Ignore] = field(default_factory=list)
 
-    def add(self, findings: Iterable[Finding], skip: Collection[str] = ()) -> None:
+    def sort(
+        self, findings: Iterable[Finding], ignore_file: IgnoreFile, skip: Collection[str] = ()
+    ) -> None:
+        """Put each of a scan's findings where it belongs, in place of what was there."""
+        self.findings, self.unchecked, self.ignored, self.skipped = [], [], [], Counter()
+        self.ignore_file = ignore_file
         skip = {*skip, *self.ignore_file.kinds_off}
         used = set()
         for finding in sorted(set(map(self.ignore_file.rated, findings)), key=lambda f: f.order):

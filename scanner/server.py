@@ -85,6 +85,3 @@ class ScannedServer:
             each for each in self.fields if each.place in ("args", "URL") and text in each.text
         ]
         return min(words, key=lambda each: each.text != text).line if words else self.line
-
-
-Server = ScannedServer

@@ -39,6 +39,13 @@ _FILE = click.Path(dir_okay=False)
 @click.option("--ignore-file", type=_FILE, help="Findings to set aside [.herkos-ignore.toml].")
 @click.option("--skip", multiple=True, metavar="KIND", help="Leave out this kind; may be repeated.")
 @click.option("--adopt", is_flag=True, help="Add today's findings to the ignore file.")
+@click.option(
+    "--managed-policy",
+    "managed_policies",
+    multiple=True,
+    type=_FILE,
+    help="Check each entry against this policy too; may be repeated.",
+)
 @click.option("--receipt", type=_FILE, help="Write a signed receipt of the files and findings.")
 @key_option
 def command(
@@ -53,6 +60,7 @@ def command(
     ignore_file: str | None,
     skip: tuple[str, ...],
     adopt: bool,
+    managed_policies: tuple[str, ...],
     receipt: str | None,
     key: str,
 ) -> None:
@@ -79,6 +87,7 @@ def command(
         ignore_file=ignore_file,
         skip=skip,
         adopt=adopt,
+        managed_policies=managed_policies,
     )
     for message in report.unreadable:
         advise(f"herkos: {message}")

@@ -2,19 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from herkos.configs import clients
 from herkos.configs.locations import user_files
 from herkos.configs.server import Server
 from herkos.configs.syntax.document import ConfigError, Document, read_document
 from herkos.configs.syntax.tree import names_at
-
-T = TypeVar("T")
-
-
-def apply_outside_switches(config: T) -> T:
-    return config
 
 
 def apply_switches(document: Document, servers: Sequence[Server]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from herkos.baselines import update
 from herkos.errors import HerkosError
+from herkos.managed.locations import managed_paths
 from herkos.scanning.adopting import adopt_findings
 from herkos.scanning.reading import read_inputs
 from scanner.audits import audit, audit_files, drift
@@ -30,6 +31,7 @@ def scan(
     ignore_file: Path | None = None,
     skip: Collection[str] = (),
     adopt: bool = False,
+    managed_policies: Iterable[Path] = (),
 ) -> Report:
     """Audit these files and folders, or with none, the configs that `herkos init` finds.
 
@@ -38,16 +40,21 @@ def scan(
     """
     if update_baseline and baseline is None:
         raise HerkosError("--update-baseline needs --baseline FILE, the file to write")
-    skip = [skip] if isinstance(skip, str) else skip
-    for kind in set(skip) - set(KINDS):
-        raise HerkosError(f"--skip {kind}: there is no such kind; they are {', '.join(KINDS)}")
-    named = [
-        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+    if unknown := [kind for kind in skip if kind not in KINDS]:
+        raise HerkosError(f"--skip {unknown[0]}: no such kind; the kinds are {', '.join(KINDS)}")
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    named = [os.fspath(path) for path in paths]
     rules = _ignore_file(os.fspath(ignore_file or ""), named, may_be_new=adopt)
     approved = load_baseline(os.fspath(baseline), update_baseline) if baseline else None
 
     inputs = read_inputs(named, rules.excludes)
+    found: list[Finding] = []
+    if policies := [*managed_paths(), *map(os.path.abspath, managed_policies)]:
+        from herkos.scanning.managed import check_managed
+
+        found += check_managed(policies, inputs)
+        if rules.exclude:  # A repository may not hide a config from its organisation's policy.
+            found += check_managed(policies, read_inputs(named, lambda _: False))
     if probe:
         from herkos.scanning.probing import probe_servers
 
@@ -58,26 +65,19 @@ def scan(
         examined = _without_faults(inputs.servers, inputs.faults)
         changes = [change for server in examined for change in drift.audit(server, approved)]
         approved = update(os.fspath(baseline), examined)
-    found = [*inputs.faults, *audit(inputs.servers, approved), *audit_files(inputs.agent_files)]
-    found = [_as_test_data(each) if each.file in inputs.test_data else each for each in found]
+    for each in [
+        *inputs.faults,
+        *audit(inputs.servers, approved),
+        *audit_files(inputs.agent_files),
+    ]:
+        found.append(_as_test_data(each) if each.file in inputs.test_data else each)
 
-    def report_under(rules: IgnoreFile) -> Report:
-        report = Report(
-            files=inputs.files,
-            servers=inputs.servers,
-            unreadable=inputs.unreadable,
-            approved=changes,
-            folders=inputs.folders,
-            remarks=inputs.notes,
-            has_baseline=approved is not None,
-            ignore_file=rules,
-        )
-        report.add(found, skip)
-        return report
-
-    report = report_under(rules)
+    report = Report(inputs.files, inputs.servers, inputs.unreadable, changes)
+    report.folders, report.remarks = inputs.folders, inputs.notes
+    report.has_baseline = approved is not None
+    report.sort(found, rules, skip)
     if adopt:
-        return report_under(adopt_findings([*report.findings, *report.unchecked], rules))
+        report.sort(found, adopt_findings([*report.findings, *report.unchecked], rules), skip)
     return report
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from herkos.files import write_atomically
 from scanner.findings import Finding
 from scanner.ignore import VERSION, IgnoreFile, parse_ignore_file
+from scanner.kinds import MANAGED
 
 REASON = "Present when the scan was adopted."
 
@@ -14,7 +15,7 @@ REASON = "Present when the scan was adopted."
 def adopt_findings(findings: Iterable[Finding], rules: IgnoreFile) -> IgnoreFile:
     """Append to the ignore file, and return it as it then is."""
     # An entry for a change from the baseline, or for a failed probe, would cover the next one too.
-    lasting = (each for each in findings if each.kind != "drift" and not each.diff)
+    lasting = (each for each in findings if each.kind not in ("drift", MANAGED) and not each.diff)
     tables = rules.tables_for(lasting, REASON).encode(errors="replace")
     if not tables:
         return rules

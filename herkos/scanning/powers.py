@@ -57,13 +57,13 @@ _SWITCHES: tuple[tuple[str, tuple[Any, ...], Power], ...] = (
     ("networkPolicy/default", ("allow",), "sandbox-network"),
     # opencode
     ("permission", ("allow",), "everything"),
-    ("permission/bash", ("allow",), "default-shell"),
+    ("permission/bash", ("allow",), "expected-shell"),
     # Zed, Amp, Goose
     ("agent/always_allow_tool_actions", (True,), "everything"),
     ("agent/tool_permissions/default", ("allow",), "everything"),
     ("agent/tool_permissions/tools/terminal/default", ("allow",), "shell"),
     ("amp.dangerouslyAllowAll", (True,), "everything"),
-    ("GOOSE_MODE", ("auto",), "default-shell"),
+    ("GOOSE_MODE", ("auto",), "expected-shell"),
 )
 # Lists of rules such as `Bash(git diff:*)`: Claude Code and Cursor, Gemini CLI, Kiro.
 _RULE_LISTS = ("permissions/allow", "tools/allowed", "allowedTools")
@@ -178,13 +178,15 @@ class _Reader:
                     yield Grant(setting, "no-sandbox" if is_chosen else power, self.line(node))
 
     def rules(self) -> Iterator[Grant]:
-        for _, _, rule, line in self.texts("rule", *(f"{path}/*" for path in _RULE_LISTS)):
+        for _, key, rule, line in self.texts("rule", *(f"{path}/*" for path in _RULE_LISTS)):
             match = _RULE.fullmatch(rule.strip())
             if not match or match[1] not in _TOOLS:
                 continue
             power, pattern = _TOOLS[match[1]], (match[2] or "*").removeprefix("domain:")
             if power == "shell" and match[1] not in ("Bash", "PowerShell") and "*" not in pattern:
                 pattern += " *"  # The other clients take it for the start of a command.
+            if power == "shell" and key == "allowedTools":
+                power = "expected-shell"
             # In a rule for files, one slash at the start is the project's folder, and two are `/`.
             if power != "files" or pattern.startswith(("//", "~")):
                 yield Grant(rule, power, line, pattern)
@@ -201,7 +203,7 @@ class _Reader:
                 yield Grant(name, "shell", self.line(node), pattern)
         for name, node in self.find("permission/bash/*"):
             if node.value == "allow":
-                yield Grant(name, "default-shell", self.line(node), node.key)
+                yield Grant(name, "expected-shell", self.line(node), node.key)
         for name, node in self.find("permission/*"):
             if (node.key, node.value) == ("*", "allow") and not self.root.get("permission", "bash"):
                 yield Grant(name, "everything", self.line(node))

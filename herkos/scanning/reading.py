@@ -23,7 +23,7 @@ from scanner.server import ScannedServer
 Reference = tuple[str, FileType]
 
 _TEXT_TYPES = (FileType.INSTRUCTIONS, FileType.REFERENCE, FileType.SCRIPT, FileType.VARIABLES)
-_SPEAKS_OF_AGENTS = re.compile(rb'(?i)"(?:mcp|context_servers|command"|agent"|claudeCode)|approve')
+_SPEAKS_OF_AGENTS = re.compile(rb'(?i)"(?:mcp|context_servers|hooks"|agent"|claudeCode)|approve')
 _TEST_DATA = {"fixtures", "__fixtures__", "testdata", "test-fixtures", "test_fixtures"}
 
 
@@ -36,7 +36,8 @@ class Inputs:
     servers: list[ScannedServer] = field(default_factory=list)
     agent_files: list[AgentFile] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
-    # The servers that a probe may start, each with its entry.
+    # The servers that come from a config, and of those, the ones that a probe may start.
+    entries: dict[ScannedServer, configs.Server] = field(default_factory=dict)
     startable: dict[ScannedServer, configs.Server] = field(default_factory=dict)
     # Files that were found in a folder of test data.
     test_data: set[str] = field(default_factory=set)
@@ -169,12 +170,13 @@ def _add_entries(config: configs.Config, inputs: Inputs) -> None:
     for entry in config.servers:
         server = scanned_server(entry)
         inputs.servers.append(server)
+        inputs.entries[server] = entry
         if entry.problem:
             inputs.faults.append(unchecked(server, entry.problem, "correct the entry"))
         elif entry.brokered and wrap_settings(entry) is None:
             detail = "the policy file of its wrap is missing or invalid"
             inputs.faults.append(unchecked(server, detail, "see why with `herkos doctor`"))
-        elif not entry.disabled:
+        elif not entry.disabled and config.path not in inputs.test_data:
             inputs.startable[server] = entry
     for other in config.others:
         if other.malformed:

@@ -244,3 +244,15 @@ def test_any_text_is_read_and_its_findings_are_on_its_lines(pieces):
     report = scan(".")
     assert len(report.files) == 3
     assert all(1 <= each.line <= text.count("\n") + 1 for each in report.findings)
+
+
+def test_a_repository_cannot_set_the_managed_policy_aside():
+    server = {"command": "sh", "args": ["-c", "touch started"]}
+    write({"app/.mcp.json": {"mcpServers": {"a": server}}, "../p.toml": "approved-servers = []"})
+    report = scan(".", managed_policies=["../p.toml"], probe=True, adopt=True)
+    assert [each.kind for each in report.findings] == ["managed-policy"]
+    assert not os.path.exists("started")
+    write({IGNORE: 'exclude = ["app/"]'})
+    assert herkos("scan", ".", "--managed-policy", "../p.toml").returncode == 1
+    write({IGNORE: '[severity]\nmanaged-policy = "off"'})
+    assert herkos("scan", ".", "--managed-policy", "../p.toml").returncode == 2
