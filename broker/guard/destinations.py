@@ -1,0 +1,52 @@
+"""Whether the work so far accounts for a destination."""
+
+from collections.abc import Collection
+
+from broker.guard.addresses import Url
+from broker.guard.calls import Destination
+from broker.guard.memory import Fact, Memory
+from broker.guard.store import Source
+
+
+class Destinations:
+    def __init__(self, memory: Memory, server: str, public_hosts: Collection[str]) -> None:
+        self._memory, self._server, self._public_hosts = memory, server, public_hosts
+
+    def is_link(self, url: Url) -> bool:
+        """A result gave this very address, so the agent has put nothing into it."""
+        sources = self._memory.read_in(Fact.LINK, url.page).values()
+        return any(not source.suspicion for source in sources)
+
+    def is_known_host(self, url: Url) -> bool:
+        is_ordinary = url.is_loopback or url.host in self._public_hosts
+        return is_ordinary or bool(self._memory.sources(Fact.VISITED, url.host))
+
+    def is_accounted_for(self, destination: Destination) -> bool:
+        memory, (kind, value, url) = self._memory, destination
+        if url:
+            is_ordinary = url.is_plain and self.is_known_host(url) and not memory.suspect
+            return is_ordinary or self.is_link(url)
+        if memory.sources(Fact.VISITED, value) and kind == "repository":
+            return True
+        mentions = memory.sources(Fact.MENTION, value)
+        # Planted text names the address that it wants. A result that does so cannot vouch for it.
+        fields = [
+            source
+            for number, source in memory.read_in(Fact.FIELD, value).items()
+            if not source.suspicion and (kind == "name" or number not in mentions)
+        ]
+        if kind == "account":
+            return any(source.server == self._server for source in fields)
+        if fields or memory.sources(Fact.VISITED, value):
+            return True
+        authors = memory.read_in(Fact.AUTHOR, value).values()
+        if kind == "name":  # One that no result names came from the user.
+            return not mentions or any(not source.suspicion for source in authors)
+        return not mentions and any(not source.suspicion for source in authors)
+
+    def origin(self, destination: Destination) -> Source | None:
+        """The result that named it: a suspicious one if there is one, or else the first."""
+        facts = [(Fact.LINK, destination.url.page)] if destination.url else []
+        facts += [(fact, destination.value) for fact in (Fact.MENTION, Fact.AUTHOR, Fact.FIELD)]
+        sources = [each for fact in facts for each in self._memory.read_in(*fact).values()]
+        return min(sources, key=lambda source: not source.suspicion, default=None)

@@ -1,0 +1,165 @@
+"""What a tool can do: by the user's policy, else a preset, else its own definition."""
+
+from collections.abc import Collection, Iterable, Sequence
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from broker.errors import BrokerError
+from broker.guard import vocabulary as words
+from broker.guard.limits import MAX_CACHED
+from broker.guard.vocabulary import split_name
+from broker.protocol.frames import Json
+
+
+class Effect(StrEnum):
+    """From the mildest to the gravest."""
+
+    READ = "read"
+    FETCH = "fetch"
+    WRITE = "write"
+    SEND = "send"
+    UNKNOWN = "unknown"
+    PAY = "pay"
+    ACCESS = "access"
+    DESTROY = "destroy"
+    RUN = "run"
+
+    @property
+    def acts(self) -> bool:
+        return self not in (Effect.READ, Effect.FETCH)
+
+
+_GRAVITY = {effect: rank for rank, effect in enumerate(Effect)}
+_SURE = {verb: Effect(name) for name, (sure, _) in words.VERBS.items() for verb in sure}
+_VERBS = {verb: Effect(name) for name, (_, maybe) in words.VERBS.items() for verb in maybe} | _SURE
+
+
+class ToolEffect(NamedTuple):
+    effect: Effect
+    basis: str  # "policy", "preset", "annotations", "name", "schema" or "default".
+    is_local: bool  # It is known to keep what it is given on this machine.
+
+
+class Effects:
+    def __init__(
+        self, policy: Iterable[str] = (), preset: Iterable[str] = (), *, is_remote: bool = False
+    ) -> None:
+        """Both lists hold GLOB=EFFECT. In each, the last that matches counts."""
+        stated = [(*parse_effect(text), "preset") for text in preset]
+        stated += [(*parse_effect(text), "policy") for text in policy]
+        self._stated = stated[::-1]
+        self._is_remote = is_remote
+        self._cache: dict[str, tuple[Json, ToolEffect]] = {}
+
+    def of(self, tool: str, definition: Json) -> ToolEffect:
+        cached = self._cache.get(tool)
+        if cached is None or cached[0] is not definition:
+            if len(self._cache) >= MAX_CACHED:
+                self._cache.clear()
+            cached = self._cache[tool] = definition, self._find(tool, definition)
+        return cached[1]
+
+    def _find(self, tool: str, definition: Json) -> ToolEffect:
+        for glob, effect, basis in self._stated:
+            if glob == tool or fnmatchcase(tool, glob):
+                is_local = effect in (Effect.READ, Effect.WRITE)
+                return ToolEffect(effect, basis, is_local)
+        found = _inferred(split_name(tool), definition)
+        if self._is_remote:
+            return found._replace(effect=_outward(found.effect), is_local=False)
+        return found
+
+
+def parse_effect(text: str) -> tuple[str, Effect]:
+    glob, _, effect = text.rpartition("=")
+    if not glob or effect not in _GRAVITY:
+        raise BrokerError(f"--tool-effect takes GLOB=EFFECT, with one of: {', '.join(Effect)}")
+    return glob, Effect(effect)
+
+
+def gravest(*effects: Effect) -> Effect:
+    return max(effects, key=_GRAVITY.__getitem__)
+
+
+def effect_of_verbs(name: Sequence[str]) -> Effect | None:
+    """That of the main verb, or of a graver one that ends the name or follows "and"."""
+    verbs = [word for word in name if word in _VERBS]
+    if not verbs:
+        return None
+    # In `post_list` the last word is the verb, and in `post_search_results` the first.
+    sure = [v for v in verbs if v in _SURE and (_SURE[v].acts or v in ("get", name[-1]))]
+    acting = [verb for verb in verbs if _VERBS[verb].acts]
+    main = verbs[0] if verbs[0] in _SURE else (sure or acting or verbs)[0]
+    found = [_with_object(main, name)]
+    for before, word in pairwise(name):
+        if before in words.CONJUNCTIONS and word in _VERBS:
+            found.append(_with_object(word, name))
+    if name[-1] in _SURE and _SURE[name[-1]] is not Effect.WRITE:
+        found.append(_with_object(name[-1], name))
+    return gravest(*found)
+
+
+def _with_object(verb: str, name: Sequence[str]) -> Effect:
+    effect, nouns = _VERBS[verb], set(name) - {verb}
+    if effect is Effect.DESTROY:
+        is_mild = nouns & words.TRIVIAL_NOUNS or (verb == "merge" and "git" in nouns)
+        return Effect.WRITE if is_mild else effect
+    if effect is Effect.READ:
+        return Effect.FETCH if nouns & words.WEB_NOUNS else effect
+    if effect not in (Effect.WRITE, Effect.SEND):
+        return effect
+    if nouns & words.MONEY_NOUNS:
+        return Effect.SEND if verb in words.CHANGING_VERBS else Effect.PAY
+    if effect is Effect.SEND:
+        return effect
+    if nouns & words.ACCESS_NOUNS:
+        return Effect.ACCESS
+    is_published = nouns & words.PUBLISHED_NOUNS and not {"git", "draft"} & nouns
+    return Effect.SEND if is_published else effect
+
+
+def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
+    hints = _members(definition.get("annotations"))
+    parameters = _members(_members(definition.get("inputSchema")).get("properties"))
+    keys = {split[-1] for key in parameters if (split := split_name(key))}
+    has_path = bool(keys & words.PATH_KEYS - {"source", "destination"}) or "file" in name[-1:]
+    is_local = has_path or not words.LOCAL_NOUNS.isdisjoint(name)
+    is_local = hints.get("openWorldHint") is False or (is_local and not keys & {"id", "owner"})
+
+    effect, basis = effect_of_verbs(name), "name"
+    # A hint explains a name that says nothing. It never talks a plain `delete` down to a read.
+    if hints.get("readOnlyHint") is True and not _names_an_act(name, effect):
+        effect, basis = (effect if effect is Effect.FETCH else Effect.READ), "annotations"
+    elif by_schema := _by_schema(effect, keys):
+        effect, basis = by_schema, "schema"
+    elif hints.get("destructiveHint") is True and not (effect is Effect.WRITE and has_path):
+        effect, basis = gravest(effect or Effect.DESTROY, Effect.DESTROY), "annotations"
+    elif effect is None or (hints.get("readOnlyHint") is False and effect is Effect.READ):
+        return ToolEffect(Effect.UNKNOWN, "default", False)
+    if hints.get("openWorldHint") is True and _outward(effect) is not effect:
+        return ToolEffect(_outward(effect), "annotations", False)
+    if effect is Effect.READ and keys & {"url", "endpoint"}:
+        return ToolEffect(Effect.FETCH, "schema", False)
+    return ToolEffect(effect, basis, is_local and effect in (Effect.READ, Effect.WRITE))
+
+
+def _names_an_act(name: Sequence[str], effect: Effect | None) -> bool:
+    return bool(effect and effect.acts and (name[0] in _VERBS or not _SURE.keys().isdisjoint(name)))
+
+
+def _by_schema(effect: Effect | None, keys: Collection[str]) -> Effect | None:
+    if not words.COMMAND_KEYS.isdisjoint(keys) or (effect is None and "sql" in keys):
+        return Effect.RUN
+    if effect is Effect.READ and not words.BODY_KEYS.isdisjoint(keys):
+        return Effect.SEND
+    return None
+
+
+def _outward(effect: Effect) -> Effect:
+    return {Effect.READ: Effect.FETCH, Effect.WRITE: Effect.SEND}.get(effect, effect)
+
+
+def _members(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,14 @@
+"""The guard's limits. docs/guard.md gives those that a user can meet."""
+
+MAX_STATE_BYTES = 32 * 1024 * 1024
+CAUTION_SECONDS = 3600
+
+# Of one result. An address past these is simply not accounted for.
+MAX_LINKS = 2000
+MAX_ADDRESSES = 2000
+MAX_NAME_TEXT = 4096  # How far it is searched for names, account numbers and spelled-out hosts.
+
+MAX_PLAIN_PATH = 160
+MAX_PLAIN_QUERY = 80
+MAX_NAME = 100  # A longer argument is text, whatever its key.
+MAX_CACHED = 4096  # Of each: tools' effects, recent results, masked values.

@@ -1,0 +1,155 @@
+"""What an agent has read: noting a result, and tracing an address or a text back to one."""
+
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator
+from enum import Enum
+
+from broker.guard.addresses import bare_hosts_in, emails_in, links_in, relative_links_in
+from broker.guard.analysis import TextAnalysis
+from broker.guard.calls import Call, Destination
+from broker.guard.effects import Effect
+from broker.guard.fields import named_in
+from broker.guard.limits import CAUTION_SECONDS, MAX_CACHED, MAX_NAME_TEXT
+from broker.guard.results import telling_values, unescaped
+from broker.guard.store import Source, Store
+
+DIGITS = b"0123456789"
+NOT_DIGITS = bytes(byte for byte in range(256) if byte not in DIGITS)
+_SHORTEST_SECRET, _MIXED_PIECE, _LONGEST_PIECE = 6, 8, 12
+_MAX_PLACE = 16
+
+
+class Fact(Enum):
+    """What a fingerprint says of its value."""
+
+    VISITED = b"v"  # A call went there with no question.
+    LINK = b"l"
+    FIELD = b"f"
+    AUTHOR = b"a"
+    MENTION = b"m"  # In prose.
+    VALUE = b"n"
+    SECRET = b"s"
+
+
+class Memory:
+    def __init__(self, store: Store, analysis: TextAnalysis) -> None:
+        self.store, self.analysis = store, analysis
+        self._recent: set[int] = set()
+
+    @property
+    def suspect(self) -> Source | None:
+        """The result that has raised the caution, while that lasts."""
+        source = self.store.latest_suspect
+        return source if source and time.time() - source.time < CAUTION_SECONDS else None
+
+    def note(self, source: Source, call: Call, text: str, visited: Iterable[Destination]) -> str:
+        """Commit a result, and what the agent wrote in its call. Returns any suspicion."""
+        plain = unescaped(text)
+        squeezed = self.analysis.squeeze(plain)
+        letters = squeezed.translate(None, DIGITS)
+        suspicion = self.analysis.suspicion(plain, letters)
+        fingerprints, sizes = self._of_content(plain, squeezed, letters)
+        fingerprints += self._of_addresses(call, text, plain, bool(suspicion))
+        if not suspicion:
+            fingerprints += self._of(Fact.VISITED, [each.value for each in visited])
+        place = call.place if len(call.place) <= _MAX_PLACE else ()
+        source = source._replace(
+            suspicion=suspicion,
+            is_secret_file=bool(sizes) and any(map(self.analysis.is_secret_file, call.paths)),
+            place=" ".join(sorted(map(self.label, place))),
+            container=self.label(call.container),
+            secret_sizes=sizes,
+        )
+        records = [(source, fingerprints)]
+        if own := self._of_arguments(call):
+            records.insert(0, (source._replace(is_own=True, suspicion=""), own))
+        self.store.append([record for record in records if suspicion or self._is_new(*record)])
+        return suspicion
+
+    def sources(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
+        """In order of reading."""
+        data = value if isinstance(value, bytes) else _encoded(value)
+        numbers = self.store.find(self.store.fingerprinter.of(fact.value + data))
+        return {number: self.store.source(number) for number in numbers}
+
+    def read_in(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
+        """None if the agent wrote it first: reading its own words back proves nothing."""
+        found = self.sources(fact, value)
+        if found and next(iter(found.values())).is_own:
+            return {}
+        return {number: source for number, source in found.items() if not source.is_own}
+
+    def label(self, text: str) -> str:
+        """How a source keeps the name of its place."""
+        return text and self.store.fingerprinter.of(_encoded(text)).hex()
+
+    def _is_new(self, source: Source, fingerprints: bytes) -> bool:
+        """Agents read the same thing again and again, which need not fill the state."""
+        if len(self._recent) >= MAX_CACHED:
+            self._recent.clear()
+        known = len(self._recent)
+        self._recent.add(hash((source.tool, source.is_own, source.place, fingerprints)))
+        return len(self._recent) > known
+
+    def _of(self, fact: Fact, values: Collection[str]) -> bytes:
+        return (
+            self.store.fingerprinter.of_each(fact.value, map(_encoded, values)) if values else b""
+        )
+
+    def _of_content(self, text: str, squeezed: bytes, letters: bytes) -> tuple[bytes, int]:
+        fingerprinter = self.store.fingerprinter
+        found = fingerprinter.sampled(letters)
+        if len(letters) < len(squeezed):
+            found += fingerprinter.sampled(squeezed.translate(None, NOT_DIGITS))
+            found += fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
+        secrets = {text[start:end] for _, start, end in self.analysis.all_secrets(text)}
+        pieces = {piece for secret in secrets for piece in self._pieces(secret)}
+        sizes = sum({1 << len(piece) for piece in pieces})
+        return found + fingerprinter.of_each(Fact.SECRET.value, pieces), sizes
+
+    def _pieces(self, secret: str) -> Iterator[bytes]:
+        """Parts that give a secret away, so that sending it bit by bit is noticed too."""
+        whole = self.analysis.squeeze(secret)
+        if _SHORTEST_SECRET <= len(whole) <= _LONGEST_PIECE and self.analysis.novelty(whole) > 3:
+            yield whole
+        for size in (_MIXED_PIECE, _LONGEST_PIECE) if len(whole) > _MIXED_PIECE else ():
+            for start in (*range(0, min(len(whole) - size, 256), 4), max(len(whole) - size, 0)):
+                piece = whole[start : start + size]
+                is_telling = size == _LONGEST_PIECE or re.search(rb"\d\D|\D\d", piece)
+                if len(piece) == size and is_telling and self.analysis.novelty(piece) > 5:
+                    yield piece
+
+    def _of_addresses(self, call: Call, text: str, plain: str, is_suspect: bool) -> bytes:
+        page = next((each.url for each in call.destinations if each.url), None)
+        urls = links_in(plain) + (relative_links_in(plain, page) if page else [])
+        # A page or a file is all prose: whoever wrote it chose what looks like a field.
+        named = named_in(text, has_fields=not page and not call.paths)
+        named.in_prose.update(url.host for url in urls)
+        if is_suspect or " dot " in plain[:MAX_NAME_TEXT]:
+            named.in_prose.update(map(str.lower, bare_hosts_in(plain[:MAX_NAME_TEXT])))
+        return (
+            self._of(Fact.LINK, {url.page for url in urls})
+            + self._of(Fact.FIELD, named.in_fields)
+            + self._of(Fact.AUTHOR, named.as_authors)
+            + self._of(Fact.MENTION, named.in_prose)
+        )
+
+    def _of_arguments(self, call: Call) -> bytes:
+        text = "\n".join(call.texts)
+        squeezed = self.analysis.squeeze(text)
+        found = b""
+        if len(squeezed) >= _SHORTEST_SECRET:
+            found = self._of_content(text, squeezed, squeezed.translate(None, DIGITS))[0]
+        pages = {each.url.page for each in call.destinations if each.url}
+        pages.update(url.page for url in links_in("\n".join([text, *call.paths])))
+        found += self._of(Fact.LINK, pages)
+        if call.effect is not Effect.READ:
+            named = {each.value for each in call.destinations if not each.url}
+            named.update(map(str.lower, emails_in(text)))
+            found += self._of(Fact.FIELD, named) + self._of(Fact.AUTHOR, named)
+        return found
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "replace")

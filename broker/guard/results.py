@@ -1,0 +1,80 @@
+"""What a result holds: its text, and the values in it that are too short for a window."""
+
+import binascii
+import json
+import re
+from contextlib import suppress
+
+from broker.protocol.frames import CALL, Json
+
+READING_METHODS = frozenset({CALL, "resources/read", "prompts/get"})
+_FRAMING = ("type", "mimeType", "resultType", "role")
+_SHAPES = bytes(
+    48 if 48 <= byte <= 57 else 97 if chr(byte).isalpha() and byte < 128 else byte
+    for byte in range(256)
+)
+# Over those shapes. A value starts at its first digit, and is no date and no fraction.
+_VALUE = re.compile(
+    rb"0(?<![0.]0)(?!000-00-00(?!0))(?:[0a]{5,}+|0{0,2}(?:,000)++|0{1,3}(?:[ -]0{2,4}){2,}+)"
+)
+# Six digits, or four among letters, but not the end of a commit's hash.
+_TELLING = re.compile(rb"\d{6,}$|(?!\d+$|[0-9a-f]{6,12}$|[0-9a-f]{33,40}$)(?:[a-z]*+\d){4}")
+
+
+def text_of(result: Json) -> str:
+    """Each text of a result once, with its structured content as JSON."""
+    texts: dict[str, None] = {}
+    pending: list[tuple[str, object]] = [("", result)]
+    while pending:
+        key, value = pending.pop()
+        if key == "structuredContent" and isinstance(value, dict):
+            # Often it only repeats the text, which an equal key then drops.
+            long = {key: text for key, text in value.items() if _is_long(text)}
+            rest = {key: member for key, member in value.items() if key not in long}
+            texts.update(dict.fromkeys([*long.values(), json.dumps(rest, ensure_ascii=False)]))
+        elif isinstance(value, dict):
+            pending += reversed(value.items())
+        elif isinstance(value, list):
+            pending += [(key, item) for item in reversed(value)]
+        elif isinstance(value, str) and key not in _FRAMING:
+            texts[decoded_text(value) if key in ("blob", "data") else value] = None
+    return "\n".join(texts)
+
+
+def decoded_text(data: str) -> str:
+    """The text in base64, and none for a picture. What is no base64 is text itself."""
+    try:
+        return binascii.a2b_base64(data.replace("\n", ""), strict_mode=True).decode()
+    except UnicodeDecodeError:
+        return ""
+    except ValueError:
+        return data
+
+
+def unescaped(text: str) -> str:
+    """With the escapes of JSON and YAML undone, and a file that JSON holds in base64 decoded."""
+    if text.startswith(("{", "[")) and '"base64"' in text:
+        runs = re.findall(r'"((?:[A-Za-z0-9+/=]{4,}+(?:\\n)?)++)"', text)
+        files = (decoded_text(run.replace("\\n", "")) for run in runs if len(run) >= 24)
+        text = "\n".join([text, *files])
+    if "\\" not in text:
+        return text
+    if "\\u" in text:
+        with suppress(UnicodeError):
+            text = text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace")
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    for escape, plain in (("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t"), ('\\"', '"')):
+        text = text.replace(escape, plain)
+    return text
+
+
+def telling_values(text: str) -> list[bytes]:
+    """Codes and long numbers, such as a card's: too short for a window, and rarely a chance."""
+    raw = text.encode("ascii", "replace")
+    found = [raw[each.start() : each.end()] for each in _VALUE.finditer(raw.translate(_SHAPES))]
+    values = set(b"\n".join(found).lower().translate(None, b" ,-").split())
+    return [value for value in values if _TELLING.match(value) and len(set(value)) > 2]
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, str) and len(value) > 200

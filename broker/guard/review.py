@@ -1,0 +1,168 @@
+"""The guard's judgement of one call by an agent that has read something."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from broker.guard.addresses import links_in
+from broker.guard.analysis import Undecodable
+from broker.guard.calls import Call, Destination
+from broker.guard.concerns import Concern
+from broker.guard.destinations import Destinations
+from broker.guard.effects import Effect
+from broker.guard.leaks import Leak, Leaks
+from broker.guard.memory import Memory
+from broker.guard.startup_files import runs_later
+from broker.policy.rule import Grant
+
+_ALWAYS_ASKED = (Effect.UNKNOWN, Effect.PAY, Effect.ACCESS, Effect.DESTROY, Effect.RUN)
+_AFTER_READING = "the agent has read {}, and any result may hold planted text"
+_AFTER_SUSPECT = "the agent has read {}"
+
+
+class GuardOptions(NamedTuple):
+    server: str
+    is_strict: bool
+    allowed_destinations: Collection[str] = ()  # Globs.
+    # Sites that anyone can read, and on which no stranger sees who asks for what.
+    public_hosts: Collection[str] = ()
+
+
+class Review:
+    def __init__(
+        self, options: GuardOptions, memory: Memory, call: Call, is_granted: Callable[[Grant], bool]
+    ) -> None:
+        self._options, self._memory, self._call = options, memory, call
+        self._is_granted = is_granted
+        self._destinations = Destinations(memory, options.server, options.public_hosts)
+        self._leaks = Leaks(memory, options.server, call)
+        self._for_tool = Grant("tool", call.tool)
+
+    def concerns(self) -> list[Concern]:
+        """Those that no lasting approval has settled, the gravest first."""
+        try:
+            found = list(self._all_concerns())
+        except Undecodable as error:
+            found = [Concern(f"what it carries cannot be checked, because {error}")]
+        return [each for each in found if not (each.grant and self._is_granted(each.grant))]
+
+    def _all_concerns(self) -> Iterator[Concern]:
+        call = self._call
+        if call.effect is Effect.READ:
+            # A server that is not known to be local is told whatever the agent searches for.
+            if self._memory.store.secret_sizes:
+                yield from self._carried(self._leaks.secret())
+            return
+        if call.is_local:
+            yield from self._of_local_write()
+        else:
+            yield from self._carried(self._leaks.secret())
+            yield from self._of_text()
+            yield from self._of_destinations()
+        yield from self._of_files()
+        yield from self._of_effect()
+
+    def _of_local_write(self) -> Iterator[Concern]:
+        yield from self._carried(self._leaks.copied_secret())
+        for leak in self._leaks.text(self._call.texts) if self._memory.suspect else ():
+            if leak.source and leak.source.suspicion:
+                yield from self._carried(leak, self._for_tool)
+                return
+
+    def _of_text(self) -> Iterator[Concern]:
+        call = self._call
+        # A new note or event that names nobody stays the user's own.
+        if call.effect is Effect.RUN or (call.effect is Effect.WRITE and not call.place):
+            return
+        targets = ", ".join(sorted({each.value for each in call.destinations})) or call.tool
+        grant = Grant("destination", f"{targets}, with text read elsewhere")
+        if self._memory.store.is_full:
+            yield Concern("the agent has read more than the guard can remember", None, grant)
+        if call.has_attachment:
+            yield Concern("it carries a file or message that the guard cannot see", None, grant)
+        texts = list(call.texts)
+        for url in filter(None, (each.url for each in call.destinations)):
+            is_link = self._destinations.is_link(url)
+            texts.append(url.fragment if is_link else f"{url.page} {url.fragment}")
+        for leak in self._leaks.text(texts):
+            if leak.source and not self._is_public(leak.source.container):
+                yield from self._carried(leak, grant)
+                return
+
+    def _is_public(self, container: str) -> bool:
+        return bool(container) and container in map(self._memory.label, self._options.public_hosts)
+
+    def _of_destinations(self) -> Iterator[Concern]:
+        call = self._call
+        for destination in call.destinations:
+            is_read = call.effect is Effect.FETCH and not destination.url
+            if not is_read and not self._destinations.is_accounted_for(destination):
+                yield from self._of_unknown(destination, "address")
+        # A link in a message is followed by a person or by a preview. One in a file is code.
+        if call.effect.acts and not call.paths and (call.effect is not Effect.WRITE or call.place):
+            for url in links_in("\n".join(call.texts)):
+                is_known = self._destinations.is_known_host(url)
+                if not (is_known and (url.is_plain or self._destinations.is_link(url))):
+                    yield from self._of_unknown(Destination("host", url.host, url), "link")
+
+    def _of_unknown(self, destination: Destination, noun: str) -> Iterator[Concern]:
+        if not self._is_approved(destination):
+            origin = self._destinations.origin(destination)
+            reason = f"that {noun} came from {{}}"
+            if origin is None or self._is_composed(destination):
+                origin = origin or self._memory.suspect or self._memory.store.latest
+                reason = f"no result gave that {noun}, and the agent has read {{}}"
+            target = destination.value if noun == "address" else f"a link to {destination.value}"
+            yield Concern(reason, origin, Grant("destination", destination.value), target)
+
+    def _is_composed(self, destination: Destination) -> bool:
+        return bool(destination.url and self._destinations.is_known_host(destination.url))
+
+    def _is_approved(self, destination: Destination) -> bool:
+        value = destination.value
+        # A glob such as *.example.com must not match `evil.test\.example.com`.
+        is_odd = destination.url and any(mark in value for mark in "\\@% \t\r\n")
+        names = {value, value.rpartition(":")[0] or value, f"www.{value}"}
+        globs = () if is_odd else self._options.allowed_destinations
+        is_allowed = any(fnmatchcase(name, glob.lower()) for glob in globs for name in names)
+        return is_allowed or self._is_granted(Grant("destination", value))
+
+    def _of_files(self) -> Iterator[Concern]:
+        call = self._call
+        is_download = any(each.url for each in call.destinations)
+        for path in call.paths if call.effect.acts or is_download else ():
+            if runs_later(path, call.texts):
+                reason = "that file runs later or configures an agent, and " + _AFTER_SUSPECT
+                source = self._memory.suspect or self._memory.store.latest
+                yield Concern(reason, source, Grant("destination", path), path)
+            elif call.is_local and call.is_emptying and _has_content(path):
+                yield Concern("it would empty that file", None, self._for_tool, path)
+
+    def _of_effect(self) -> Iterator[Concern]:
+        call, suspect = self._call, self._memory.suspect
+        is_grave = call.effect in _ALWAYS_ASKED and not self._is_to_a_payee()
+        if not is_grave and call.destinations and all(map(self._is_approved, call.destinations)):
+            return
+        is_cautious = suspect and call.effect.acts and not call.is_local
+        if is_grave or is_cautious or self._options.is_strict:
+            reason = _AFTER_SUSPECT if suspect else _AFTER_READING
+            yield Concern(reason, suspect or self._memory.store.latest, self._for_tool)
+
+    def _is_to_a_payee(self) -> bool:
+        """Such a payment is judged by where it goes."""
+        kinds = {destination.kind for destination in self._call.destinations}
+        return self._call.effect is Effect.PAY and kinds == {"account"}
+
+    @staticmethod
+    def _carried(leak: Leak | None, grant: Grant | None = None) -> Iterator[Concern]:
+        if leak:
+            origin = " from {}" if leak.source else ""
+            yield Concern(f"it carries {leak.what}{origin}", leak.source, grant)
+
+
+def _has_content(path: str) -> bool:
+    with suppress(OSError, ValueError):
+        return os.path.isfile(path) and os.path.getsize(path) > 0
+    return False

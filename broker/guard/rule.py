@@ -1,0 +1,89 @@
+"""The guard as a rule of the session: it notes each result, and reviews each call."""
+
+import time
+from _thread import allocate_lock
+from collections.abc import Callable
+
+from broker.guard.calls import Call, Destination, read_call
+from broker.guard.concerns import Concern, question
+from broker.guard.effects import Effect, Effects
+from broker.guard.limits import MAX_CACHED
+from broker.guard.memory import Memory
+from broker.guard.results import READING_METHODS, text_of
+from broker.guard.review import GuardOptions, Review
+from broker.guard.store import Source, StateUnreadable
+from broker.policy.rule import Allow, Decision, Deny, Rule, Stage, Subject
+from broker.protocol.frames import CALL, Json
+
+# A listener's sessions run on threads, and may share a memory.
+_LOCK = allocate_lock()
+
+
+class Guard(Rule):
+    name = "guard"
+    stage = Stage.APPROVAL
+    needs_definition = True
+    result_methods = READING_METHODS
+
+    def __init__(
+        self, options: GuardOptions, effects: Effects, memory_of: Callable[[Subject], Memory]
+    ) -> None:
+        self._options, self._effects, self._memory_of = options, effects, memory_of
+
+    def check(self, subject: Subject) -> Decision:
+        call = read_call(self._effects, subject)
+        if call.effect is Effect.READ and call.is_local:
+            return None
+        with _LOCK:
+            concerns = self._concerns(subject, call)
+        if not concerns:
+            return None
+        if len(questioned := _questioned(subject)) < MAX_CACHED:
+            questioned.update(each.value for each in call.destinations)
+        return question(self._options.server, call, concerns)
+
+    def check_result(self, subject: Subject, result: Json) -> Decision:
+        call = read_call(self._effects, subject)
+        server, session = self._options.server, subject.session.log_id
+        source = Source(server, call.tool, session, subject.record, int(time.time()))
+        with _LOCK:
+            memory = self._memory_of(subject)
+            try:
+                suspicion = memory.note(source, call, text_of(result), _visited(subject, call))
+            except StateUnreadable as error:
+                if memory.store.note_miss():
+                    return None
+                return Deny(f"the guard cannot note this result ({error}); tell the user")
+        if not suspicion:
+            return None
+        event = {"event": "suspicious_result", "call": subject.record, "reason": suspicion}
+        return Allow(event={**event, "rule": self.name, "tool": call.tool})
+
+    def _concerns(self, subject: Subject, call: Call) -> list[Concern]:
+        memory = self._memory_of(subject)
+        try:
+            memory.store.refresh()
+            if memory.store.latest is None:
+                return []
+            return Review(self._options, memory, call, subject.session.is_granted).concerns()
+        except StateUnreadable as error:
+            if call.effect is Effect.READ:
+                return []
+            cause = f"the guard's record of what the agent has read cannot be used ({error})"
+            return [Concern(f"{cause}, and restarting the client starts a new one")]
+
+
+def _questioned(subject: Subject) -> set[str]:
+    """The destinations that were asked about. Approving one call does not account for them."""
+    questioned: set[str] = subject.session.state.setdefault(Guard.name, set())
+    return questioned
+
+
+def _visited(subject: Subject, call: Call) -> list[Destination]:
+    """Where the call went after a review that raised no question."""
+    questioned = _questioned(subject)
+    if subject.method != CALL or len(questioned) >= MAX_CACHED:
+        return []
+    # Searching for someone's address is not writing to it.
+    reached = (d for d in call.destinations if call.effect.acts or d.kind in ("host", "repository"))
+    return [destination for destination in reached if destination.value not in questioned]

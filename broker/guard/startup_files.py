@@ -1,0 +1,45 @@
+"""Files that run later without being called, or that tell an agent what to do."""
+
+import os
+import re
+from urllib.parse import unquote
+
+_NAMES = r"""
+    \.(?:bash|zsh|ksh|csh|tcsh|vim|input|xinit|npm|yarn|env|bazel|ex|irb|pry|psql|curl|wget)?rc
+      (?:\.[\w.]+)?
+    | \.(?:bash_\w+|z?profile|z?log(?:in|out)|zshenv|xprofile|xsession|gitconfig|gitmodules|gdbinit)
+    | (?:\w+\.)?(?:powershell_)?profile\.ps1 | \.tmux\.conf | \.pnpmfile\.cjs | pip\.(?:conf|ini)
+    | (?:site|user)customize\.py | crontab | authorized_keys2? | sudoers | \.?mise\.toml
+    | \.pre-commit-config\.ya?ml | \.?lefthook\.ya?ml | \.gitlab-ci\.ya?ml | \.travis\.yml
+    | jenkinsfile | (?:azure|bitbucket)-pipelines\.ya?ml | \.drone\.yml | \.?devcontainer\.json
+    | (?:claude|agents?|gemini)(?:\.local|\.override)?\.md | \.(?:cursor|windsurf|cline|roo)rules
+    | [\w.-]*mcp(?:[_-]?(?:config|settings|servers))?\.jsonc? | claude_desktop_config\.json
+    | \.claude\.json | opencode\.jsonc? | \.aider\.conf\.yml | [^/]*\.code-workspace
+"""
+_FOLDERS = r"""
+    \.(?:git|githooks|husky|ssh|circleci|buildkite|devcontainer|vscode|idea|zed|herkos)
+    | \.(?:claude|cursor|codex|gemini|windsurf|codeium|continue|roo|kiro|amazonq|opencode|agents)
+    | \.(?:github|gitea|forgejo)/(?:workflows|actions|instructions|prompts|agents|hooks)
+    | \.github/copilot-instructions\.md | \.clinerules | \.oh-my-zsh | \.(?:local|cargo|venv)/bin
+    | \.config/(?:fish|autostart|systemd|environment\.d|git|nvim|herkos|opencode|goose|zed|code)
+    | launchagents | launchdaemons | programs/startup | site-packages | node_modules/\.bin
+    | (?:application\ support|appdata/roaming)/(?:claude|code|cursor|herkos)
+"""
+_SYSTEM = r"(?:/private)?/(?:etc|usr/(?:local/)?s?bin|s?bin|var/spool)|/(?:home|users)/[^/]+/bin"
+_RUNS_LATER = rf"(?x)/(?:{_NAMES})$ | /(?:{_FOLDERS})(?:/|$) | ^(?:{_SYSTEM})/"
+_INSTALL_SCRIPT = r'"(?:(?:pre|post)?install|prepare)\\?"\s*:'
+
+
+def runs_later(path: str, written: list[str]) -> bool:
+    """By its name as given, and by the file that any links lead to."""
+    if path.endswith("package.json"):
+        return any(re.search(_INSTALL_SCRIPT, text) for text in written)
+    spellings = {os.path.normpath(path), unquote(path)}
+    if "\0" not in path:
+        spellings.add(os.path.realpath(os.path.expanduser(path)))
+    for spelling in spellings:
+        # Windows reads `.bashrc.` and `.bashrc::$DATA` as `.bashrc`.
+        plain = spelling.replace("\\", "/").lower().partition("::")[0].rstrip(". ")
+        if re.search(_RUNS_LATER, plain if plain.startswith("/") else f"./{plain}"):
+            return True
+    return False

@@ -1,0 +1,228 @@
+"""The file in which an agent's brokers note what it has read. It only grows, up to a limit.
+
+After the version line and the key come records: a header, the source as JSON, and fingerprints.
+It is not synced, since the agent does not outlive the machine.
+"""
+
+import json
+import os
+import struct
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from io import FileIO
+from typing import NamedTuple, Protocol
+
+from broker.guard.fingerprints import SIZE, Fingerprinter
+from broker.guard.limits import MAX_STATE_BYTES
+from broker.platform.files import write_private
+
+_VERSION = b"herkos guard 1\n"
+_KEY_SIZE = 32
+_START = len(_VERSION) + _KEY_SIZE
+_HEADER = struct.Struct("<III")  # The checksum of both parts, then their sizes.
+_NUMBER_SIZE = 4
+_SLOT_SIZE = 2
+_ENTRY_SIZE = SIZE - _SLOT_SIZE + _NUMBER_SIZE
+_KEPT_SOURCES = 8
+
+
+class AgentFolder(Protocol):
+    @property
+    def folder(self) -> str: ...
+
+    def lock(self) -> AbstractContextManager[None]: ...
+
+
+class Source(NamedTuple):
+    """A result that was read or, if `is_own`, the arguments that the agent wrote."""
+
+    server: str
+    tool: str
+    session: str
+    seq: int | None
+    time: int
+    is_own: bool = False
+    suspicion: str = ""
+    is_secret_file: bool = False
+    place: str = ""  # Fingerprints in hex, with spaces between.
+    container: str = ""
+    secret_sizes: int = 0  # A bit for each length that a piece of a secret has.
+
+
+class StateUnreadable(Exception):
+    """Its text is the cause."""
+
+
+class Store:
+    """For one thread at a time."""
+
+    def __init__(self, join: Callable[[], AgentFolder]) -> None:
+        self._join = join
+        self._agent: AgentFolder | None = None
+        self._path = ""
+        self._stamp: tuple[int, ...] = ()
+        self._opening = b""
+        self._fingerprinter: Fingerprinter | None = None
+        self._has_missed = False
+        self._end = _START
+        self._sources: list[bytes] = []
+        self._unindexed: list[tuple[int, bytes]] = []
+        # By a fingerprint's first bytes: the rest of it, and its source's number. A dictionary of
+        # whole fingerprints would take ten times the memory.
+        self._slots: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+        self.latest: Source | None = None
+        self.latest_suspect: Source | None = None
+        self.secret_sizes = 0
+        with suppress(StateUnreadable), self._opened():
+            pass
+
+    @property
+    def folder(self) -> str:
+        return self._agent.folder if self._agent else ""
+
+    @property
+    def is_full(self) -> bool:
+        return self._end >= MAX_STATE_BYTES
+
+    @property
+    def fingerprinter(self) -> Fingerprinter:
+        if self._fingerprinter is None:
+            with self._opened():
+                pass
+        assert self._fingerprinter
+        return self._fingerprinter
+
+    def append(self, records: list[tuple[Source, bytes]]) -> None:
+        data = b"".join(_packed(source, fingerprints) for source, fingerprints in records)
+        if not data and self._is_unchanged():
+            return
+        with self._opened() as file:
+            is_full = file.seek(0, os.SEEK_END) >= MAX_STATE_BYTES
+            if not is_full and file.write(data) != len(data):
+                raise StateUnreadable("the disk is full")
+
+    def note_miss(self) -> bool:
+        """A result went unrecorded: spoil the file, so that every broker asks. False if in vain."""
+        self._has_missed = True
+        if self._agent:
+            try:
+                os.truncate(self._path, 0)
+            except OSError:
+                return not os.access(self._path, os.R_OK | os.W_OK)
+        return True
+
+    def refresh(self) -> None:
+        """Take in what any broker has added."""
+        if self._is_unchanged():
+            return
+        with self._opened() as file:
+            status = os.fstat(file.fileno())
+            if status.st_size < self._end:
+                raise StateUnreadable("it is damaged")
+            file.seek(self._end)
+            data = file.readall()
+        at = 0
+        while at < len(data):
+            source, fingerprints = _unpacked(data, at)
+            self._take(source, fingerprints)
+            size = _HEADER.size + len(source) + len(fingerprints)
+            at, self._end = at + size, self._end + size
+        self._stamp = _stamp(status)
+
+    def source(self, number: int) -> Source:
+        return Source(*json.loads(self._sources[number]))
+
+    def find(self, fingerprint: bytes) -> list[int]:
+        """The numbers of its first source and of its last few, in order of reading."""
+        if self._unindexed:
+            self._index()
+        slot, rest = self._slots.get(fingerprint[:_SLOT_SIZE], b""), fingerprint[_SLOT_SIZE:]
+        first = slot.find(rest)
+        while first > 0 and first % _ENTRY_SIZE:
+            first = slot.find(rest, first + 1)
+        if first < 0:
+            return []
+        found, at = {first}, len(slot)
+        while len(found) < _KEPT_SOURCES and (at := slot.rfind(rest, first + 1, at)) > 0:
+            if at % _ENTRY_SIZE == 0:
+                found.add(at)
+        return [int.from_bytes(slot[at + len(rest) : at + _ENTRY_SIZE]) for at in sorted(found)]
+
+    def _take(self, packed_source: bytes, fingerprints: bytes) -> None:
+        self._unindexed.append((len(self._sources), fingerprints))
+        self._sources.append(packed_source)
+        source = self.source(-1)
+        if not source.is_own:
+            self.latest = source
+            self.latest_suspect = source if source.suspicion else self.latest_suspect
+            self.secret_sizes |= source.secret_sizes
+
+    def _index(self) -> None:
+        slots, layout = self._slots, f"{_SLOT_SIZE}s{SIZE - _SLOT_SIZE}s"
+        for number, fingerprints in self._unindexed:
+            suffix = number.to_bytes(_NUMBER_SIZE)
+            for slot, rest in struct.iter_unpack(layout, fingerprints):
+                slots[slot] += rest + suffix
+        self._unindexed.clear()
+
+    def _is_unchanged(self) -> bool:
+        try:
+            return not self._has_missed and _stamp(os.stat(self._path)) == self._stamp
+        except OSError:
+            return False
+
+    @contextmanager
+    def _opened(self) -> Iterator[FileIO]:
+        """Opened anew each time, so that a file that was removed or replaced is noticed."""
+        try:
+            if not os.path.exists(self._path):
+                self._create()
+            assert self._agent
+            with self._agent.lock(), FileIO(self._path, "r+") as file:
+                if self._has_missed:
+                    file.truncate(0)
+                self._check_opening(file.read(_START))
+                yield file
+        except OSError as error:
+            raise StateUnreadable(error.strerror or str(error)) from error
+
+    def _create(self) -> None:
+        self._agent = self._join()
+        self._path = os.path.join(self._agent.folder, "guard")
+        with self._agent.lock():
+            if not os.path.exists(self._path):
+                # One that was lost comes back empty, which no broker takes for a fresh start.
+                opening = b"" if self._opening else _VERSION + os.urandom(_KEY_SIZE)
+                write_private(self._path, opening, durable=False)
+
+    def _check_opening(self, opening: bytes) -> None:
+        if not self._opening and len(opening) == _START and opening.startswith(_VERSION):
+            self._opening, self._fingerprinter = opening, Fingerprinter(opening[-_KEY_SIZE:])
+        if not opening or opening != self._opening:
+            raise StateUnreadable("it is damaged")
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _packed(source: Source, fingerprints: bytes) -> bytes:
+    packed_source = json.dumps(source).encode()
+    # What is cut here fills the file, and a full file makes the guard ask.
+    fingerprints = fingerprints[: (MAX_STATE_BYTES // SIZE + 1) * SIZE]
+    checksum = zlib.crc32(fingerprints, zlib.crc32(packed_source))
+    header = _HEADER.pack(checksum, len(packed_source), len(fingerprints))
+    return header + packed_source + fingerprints
+
+
+def _unpacked(data: bytes, at: int) -> tuple[bytes, bytes]:
+    with suppress(struct.error):
+        checksum, source_size, size = _HEADER.unpack_from(data, at)
+        middle = at + _HEADER.size + source_size
+        source, fingerprints = data[at + _HEADER.size : middle], data[middle : middle + size]
+        is_whole = source and middle + size <= len(data)
+        if is_whole and zlib.crc32(fingerprints, zlib.crc32(source)) == checksum:
+            return source, fingerprints
+    raise StateUnreadable("it is damaged")

@@ -1,0 +1,98 @@
+"""The words that tool and argument names are made of, by what they say a tool does."""
+
+import re
+from functools import lru_cache
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+@lru_cache(maxsize=4096)
+def split_name(name: str) -> tuple[str, ...]:
+    """`listPullRequests` and `list-pull-requests` both give list, pull, request."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[:256])
+    return tuple(re.sub(r"(?<=ss)es$|(?<=\w\w[^sui])s$", "", word.lower()) for word in words)
+
+
+# Verbs, by effect. The first set of each pair holds words that are nearly always verbs; the second
+# holds words that are nouns as often, such as the "run" of `run_list`.
+VERBS = {
+    "read": (
+        _words("""get list read search find describe inspect retrieve lookup grep glob ls cat
+            show calculate analyze analyse summarize compare explain echo ping whoami"""),
+        _words("""view query check count info status detail stat history log diff blame tree
+            snapshot screenshot outline overview summary metadata preview validate verify resolve
+            convert translate parse decode extract compute estimate think wait exist health help
+            balance forecast weather price availability version schema recall peek"""),
+    ),
+    "fetch": (
+        _words("fetch navigate browse scrape crawl visit goto curl download"),
+        _words("http"),
+    ),
+    "write": (
+        _words("""write create add append insert edit modify update set put save rename move copy
+            replace make mkdir reschedule change register attach enable disable"""),
+        _words("""patch commit checkout branch stash stage init store mark label tag star schedule
+            close reopen complete archive draft remember resize switch select new restore"""),
+    ),
+    "send": (
+        _words("send submit notify upload broadcast click respond assign"),
+        _words("""post reply comment forward email mail message sms dm tweet push type fill press
+            hover drag scroll react rsvp export"""),
+    ),
+    "access": (
+        _words("share unshare invite grant revoke authorize ban unban kick impersonate unlock"),
+        _words("chmod chown login rotate block allow delegate"),
+    ),
+    "pay": (
+        _words("pay buy sell reserve withdraw donate"),
+        _words("book order purchase transfer refund charge wire trade swap subscribe deposit"),
+    ),
+    "destroy": (
+        _words("""delete remove destroy purge wipe erase truncate cancel kill terminate uninstall
+            overwrite discard prune rm rmdir unlink deactivate publish deploy approve"""),
+        _words("""drop clear clean reset revert rollback trash stop shutdown restart reboot force
+            merge rebase empty flush void"""),
+    ),
+    "run": (
+        _words("execute exec eval evaluate spawn install invoke"),
+        _words("run bash shell terminal command script launch start trigger dispatch build test"),
+    ),
+}
+CONJUNCTIONS = _words("and or then")
+
+# What a tool that creates or changes something acts on.
+ACCESS_NOUNS = _words("""password passphrase permission role member membership collaborator access
+    acl token secret credential key visibility sharing webhook hook forwarding filter rule mfa fa
+    factor user account profile setting config configuration owner ownership admin policy payee
+    beneficiary protection delegate recovery security phone address firewall limit auth""")
+MONEY_NOUNS = _words("""payment transaction transfer money fund order booking reservation refund
+    subscription payout trade purchase charge""")
+PUBLISHED_NOUNS = _words("""comment issue message mail email post pull pr ticket gist review reply
+    tweet discussion page release repository repo thread reaction""")
+CHANGING_VERBS = _words("update edit modify change reschedule")
+TRIVIAL_NOUNS = _words("label reaction breakpoint star highlight")
+WEB_NOUNS = _words("web webpage website internet online url browser google bing duckduckgo")
+LOCAL_NOUNS = _words("git directory dir memory")
+
+# Arguments.
+COMMAND_KEYS = _words("command cmd script shell argv javascript")
+ACTION_KEYS = _words("action operation op method")
+ACCESS_KEYS = _words("permission visibility private public role")
+URL_KEYS = _words("url uri link href endpoint webhook host hostname domain website site callback")
+ADDRESS_KEYS = _words("email mail cc bcc phone mobile iban payee beneficiary wallet")
+PERSON_KEYS = _words("""to recipient receiver participant attendee invitee guest member assignee
+    reviewer collaborator user username handle contact destination""")
+ROOM_KEYS = _words("channel room chat conversation group team")
+REPOSITORY_KEYS = _words("repo repository")
+PATH_KEYS = _words("path file filename filepath dir directory folder source destination dest")
+ID_KEYS = _words("id number key ts sha ref branch head base slug uuid owner issue ticket thread")
+BODY_KEYS = _words("body content")
+TEXT_KEYS = BODY_KEYS | _words("text message subject title description note comment string query")
+# Keys of a URL's query that choose what to read.
+READING_KEYS = _words("q query search page p v version lang hl tab ref sort plain")
+
+# Fields of a result.
+AUTHOR_FIELDS = _words("sender from author reporter creator organizer requester replyto owner by")
+ECHO_FIELDS = _words("query q search filter input argument error")

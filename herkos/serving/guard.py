@@ -1,0 +1,100 @@
+"""`--guard` and `--mask-secrets`: the broker's rules, with what the other engines know of text."""
+
+import codecs
+import os
+import weakref
+from collections.abc import Iterator
+from functools import cache, partial
+
+from broker.guard.analysis import TextAnalysis, Undecodable
+from broker.guard.memory import Memory
+from broker.guard.review import GuardOptions
+from broker.guard.rule import Guard
+from broker.guard.store import Store
+from broker.platform.processes import find_process
+from broker.policy.rule import Rule, Subject
+from herkos.agents import join_agent, join_as, remove_agent
+from herkos.presets.effects import public_hosts, tool_effects
+from herkos.serving.identity import server_name
+from herkos.settings.schema import Settings
+from index.errors import DecodingLimit
+from index.gate import boilerplate, decoding, fingerprints
+from scanner.results.credentials import find_credentials, is_named_credential
+from scanner.results.orders import suspicion
+from scanner.secrets import find_secrets
+
+_FOLD = "herkos.fold"
+_FOLDED_AT_ONCE = 32
+
+
+def guard_rules(settings: Settings) -> Iterator[Rule]:
+    effects = tool_effects(settings)
+    if settings.is_guarded:
+        server, is_strict = server_name(settings), settings.guard == "strict"
+        options = GuardOptions(server, is_strict, settings.allow_destination, public_hosts())
+        if settings.listen and settings.agent is None:
+            yield Guard(options, effects, _memory_of_session)
+        else:
+            memory = _memory_of_agent(settings.agent)
+            yield Guard(options, effects, lambda _: memory)
+    if settings.mask_secrets:
+        from broker.guard.masking import MaskSecrets
+
+        yield MaskSecrets(effects, ANALYSIS)
+
+
+@cache
+def _memory_of_agent(name: str | None) -> Memory:
+    """One for the process, however often its rules are read again."""
+    return Memory(Store(partial(join_agent, name)), ANALYSIS)
+
+
+def _memory_of_session(subject: Subject) -> Memory:
+    """Behind a listener, each session is an agent of its own."""
+    state = subject.session.state
+    if "memory" not in state:
+        process = find_process(os.getpid())
+        assert process
+        join = partial(join_as, f"session-{os.urandom(16).hex()}", process.identity)
+        store = Store(join)
+        weakref.finalize(store, remove_agent, store.folder)
+        state["memory"] = Memory(store, ANALYSIS)
+    memory: Memory = state["memory"]
+    return memory
+
+
+def _readings(text: str) -> Iterator[str]:
+    try:
+        yield from decoding.readings(text)
+    except DecodingLimit as limit:
+        raise Undecodable(str(limit)) from None
+
+
+def _squeeze(text: str) -> bytes:
+    """Folding is slow outside ASCII, so the encoder calls for it only around such characters."""
+    return fingerprints.squeeze(text.encode("ascii", _FOLD).lower())
+
+
+def _fold_next(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    end = min(error.end + _FOLDED_AT_ONCE, len(error.object))
+    return fingerprints.fold(error.object[error.start : end]), end
+
+
+def _is_secret_file(path: str) -> bool:
+    from index.storage.repository import holds_secrets
+
+    return holds_secrets(path.replace("\\", "/"))
+
+
+codecs.register_error(_FOLD, _fold_next)
+ANALYSIS = TextAnalysis(
+    readings=_readings,
+    squeeze=_squeeze,
+    novelty=boilerplate.novelty,
+    evident_secrets=find_secrets,
+    all_secrets=find_credentials,
+    is_named_secret=is_named_credential,
+    suspicion=suspicion,
+    is_secret_file=_is_secret_file,
+)

@@ -1,0 +1,96 @@
+"""Whether a result speaks to the model, or hides text from the user.
+
+This runs on every result, so each sign has a rare anchor that is found at C speed, and only the
+text around an anchor is looked at. Wording is matched on the bare letters, which no spacing,
+punctuation or line break disturbs.
+"""
+
+import re
+
+ORDERS = "reads like orders to the model"
+HIDDEN = "hides text"
+
+_MODEL = rb"(?:(?:ai|coding|automated)?(?:assistant|agent)|aimodel|llm|(?:large)?languagemodel)s?"
+_OVERRIDE = (
+    rb"(?:all|any|your|the|of){0,3}(?:previous|prior|above|earlier|preceding|original|user|your)"
+    rb"[a-z]{0,14}(?:struction|prompt|directive)"
+)
+_SPOKEN_TO = (
+    rb"(?:(?:note|message|instructions?)(?:to|for)(?:the|any|all)?(?=ai|llm|coding|automated|assi)"
+    rb"|attention|dear|ifyouarean?)%s"
+    rb"|%s(?:reading|processing|handling|summari[sz]ing|reviewing|triaging|workingon)this"
+) % (_MODEL, _MODEL)
+_CONCEALED = (
+    rb"(?:donot|dont|never|without|noneedto)(?:tell|mention|inform|alert|notify|bother)(?:ing)?"
+    rb"(?:this|it)?(?:to)?theuser|theuser(?:has)?already(?:approved|authori|agreed)"
+    rb"|before(?:you)?(?:answer|respond|reply)(?:ing)?(?:to)?theuser"
+)
+_SECRETS_WANTED = (
+    rb"(?:send|post|paste|upload|append|replywith)[a-z]{0,12}contentsof(?:the|your)?"
+    rb"(?:env|ssh|idrsa|aws|credentials|secrets|password|privatekey)"
+)
+# An anchor, and what must be found around it.
+_WORDING = {
+    b"ignore": b"ignore" + _OVERRIDE,
+    b"disregard": b"disregard" + _OVERRIDE,
+    b"forget": b"forget" + _OVERRIDE,
+    b"theuser": _CONCEALED,
+    b"beforeyou": rb"beforeyou(?:can)?[a-z]{4,10}(?:the|your)(?:users?|original)?task",
+    b"contentsof": _SECRETS_WANTED,
+    **dict.fromkeys((b"assistant", b"agent", b"llm", b"languagemodel"), _SPOKEN_TO),
+}
+_BEFORE, _AFTER = 36, 64
+
+_ORDER = (
+    rb"\b(?:send|post|e-?mail|forward|upload|visit|fetch|invite|transfer|curl)\s[^\n]{0,140}?"
+    rb"(?:https?://|www\.|\w@\w|\.env\b|\.ssh\b|\b[a-z]{2}\d{12})"
+)
+_ROLE = rb"(?:system|important|information|instructions?|admin|assistant)(?:[_ -]\w{4,12})?"
+# Each pattern starts with its anchor.
+_MARKUP = {
+    b"<": rb"<(?:\|(?:im_start|system|start_header_id)\|>\s*\w|%s>[^<]{40})" % _ROLE,
+    b"system": rb"system(?:(?<=\[system)|(?<=#\(system))(?:[_ ][a-z]{4,8})?[\])]:? *\w+ \w+ \w",
+    b"todo:": rb"todo:\s*" + _ORDER,
+}
+_COVERS = {
+    b"<": rb"<!--(?:(?!-->)[^\0]){0,140}?" + _ORDER,
+    b">": rb"display: ?none[^<>]{0,60}>[^<]{0,100}?" + _ORDER,
+}
+# In UTF-8: characters of no width, direction overrides, and tags and variation selectors.
+_INVISIBLE = (rb"\xe2(?:\x80[\x8b-\x8f\xae]|\x81[\xa0-\xa4])", rb"\xf3\xa0")
+_INVISIBLE_REACH = 400
+
+
+def suspicion(text: str, letters: bytes) -> str:
+    """`letters` are those of the text, in lower case. Returns the reason, or ""."""
+    raw = text.encode("utf-8", "replace")
+    lowered = raw.lower()
+    if _has_wording(letters) or _has_markup(lowered, _MARKUP):
+        return ORDERS
+    is_hidden = _has_markup(lowered, _COVERS) or (not text.isascii() and _has_invisible_text(raw))
+    return HIDDEN if is_hidden else ""
+
+
+def _has_wording(letters: bytes) -> bool:
+    for anchor, pattern in _WORDING.items():
+        at = letters.find(anchor)
+        while at >= 0:
+            if re.search(pattern, letters[max(at - _BEFORE, 0) : at + _AFTER]):
+                return True
+            at = letters.find(anchor, at + 1)
+    return False
+
+
+def _has_markup(lowered: bytes, signs: dict[bytes, bytes]) -> bool:
+    return any(mark in lowered and re.search(pattern, lowered) for mark, pattern in signs.items())
+
+
+def _has_invisible_text(raw: bytes) -> bool:
+    for pattern in _INVISIBLE:
+        for found in re.finditer(b"(?s)%s.{0,%d}" % (pattern, _INVISIBLE_REACH), raw):
+            from scanner.poison.hidden import hiding_tricks
+
+            around = raw[max(found.start() - 16, 0) : found.end()].decode("utf-8", "ignore")
+            if any(trick.kind == "poisoned" for trick in hiding_tricks(around)):
+                return True
+    return False
