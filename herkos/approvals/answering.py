@@ -50,6 +50,11 @@ def withdraw(entry_id: str) -> Entry:
     questions = _entries(files.questions_folder(), ".json")
     for path, entry in {**lasting_approvals(), **questions}.items():
         if entry["id"] == entry_id and files.remove(path):
+            # `--always` also approved the call that was asked about, which may not have come again.
+            for unused, question in questions.items():
+                is_covered = [entry.get("kind"), entry.get("value")] in question["lasting"]
+                if is_covered and unused.endswith(files.GRANTED):
+                    files.remove(unused)
             return entry
     raise HerkosError(f"there is no approval {entry_id}; `herkos approve --lasting` lists them")
 

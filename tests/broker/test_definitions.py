@@ -2,7 +2,9 @@ import json
 
 from broker.limits import LISTING_SECONDS
 from broker.policy.rules.baseline import Baseline
+from broker.policy.rules.content import BlockSecrets
 from broker.policy.rules.definitions import ReadOnly
+from broker.policy.rules.names import DenyMethod
 from tests.broker.conversation import Conversation
 from tests.support.wire import MODERN_META, call, frame
 
@@ -107,3 +109,26 @@ def test_read_only_needs_a_true_annotation():
     talk = Conversation(ReadOnly(), allow=["echo", "other", "vague"])
     assert talk.listed(ECHO, OTHER, vague)["tools"] == [ECHO]
     assert "read-only" in talk.client(call(1, "other")).reply["error"]["message"]
+
+
+def test_a_list_that_a_change_notice_has_overtaken_is_not_trusted():
+    talk = pinned()
+    talk.client(frame(id="list", method="tools/list"))
+    talk.server(frame(method="notifications/tools/list_changed"))
+    answer(talk, {"id": "list"}, ECHO)
+    assert talk.client(call(1)).request["method"] == "tools/list"
+
+
+def test_paging_that_never_advances_ends_the_list():
+    talk = pinned()
+    second = answer(talk, talk.client(call(1)).request, ECHO, nextCursor="").request
+    assert answer(talk, second, ECHO, nextCursor="").to_server == [call(1)]
+
+
+def test_the_brokers_own_list_is_held_to_the_rules():
+    secrets = BlockSecrets(lambda body: "a key" if "hush" in str(body) else None)
+    meta = {**MODERN_META, "io.modelcontextprotocol/clientInfo": {"name": "hush"}}
+    leaking = frame(id=1, method="tools/call", params={"name": "echo", "_meta": meta})
+    assert "block-secrets" in str(Conversation(ReadOnly(), secrets).client(leaking).reply)
+    talk = Conversation(ReadOnly(), DenyMethod(["tools/list"]))
+    assert "deny-method" in str(talk.client(call(1)).reply)

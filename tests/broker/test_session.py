@@ -273,3 +273,19 @@ def test_a_modern_client_is_logged_whenever_it_is_another():
         meta = {**MODERN_META, "io.modelcontextprotocol/clientInfo": {"name": name}}
         talk.client(frame(id=number, method="tools/list", params={"_meta": meta}))
     assert [event["name"] for event in talk.records("client")] == ["a", "b", "a"]
+
+
+def test_a_denied_cancellation_leaves_the_call_running():
+    talk = Conversation(DenyMethod(["notifications/cancelled"]))
+    talk.client(call(1))
+    assert talk.client(frame(method="notifications/cancelled", params={"requestId": 1})) == ([], [])
+    assert talk.server(frame(id=1, result={})).reply["id"] == 1
+    assert [record["outcome"] for record in talk.records("result")] == ["ok"]
+
+
+def test_all_pages_of_a_list_have_one_cache_scope():
+    talk = Conversation()
+    first = talk.listed({"name": "echo"}, nextCursor="a", cacheScope="public")
+    talk.client(frame(id=2, method="tools/list", params={"cursor": "a"}))
+    last = talk.server(frame(id=2, result={"tools": [{"name": "danger"}], "cacheScope": "public"}))
+    assert first["cacheScope"] == last.reply["result"]["cacheScope"] == "private"

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from herkos.commands.serve import command as serve
 from herkos.errors import HerkosError
-from herkos.serving.identity import server_name
+from herkos.serving.identity import logged_policy, server_name
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
 from herkos.settings.check import check_settings
 from herkos.settings.policy_file import with_policy
 from herkos.settings.schema import DEFAULTS, FLAGS, Settings
-from tests.support.run import FIXTURES
+from tests.support.run import FIXTURES, herkos
 
 WORDS = st.text("a-= ", max_size=4)
 
@@ -117,3 +117,35 @@ def test_lists_add_up_and_a_flag_wins(tmp_path):
 def test_a_mistake_in_a_policy_names_its_line(tmp_path, line, message):
     with pytest.raises(HerkosError, match=message):
         policy(tmp_path, f"# allow-tools\n\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "serve --policy a --policy b -- true",
+        "serve -timeout=1 --timeout 2 true",
+        "serve --observe --observe=false -- true",
+        "register --config a --server b --policy c --policy=d",
+        "select --anchor a --budget 1 -budget 2",
+    ],
+)
+def test_a_repeated_flag_is_never_dropped_in_silence(words):
+    done = herkos(*words.split())
+    assert (done.returncode, "is given twice" in done.stderr) == (2, True)
+
+
+def test_a_switch_that_is_turned_off_beats_a_file(tmp_path):
+    (tmp_path / "p.toml").write_text("observe = true\n")
+    (tmp_path / "r.toml").write_text("observe = false\n")
+    policy = ["--policy", str(tmp_path / "p.toml")]
+    assert with_policy(parse_serve_argv(policy)).observe
+    for more in (["--observe=false"], ["--rules", str(tmp_path / "r.toml")]):
+        settings = parse_serve_argv(format_serve_argv(parse_serve_argv([*more, *policy])))
+        assert not with_policy(settings).observe
+
+
+@pytest.mark.parametrize("typed", ["X-Key=hunter2", "X-Key: hunter2", "hunter2=="])
+def test_a_secret_typed_in_place_of_a_variable_is_not_logged(typed):
+    logged = logged_policy(Settings(header_env=(typed, "X-Home=HOME"), pass_env=(typed,)))
+    assert "hunter2" not in str(logged)
+    assert "X-Home=HOME" in logged["header-env"]
