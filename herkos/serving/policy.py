@@ -65,6 +65,10 @@ def _rules(settings: Settings) -> Iterator[Rule]:
         yield BlockSecrets(find_credential)
     if settings.confirm_tool:
         yield ConfirmTool(settings.confirm_tool)
+    if settings.is_guarded or settings.mask_secrets:
+        from herkos.serving.guard import guard_rules
+
+        yield from guard_rules(settings)
     if settings.timeout:
         yield Timeout(settings.timeout)
 

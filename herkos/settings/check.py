@@ -69,6 +69,11 @@ def _check_forms(settings: Settings) -> None:
                 Bound.parse(text)
             except BrokerError as error:
                 raise BrokerError(f"{spelling(field)}: {error}") from None
+    if settings.tool_effect:
+        from broker.guard.effects import parse_effect
+
+        for text in settings.tool_effect:
+            parse_effect(text)
     if settings.allow_host:
         from broker.sandbox.hosts import AllowedHosts
 
