@@ -18,8 +18,8 @@ from broker.sandbox.spawn import spawn
 from broker.transport.upstream import Upstream
 from herkos import default_paths
 from herkos.errors import HerkosError
+from herkos.serving.notices import notify
 from herkos.serving.own_files import RULE_FOLDERS, absolute, own_folders, rule_paths, secret_paths
-from herkos.serving.service import notify
 from herkos.settings.schema import Settings
 
 RecordEvent = Callable[[Mapping[str, object]], None]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from broker.policy.bounds import Bound
 from broker.policy.rule import SessionInfo, Subject, Wait
-from broker.policy.rules.arguments import ArgMatch, ArgUnder
+from broker.policy.rules.arguments import ArgDeny, ArgMatch, ArgUnder
 from broker.policy.rules.names import Allowlist, DenyTool
 from broker.policy.rules.schema import CheckSchema
 
@@ -21,6 +21,10 @@ def decide(rule, arguments, tool="read", **definition):
 
 def passes(rule, arguments, tool="read", **definition):
     return decide(rule, arguments, tool, **definition) is None
+
+
+def filled(value, root):
+    return json.loads(json.dumps(value).replace("{}", json.dumps(str(root))[1:-1]))
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +43,7 @@ def root(tmp_path_factory):
     "value", ["{}", "{}/", "{}/new file", "{}/a/../c", "{}/in/x", "{}/50% off", ["{}/a", "{}/b"]]
 )
 def test_a_path_inside_passes(root, value):
-    value = json.loads(json.dumps(value).replace("{}", str(root)))
+    value = filled(value, root)
     assert passes(ArgUnder([Bound.parse(f"path={root}")]), {"path": value})
 
 
@@ -65,7 +69,7 @@ def test_a_path_inside_passes(root, value):
 )
 def test_a_way_out_is_refused(root, arguments, monkeypatch):
     monkeypatch.chdir(root)
-    arguments = json.loads(json.dumps(arguments).replace("{}", str(root)))
+    arguments = filled(arguments, root)
     assert not passes(ArgUnder([Bound.parse(f"path={root}")]), arguments)
 
 
@@ -153,3 +157,68 @@ def test_a_reference_is_never_fetched():
         assert not passes(CheckSchema(), {}, inputSchema=schema)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+TSCONFIG = '{"references": [{"path": "./tsconfig.app.json"}]}'
+
+
+def test_a_files_content_is_not_searched_for_paths(root):
+    rule, inside = ArgUnder([Bound.parse(f"path={root}")]), str(root / "tsconfig.json")
+    assert passes(rule, {"path": inside, "content": TSCONFIG})
+    assert passes(rule, {"path": inside, "edits": [{"oldText": "{}", "newText": TSCONFIG}]})
+    for kind, is_text in (("string", True), ("object", False)):
+        for name in ("config", "content"):
+            schema = {"properties": {name: {"type": kind}}}
+            assert passes(rule, {"path": inside, name: TSCONFIG}, inputSchema=schema) == is_text
+
+
+@pytest.mark.parametrize("argument", ["path", "push:path", "push:files[].path", "files"])
+def test_a_path_in_a_list_of_files_is_checked_like_any_other(root, argument):
+    rule = ArgUnder([Bound.parse(f"{argument}={root}")])
+    inside = {"path": str(root / "a"), "content": TSCONFIG}
+    for schema in ({}, {"properties": {"files": {"type": "array"}}}):
+        assert passes(rule, {"files": [inside]}, "push", inputSchema=schema)
+        assert not passes(rule, {"files": [inside, {"path": "/etc"}]}, "push", inputSchema=schema)
+
+
+def test_a_decoy_does_not_stand_in_for_a_required_argument(root):
+    rule, decoy = ArgUnder([Bound.parse(f"read:path={root}")]), {"path": str(root)}
+    assert not passes(rule, {"x": decoy})
+    assert not passes(rule, {"x": [decoy]}, inputSchema={"properties": {"y": {}}})
+    assert not passes(rule, {"x": [decoy]}, inputSchema={"properties": {"x": {}, "path": {}}})
+
+
+def test_a_working_folder_may_be_relative_if_it_is_inside_from_every_base(root):
+    bounds = [Bound.parse(f"repo_path={root}"), Bound.parse(f"path={root}")]
+    rule = ArgUnder(bounds, [str(root)])
+    assert passes(rule, {"repo_path": "."})
+    for arguments in ({"repo_path": ".."}, {"repo_path": "out"}, {"repo_path": "~"}, {"path": "."}):
+        assert not passes(rule, arguments)
+    assert not passes(ArgUnder(bounds, [str(root), str(root.parent)]), {"repo_path": "."})
+
+
+def test_path_arguments_that_are_left_open_are_named_once(root):
+    warnings = []
+    rule = ArgUnder([Bound.parse(f"path={root}")], warn=warnings.append)
+    for _ in range(2):
+        assert passes(rule, {"path": str(root), "source": "a", "destination": "b", "mode": "c"})
+    assert [text.split(": ")[1].split(";")[0] for text in warnings] == ["destination, source"]
+
+
+@pytest.mark.parametrize(
+    ("bound", "denied", "allowed"),
+    [
+        ("branch=main", ["main", "MAIN", " main\n", ["a", ["main"]], '["main"]'], ["main2", [], 7]),
+        ("force=true", [True, "true"], [False, None]),
+        ("sql=drop *", ["DROP x", "select 1;\n drop x", {"text": "drop x"}], ["select 'drop x'"]),
+        ("path=a/*", ["a/b", "./a/b", "{}/a/b", "in/x", "x/../a/b", "%61/b"], ["b/a/c", "{}/ab"]),
+        ("path={}/a/*", ["a/b", "{}/in", "{}//a/b"], ["{}/c", "out"]),
+    ],
+)
+def test_a_denied_value_is_refused_in_any_spelling(root, bound, denied, allowed):
+    rule = ArgDeny([Bound.parse("read:" + bound.format(root))], [str(root)])
+    name = bound.partition("=")[0]
+    for value in (*denied, *allowed):
+        assert passes(rule, {name: filled(value, root)}) == (value in allowed), value
+    assert passes(rule, {})
+    assert passes(rule, {name: denied[0]}, tool="other")

@@ -3,139 +3,255 @@
 import json
 import os
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from broker.policy.bounds import Bound
+from broker.policy.paths.arguments import (
+    Argument,
+    Kind,
+    declared_names,
+    kind_of,
+    parsed,
+    properties_of,
+    strings_in,
+    with_json_unpacked,
+)
+from broker.policy.paths.readings import (
+    CONTROL,
+    can_be_resolved,
+    is_inside,
+    is_readable,
+    path_of_uri,
+    readings,
+    real_paths,
+    spellings,
+    stays_inside,
+)
 from broker.policy.rule import Deny, Rule, Stage, Subject
 from broker.policy.rules.names import matches_loosely
+from broker.protocol.frames import LIST, Json, as_object
 from broker.protocol.strict_json import fold_key
 
-_MAX_PATH = 4096
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _PARENT_STEP = re.compile(r"(?:^|[/\\])\.\.(?:$|[/\\])")
+_MAX_WARNINGS = 20
 
 
 class _ArgumentRule(Rule):
     """Bounds with the same tool and argument are alternatives; all others must each hold."""
 
     stage = Stage.ARGUMENTS
-    requirement: str
 
     def __init__(self, bounds: Iterable[Bound]) -> None:
         self._limits: dict[tuple[str, str], list[str]] = {}
         for bound in bounds:
             self._limits.setdefault((bound.tool, bound.argument), []).append(bound.limit)
 
-    def accepts(self, value: str, argument: str, limits: list[str]) -> bool:
+    def accepts(self, value: object, argument: str, limits: list[str]) -> bool:
         raise NotImplementedError
 
-    def check(self, subject: Subject) -> Deny | None:
-        problem = self._problem(subject)
-        return Deny(problem) if problem else None
+    def requirement(self, argument: str, limits: list[str]) -> str:
+        raise NotImplementedError
 
-    def _problem(self, subject: Subject) -> str | None:
-        arguments = {} if subject.arguments is None else subject.arguments
-        if not isinstance(arguments, dict):
-            return "the arguments must be an object"
+    def is_missing(self, argument: str, arguments: Json, definition: Json) -> bool:
+        """Left out, the argument takes the server's default, which no one has checked."""
+        if arguments.get(argument, []) != []:
+            return False
+        # One further down will do, unless it may be a decoy that the server takes no notice of.
+        declared = properties_of(definition)
+        holders = {
+            name: value
+            for name, value in arguments.items()
+            if (name in declared if declared else isinstance(value, list) or "." in argument)
+        }
+        nested = (found for found in _named(argument, holders) if len(found.route) > 1)
+        return argument in declared or not any(nested)
+
+    def check(self, subject: Subject) -> Deny | None:
+        if not isinstance(subject.arguments, dict | None):
+            return Deny("the arguments must be an object")
+        arguments = with_json_unpacked(subject.arguments or {}, subject.definition)
         for (tool, argument), limits in self._limits.items():
             if tool and not matches_loosely(subject.tool, [tool]):
                 continue
-            requirement = f"{argument} must {self.requirement} {' or '.join(limits)}"
-            # Left out, the argument takes the server's default, which no one has checked.
-            if tool and arguments.get(argument, []) == []:
-                return f"{argument} must be given; {requirement}"
-            for value in _values_named(_loose_name(argument), arguments):
-                is_text = isinstance(value, str) and not _CONTROL.search(value)
-                if not is_text or not self.accepts(str(value), argument, limits):
-                    return requirement
+            if tool and self.is_missing(argument, arguments, subject.definition):
+                return Deny(f"{argument} must be given; {self.requirement(argument, limits)}")
+            for found in _named(argument, arguments):
+                values = found.value if isinstance(found.value, list) else [found.value]
+                if not all(self.accepts(value, argument, limits) for value in values):
+                    return Deny(self.requirement(argument, limits))
         return None
+
+
+class ArgMatch(_ArgumentRule):
+    name = "arg-match"
+
+    def requirement(self, argument: str, limits: list[str]) -> str:
+        globs = " or ".join(limits)
+        return f"{argument} must be one line of text, without a .. step, that matches {globs}"
+
+    def accepts(self, value: object, argument: str, limits: list[str]) -> bool:
+        if not isinstance(value, str) or CONTROL.search(value):
+            return False
+        if parsed(value) is not value or _PARENT_STEP.search(unquote(value)):
+            return False
+        return any(fnmatchcase(value, glob) for glob in limits)
+
+
+class ArgDeny(_ArgumentRule):
+    """`bases` are the folders at which the server may start a relative path."""
+
+    name = "arg-deny"
+
+    def __init__(self, bounds: Iterable[Bound], bases: Sequence[str]) -> None:
+        super().__init__(bounds)
+        self._bases = bases
+
+    def requirement(self, argument: str, limits: list[str]) -> str:
+        return f"{argument} has a value that the user has ruled out; if it is needed, ask them"
+
+    def is_missing(self, argument: str, arguments: Json, definition: Json) -> bool:
+        return False
+
+    def accepts(self, value: object, argument: str, limits: list[str]) -> bool:
+        if isinstance(value, dict | list):
+            members = value.values() if isinstance(value, dict) else value
+            return all(self.accepts(member, argument, limits) for member in members)
+        text = value if isinstance(value, str) else json.dumps(value)
+        forms = {text, *map(str.strip, text.splitlines())}
+        if is_readable(line := text.partition("\0")[0].strip()):
+            forms |= spellings(line)
+            if Argument((argument,), line).is_path:
+                forms.update(self._as_paths(line))
+        globs = {_folded(way) for glob in limits for way in (glob, os.path.expanduser(glob))}
+        return not any(fnmatchcase(form, glob) for form in map(_folded, forms) for glob in globs)
+
+    def _as_paths(self, path: str) -> Iterator[str]:
+        """A glob may be absolute, or start at one of the server's folders."""
+        for reading in readings(path, self._bases):
+            real = real_paths(reading) if can_be_resolved(reading, self._bases) else set()
+            for way in {os.path.normpath(reading), *real}:
+                yield way
+                yield from (
+                    os.path.relpath(way, top) for top in self._bases if is_inside(way, [top])
+                )
+
+
+class ArgUnder(_ArgumentRule):
+    """`bases` are as for ArgDeny. `warn` is told of path arguments that no bound covers."""
+
+    name = "arg-under"
+    result_methods = frozenset({LIST})
+
+    def __init__(
+        self,
+        bounds: Iterable[Bound],
+        bases: Sequence[str] = (),
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
+        self._bounds = [
+            bound._replace(limit=os.path.abspath(os.path.expanduser(bound.limit)))
+            for bound in bounds
+        ]
+        super().__init__(self._bounds)
+        # Resolved once, so that swapping a root for a link does not move it.
+        self._real = {bound.limit: os.path.realpath(bound.limit) for bound in self._bounds}
+        self._bases, self._warn = bases, warn
+        self._warned: set[str] = set()
+
+    def requirement(self, argument: str, limits: list[str]) -> str:
+        return f"{argument} must be an absolute path inside {' or '.join(limits)}"
+
+    def accepts(self, value: object, argument: str, limits: list[str]) -> bool:
+        if isinstance(value, dict):  # As in `files: [{"path": ..., "content": ...}]`.
+            paths = [found for found, _ in strings_in(value, {}) if found.is_path]
+            is_named = any(kind_of(found.name) is Kind.PATH for found in paths)
+            return is_named and all(self.accepts(found.value, "path", limits) for found in paths)
+        if not isinstance(value, str) or not is_readable(value):
+            return False
+        # Under any other name, a server would take `file:///x` for a relative path.
+        if re.search("ur[il]", argument.lower()) and re.fullmatch("file:///[^?#]*", value):
+            value = str(path_of_uri(value))
+        # Servers start a working folder at their own. For other paths each has its own idea.
+        bases = self._bases if kind_of(argument) is Kind.WORKING_FOLDER else ()
+        real_roots = [self._real[root] for root in limits]
+        return all(
+            is_inside(os.path.normpath(path), limits + real_roots)
+            and stays_inside(path, real_roots)
+            for path in readings(value, bases or [""])
+        )
+
+    def check(self, subject: Subject) -> Deny | None:
+        if self._warn:
+            strings = strings_in(subject.arguments, subject.definition)
+            names = {found.name for found, _ in strings if found.is_path}
+            self._warn_of(_uncovered(names, subject.tool, self._bounds))
+        return super().check(subject)
+
+    def check_result(self, subject: Subject, result: Json) -> None:
+        if isinstance(tools := result.get("tools"), list):
+            self._warn_of(open_path_arguments(map(as_object, tools), self._bounds))
+
+    def _warn_of(self, names: Iterable[str]) -> None:
+        new = sorted(set(names) - self._warned)[: _MAX_WARNINGS - len(self._warned)]
+        if new and self._warn:
+            self._warned.update(new)
+            self._warn(open_paths_warning(new))
+
+
+def open_path_arguments(tools: Iterable[Json], bounds: Sequence[Bound]) -> list[str]:
+    """The arguments of these tools that name a path, and that no bound keeps inside a folder."""
+    found: set[str] = set()
+    for tool in tools:
+        names = declared_names(tool.get("inputSchema"))
+        paths = (name for name in names if Argument((name,), None).is_path)
+        found.update(_uncovered(paths, str(tool.get("name")), bounds))
+    return sorted(found)
+
+
+def open_paths_warning(names: Iterable[str]) -> str:
+    return (
+        f"--arg-under leaves these path arguments open: {', '.join(names)}; "
+        "add a rule for each, or use --project-only"
+    )
+
+
+def _uncovered(names: Iterable[str], tool: str, bounds: Sequence[Bound]) -> Iterator[str]:
+    covered = {
+        _steps(bound.argument)[-1]
+        for bound in bounds
+        if not bound.tool or matches_loosely(tool, [bound.tool])
+    }
+    return (name for name in names if _loose_name(name) not in covered)
+
+
+def _folded(text: str) -> str:
+    return os.path.normcase(text).casefold()
 
 
 def _loose_name(key: str) -> str:
     return fold_key(key).replace("_", "").replace("-", "")
 
 
-def _values_named(name: str, value: object) -> Iterator[object]:
-    """Every value, or element of a list, under that key at any depth and in any spelling."""
-    if isinstance(value, list):
-        for element in value:
-            yield from _values_named(name, element)
-    elif isinstance(value, dict):
-        for key, member in value.items():
-            if _loose_name(key) == name:
-                yield from member if isinstance(member, list) else [member]
-            else:
-                yield from _values_named(name, _unpacked(member))
+def _steps(key: str) -> tuple[str, ...]:
+    return tuple(_loose_name(key).replace("[]", "").split("."))
 
 
-def _unpacked(value: object) -> object:
-    """The Python SDK's servers parse a string that holds a JSON list or object."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            return json.loads(value)
-        except json.JSONDecodeError:
-            pass
-    return value
+def _named(argument: str, arguments: Json) -> Iterator[Argument]:
+    """Every member of that name, at any depth and in any spelling. `files[].path` has two steps."""
+    wanted = _steps(argument)
 
+    def search(route: tuple[str, ...], value: object) -> Iterator[Argument]:
+        if isinstance(value, list):
+            for element in value:
+                yield from search(route, element)
+        elif isinstance(value, dict):
+            for key, member in value.items():
+                below = (*route, *_steps(key))
+                if below[-len(wanted) :] == wanted:
+                    yield Argument(below, member)
+                else:
+                    yield from search(below[-len(wanted) :], member)
 
-class ArgMatch(_ArgumentRule):
-    name = "arg-match"
-    requirement = "be one line of text, without a .. step, that matches"
-
-    def accepts(self, value: str, argument: str, limits: list[str]) -> bool:
-        if _unpacked(value) is not value or _PARENT_STEP.search(unquote(value)):
-            return False
-        return any(fnmatchcase(value, glob) for glob in limits)
-
-
-class ArgUnder(_ArgumentRule):
-    name = "arg-under"
-    requirement = "be an absolute path inside"
-
-    def __init__(self, bounds: Iterable[Bound]) -> None:
-        super().__init__(
-            bound._replace(limit=os.path.abspath(os.path.expanduser(bound.limit)))
-            for bound in bounds
-        )
-        # Resolved once, so that swapping a root for a link does not move it.
-        roots = {root for limits in self._limits.values() for root in limits}
-        self._real = {root: os.path.realpath(root) for root in roots}
-
-    def accepts(self, value: str, argument: str, limits: list[str]) -> bool:
-        # Under any other name, a server would take `file:///x` for a relative path.
-        if re.search("ur[il]", argument.lower()) and re.fullmatch("file:///[^?#]*", value):
-            value = value.removeprefix("file://")
-        if len(value) > _MAX_PATH:
-            return False
-        real_roots = [self._real[root] for root in limits]
-        return all(
-            _is_inside(os.path.normpath(path), limits + real_roots)
-            and _is_inside(_resolve(path), real_roots)
-            and _is_inside(_resolve(os.path.normpath(path)), real_roots)
-            for path in _spellings(value)
-        )
-
-
-def _spellings(path: str) -> set[str]:
-    """What servers are known to make of a path before they open it."""
-    return {
-        path,
-        path.strip().strip("'\""),
-        unquote(path),
-        path.replace("\\", "/"),
-        os.path.expandvars(path),
-        unicodedata.normalize("NFC", path),
-        unicodedata.normalize("NFD", path),
-    }
-
-
-def _resolve(path: str) -> str:
-    # Twice: at a loop of links, realpath gives up and leaves the later links unresolved.
-    return os.path.realpath(os.path.realpath(path))
-
-
-def _is_inside(path: str, roots: list[str]) -> bool:
-    return any(path == root or path.startswith(root.rstrip("/") + "/") for root in roots)
+    return search((), arguments)

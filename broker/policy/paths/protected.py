@@ -1,0 +1,119 @@
+"""Telling whether a path is one of the files that no call may name."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from time import monotonic
+from typing import NamedTuple
+
+SECRET = "a secrets file"
+_REFRESH_SECONDS = 1.0
+_MAX_FOLDERS_WALKED = 2000
+
+
+class Place(NamedTuple):
+    """A file, or a folder with all in it. In a pattern, `*` stands for a part of one name.
+
+    A relative one matches in any folder.
+    """
+
+    path: str
+    description: str = SECRET
+    is_pattern: bool = False
+
+
+class ProtectedFiles:
+    """`places` is asked again as time goes by, since configs are wrapped and links change."""
+
+    def __init__(
+        self, places: Callable[[], Iterable[Place]], is_secret_name: Callable[[str], bool]
+    ) -> None:
+        self._places = places
+        self._is_secret_name = is_secret_name
+        self._made: tuple[float, _Table] | None = None
+
+    def describe(self, path: str) -> str | None:
+        """What the absolute path is, or None if it is not protected."""
+        folded = _fold(path)
+        if self._is_secret_name(folded.rpartition("/")[2]) and not os.path.isdir(path):
+            return SECRET
+        table = self._table()
+        for description, pattern in table.patterns.items():
+            if pattern.search(folded):
+                return description
+        # A hard link or a second mount gives the same file another name.
+        while not (found := table.identities.get(_identity(path))):
+            path, child = os.path.dirname(path), path
+            if path == child:
+                break
+        return found
+
+    def lie_below(self, folder: str) -> bool:
+        table, folded = self._table(), _fold(folder)
+        return folded in table.holders or folded.rpartition("/")[2] in table.holder_names
+
+    def credentials_lie_below(self, folder: str) -> bool:
+        return _fold(folder) in self._table().credential_holders
+
+    def are_found_in(self, top: str) -> bool:
+        return any(
+            self._is_secret_name(name.lower()) or name in (".ssh", ".gnupg")
+            for _, folders, files in islice(os.walk(top), _MAX_FOLDERS_WALKED)
+            for name in (*files, *(folder for folder in folders if folder != ".env"))
+        )
+
+    def _table(self) -> "_Table":
+        if self._made is None or monotonic() > self._made[0]:
+            self._made = monotonic() + _REFRESH_SECONDS, _Table(list(self._places()))
+        return self._made[1]
+
+
+class _Table:
+    def __init__(self, places: Sequence[Place]) -> None:
+        self.identities: dict[tuple[int, int] | None, str] = {}
+        self.holders: set[str] = set()
+        self.credential_holders: set[str] = set()
+        self.holder_names: set[str] = set()
+        expressions: dict[str, set[str]] = {}
+        for place in places:
+            for path in self._note(place):
+                literal = re.escape(_fold(path))
+                expression = literal.replace(r"\*", "[^/]*") if place.is_pattern else literal
+                start = "^" if os.path.isabs(path) else "/"
+                expressions.setdefault(place.description, set()).add(start + expression)
+        self.patterns = {
+            description: re.compile(f"(?:{'|'.join(sorted(alternatives))})(?:/|$)")
+            for description, alternatives in expressions.items()
+        }
+
+    def _note(self, place: Place) -> set[str]:
+        """Remember what holds it, and give its names."""
+        if not os.path.isabs(place.path):
+            first, _, rest = place.path.partition("/")
+            if rest and first.startswith("."):
+                self.holder_names.add(first)
+            return {place.path}
+        names = {os.path.normpath(place.path), os.path.realpath(place.path)}
+        if identity := _identity(place.path):
+            self.identities[identity] = place.description
+        for name in map(_fold, names):
+            above = {name[: slash.start()] for slash in re.finditer("/", name)}
+            self.holders |= above
+            if identity and place.description == SECRET:
+                self.credential_holders |= above
+        return names
+
+
+def _fold(path: str) -> str:
+    """Many file systems take no notice of case or of how an accent is encoded."""
+    return unicodedata.normalize("NFC", path).casefold().replace(os.sep, "/").rstrip("/")
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return (found.st_dev, found.st_ino) if found.st_ino else None

@@ -1,0 +1,135 @@
+"""Keeping calls away from files that hold secrets, and from those that hold the rules."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from broker.policy.paths.arguments import Argument, Kind, strings_in, words_of
+from broker.policy.paths.protected import ProtectedFiles
+from broker.policy.paths.readings import (
+    CONTROL,
+    MAX_PATH,
+    can_be_resolved,
+    readings,
+    real_paths,
+)
+from broker.policy.rule import Deny, Rule, Stage, Subject
+from broker.policy.rules.project import root_folders
+from broker.protocol.frames import as_object
+
+# Words in a tool's name that say what it does to all that a folder holds.
+_MOVES = {"move", "mv", "rename", "delete", "remove", "rm", "rmdir", "link", "symlink", "chmod"}
+_COPIES = {"copy", "cp", "sync", "zip", "tar", "archive", "compress", "upload", "pack"}
+_SEARCHES = {"search", "grep", "ripgrep", "rg"}
+_DESTINATIONS = {"destination", "dest", "dst", "target", "to", "output"}
+_SHELL_WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|[^\s"'|&;<>()`=@])++""")
+_MAX_MATCHES = 1000
+
+
+class DenySecretFiles(Rule):
+    """`bases` are the folders at which the server may start a relative path."""
+
+    name = "deny-secret-files"
+    stage = Stage.ARGUMENTS
+    needs_roots = True
+
+    def __init__(self, files: ProtectedFiles, bases: Sequence[str]) -> None:
+        self._files = files
+        self._bases = bases
+
+    def check(self, subject: Subject) -> Deny | None:
+        strings = list(strings_in(subject.arguments, subject.definition))
+        bases = [*self._bases, *root_folders(subject.session)]
+        folders = [text for argument, text in strings if argument.kind is Kind.WORKING_FOLDER]
+        bases += {way for text in folders[:4] for way in readings(_opened(text), bases)}
+        for argument, text in strings:
+            if argument.is_path and len(text) > MAX_PATH and "\n" not in text:
+                return Deny(f"a path may have {MAX_PATH} characters at most")
+            for path in _possible_paths(argument, text):
+                for way in readings(_opened(path), bases):
+                    if what := self._objection(way, argument, subject):
+                        return Deny(f"an argument names {what}; if it is needed, ask the user")
+        return None
+
+    def _objection(self, path: str, argument: Argument, subject: Subject) -> str | None:
+        if not can_be_resolved(path, [*self._bases, *root_folders(subject.session)]):
+            return "a device, a network share or a process's own files"
+        for match in (path, *_matches(path)):
+            for way in {os.path.normpath(match), *real_paths(match)}:
+                what = self._files.describe(way)
+                if what or (argument.is_path and (what := self._held_in(way, argument, subject))):
+                    return what
+        return None
+
+    def _held_in(self, folder: str, argument: Argument, subject: Subject) -> str | None:
+        """A folder may be listed or worked in, whatever it holds."""
+        verbs = set(words_of(subject.tool))
+        arguments = as_object(subject.arguments)
+        is_destination = not _DESTINATIONS.isdisjoint(words_of(argument.name))
+        if (
+            is_destination
+            and folder in self._bases
+            and not self._files.credentials_lie_below(folder)
+        ):
+            return None
+        if verbs & (_MOVES | _COPIES) and self._files.lie_below(folder):
+            return "a folder that holds secrets, client configs or herkos's own files"
+        is_search = verbs & _SEARCHES and not _searches_names(subject.tool, arguments)
+        if is_search and self._files.credentials_lie_below(folder):
+            return "a folder that holds the user's credentials, so search a narrower one"
+        reads_all = verbs & _COPIES or (is_search and _includes_hidden(arguments))
+        if reads_all and not is_destination and self._files.are_found_in(folder):
+            return "a folder that holds a secrets file, which this call would read"
+        return None
+
+
+class DenySecretResources(DenySecretFiles):
+    """The same for `resources/read`, which is no call."""
+
+    stage = Stage.CONTENT
+
+    def check(self, subject: Subject) -> Deny | None:
+        if subject.method != "resources/read":
+            return None
+        uri = as_object(as_object(subject.body).get("params")).get("uri")
+        return super().check(subject._replace(arguments={"uri": uri}))
+
+
+def _possible_paths(argument: Argument, text: str) -> Iterator[str]:
+    if argument.kind is Kind.COMMAND:
+        words = {re.sub("[\"']", "", word) for word in _SHELL_WORD.findall(text)}
+        # A quoted sentence is no path.
+        yield from (word for word in words if word[:1] in "/~$" or not re.search(r"\s|://", word))
+    elif len(text) > MAX_PATH:
+        return
+    elif argument.is_path:
+        yield text
+    elif not {"file", "glob", "include"}.isdisjoint(words_of(argument.name)[:1]):
+        if "content" not in argument.name.lower():
+            yield text.replace("*", "").lstrip("/")
+    elif argument.kind is Kind.UNKNOWN and not re.search(r"\s|://", text):
+        yield text.rpartition(":")[2]  # As in git's `HEAD:.env`.
+
+
+def _opened(path: str) -> str:
+    """A program in C stops at a NUL, and many trim a line's end."""
+    return CONTROL.sub("", path.partition("\0")[0])[:MAX_PATH]
+
+
+def _matches(path: str) -> Iterator[str]:
+    """What a shell would make of a wildcard in the last name."""
+    folder, name = os.path.split(path)
+    if re.search(r"[*?\[]", name) and len(name) < 256:
+        yield from islice(glob.iglob(os.path.join(glob.escape(folder), name)), _MAX_MATCHES)
+
+
+def _searches_names(tool: str, arguments: dict[str, object]) -> bool:
+    if tool == "search_files":
+        return arguments.keys() <= {"path", "pattern", "excludePatterns"}
+    return arguments.get("searchType") == "files"
+
+
+def _includes_hidden(arguments: dict[str, object]) -> bool:
+    return any("hidden" in words_of(name) and value is True for name, value in arguments.items())

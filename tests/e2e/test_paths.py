@@ -1,0 +1,86 @@
+"""The path rules in front of real servers, with a real client."""
+
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import anyio
+import pytest
+from mcp import ClientSession, StdioServerParameters, stdio_client, types
+
+from tests.support.run import HERKOS, NODE_BIN
+
+PROTECTED = ["--project-only", "--deny-secret-files"]
+
+
+@pytest.fixture
+def project(home):
+    for name, text in {
+        "project/a.txt": "ours",
+        "a.txt": "not ours",
+        "project/.env": "hush",
+    }.items():
+        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).write_text(text)
+    return home / "project"
+
+
+@asynccontextmanager
+async def client(flags, command, cwd, roots=None, errors=sys.stderr):
+    async def list_roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
+
+    words = list(map(str, ["serve", "--allow-glob", "*", *flags, "--", *command]))
+    server = StdioServerParameters(command=HERKOS, args=words, cwd=cwd)
+    async with (
+        stdio_client(server, errors) as streams,
+        ClientSession(*streams, list_roots_callback=roots and list_roots) as session,
+    ):
+        await session.initialize()
+        await session.list_tools()
+
+        async def use(tool, **arguments):
+            return (await session.call_tool(tool, arguments)).content[0].text
+
+        yield use
+
+
+@pytest.mark.parametrize("has_roots", [False, True])
+def test_one_filesystem_server_for_the_home_folder_serves_only_the_project(
+    project, home, has_roots
+):
+    async def work():
+        where = (home, [project]) if has_roots else (project,)
+        async with client(PROTECTED, [NODE_BIN / "mcp-server-filesystem", home], *where) as use:
+            assert await use("read_text_file", path="a.txt") == "ours"
+            assert ".env" in await use("list_directory", path=".")
+            assert "project-only" in await use("read_multiple_files", paths=[f"{home}/a.txt"])
+            assert "project-only" in await use("move_file", source="a.txt", destination="../b")
+            assert "deny-secret-files" in await use("move_file", source=".env", destination="b")
+            await use("write_file", path=".env.example", content="See .env")
+
+    anyio.run(work)
+    assert (project / ".env.example").read_text() == "See .env"
+
+
+@pytest.mark.parametrize("flags", [PROTECTED, ["--arg-under", "repo_path=."]])
+def test_git_works_in_the_current_folder(project, flags):
+    async def work():
+        async with client(flags, [sys.executable, "-m", "mcp_server_git"], project) as use:
+            await use("git_add", repo_path=".", files=["a.txt"])
+            assert "committed" in await use("git_commit", repo_path=".", message="Ignore .env")
+            assert "herkos" in await use("git_status", repo_path="..")
+
+    subprocess.run(["git", "init", "-q", project], check=True)
+    anyio.run(work)
+
+
+def test_arg_under_names_the_arguments_that_it_leaves_open(project, tmp_path):
+    async def work(errors):
+        command = [NODE_BIN / "mcp-server-filesystem", project]
+        async with client(["--arg-under", "path=."], command, project, errors=errors):
+            pass
+
+    with (tmp_path / "stderr").open("w") as errors:
+        anyio.run(work, errors)
+    assert "open: destination, paths, source;" in (tmp_path / "stderr").read_text()
