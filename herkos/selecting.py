@@ -66,7 +66,7 @@ def choose(
     index.require_root()
     spans = [parse_span(span) for span in written_spans]
     if anchors:
-        from index.selection.budget import select_spans
+        from index.selection.selector import Selector
 
-        spans += select_spans(index, anchors, budget)
+        spans += Selector(index).choose(anchors, budget).spans
     return Selection(*serve(index, spans), stale=[])

@@ -11,10 +11,22 @@ MINIFIED_LINE = 1000
 MAX_TREE_DEPTH = 200
 # A longer dotted path is an expression, not a name.
 MAX_PATH = 150
+# Bytes of an expression that are read to find its path.
+MAX_EXPRESSION = 600
+# Types that one variable may have.
+MAX_BOUND_TYPES = 4
 # Each step back through a run of comments costs as much as the run is long.
 MAX_DOC_COMMENTS = 500
 # Aliases, bases and imports that are followed for one reference.
-MAX_LINKS = 50
+MAX_LINKS = 100
+MAX_IMPORTS_FOLLOWED = 150
+# A name with more candidates than this says nothing about which one is meant.
+MAX_GUESSES = 4
+# For each hop: definitions whose callers are sought, and mentions of their names that are tried.
+MAX_CALLEES_TRACED = 16
+MAX_CALLERS_TRIED = 150
+# Distinct words of a query.
+MAX_QUERY_TERMS = 40
 
 # Encodings inside each other.
 MAX_LAYERS = 8

@@ -2,6 +2,7 @@
 
 import io
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -42,6 +43,25 @@ def merge(spans: Iterable[Span]) -> list[Span]:
         else:
             merged.append(span)
     return merged
+
+
+def subtract(spans: Iterable[Span], others: Iterable[Span]) -> list[Span]:
+    """The lines of `spans` that are in none of `others`."""
+    holes = merge(others)
+    left: list[Span] = []
+    for file, start, end in merge(spans):
+        for hole in holes[
+            max(bisect_left(holes, (file, start)) - 1, 0) : bisect_left(holes, (file, end))
+        ]:
+            if hole.file == file:
+                left.append(Span(file, start, hole.start))
+                start = max(start, hole.end)
+        left.append(Span(file, start, end))
+    return [span for span in left if span.lines > 0]
+
+
+def line_count(content: bytes) -> int:
+    return content.count(b"\n") + (content[-1:] not in (b"", b"\n"))
 
 
 def cut(content: bytes, span: Span) -> bytes:

@@ -1,4 +1,4 @@
-"""Turns the text of names, types and modules into one spelling for all languages.
+"""Turns the text of names, expressions and modules into one spelling for all languages.
 
 Only identifiers come out, so that no literal reaches the index.
 """
@@ -9,51 +9,65 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from index.limits import MAX_PATH
-from index.parsing.symbols import CALL, UNKNOWN, USE
+from index.parsing.symbols import CALL, COLLECTION, ELEMENT, UNKNOWN, USE
 
-_SEPARATOR = re.compile(r"\s*(?:[?!&]?\.|\??->|::|\\)\s*")
+SEPARATOR = re.compile(r"\s*(?:[?!&]?\.|\??->|::|\\)\s*")
 _NAME = r"(?:[$@#~]|[^\W\d])[\w$]*+[?!]?"
-_PATH = re.compile(rf"{_NAME}(?:\.{_NAME})*+")
-_NEW = re.compile(r"^\(?(?:new|await) ")
-_PLAIN_ARGUMENTS = re.compile(r"\([\w\s,.=*&$]*\)\)?|\.?<[\w\s,.]*>")
-_TYPE_PATH = re.compile(r"(?<![\w'])\$?[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+")
-_TYPE_WRAPPER = re.compile(
-    r"(?:\w+\.)*(?:Optional|Option|Result|Box|Rc|Arc|Promise|Task|unique_ptr|shared_ptr|type)"
-    r"|mut|dyn|impl|const|struct|var|auto"
+_PATH = re.compile(rf"{_NAME}(?:\.(?:{_NAME}|\[\]))*+")
+_PREFIX = re.compile(r"^(?:(?:new|await|mut)\s+|[&*])+")
+_STRING = re.compile(r"""(["'`])(?:\\.|(?!\1).)*+\1""", re.DOTALL)
+_LITERAL = re.compile(r"""[rbfu]{0,2}["'`]|[/\d]""")
+_CAST = re.compile(
+    r"^\(.* as ([\w.]+)(?:<.*>)?\)|^.*\.\(\*?([\w.]+)\)|^(?:\w+\.)?cast\(([\w.]+),[^()]*\)"
 )
-_FORWARD_REFERENCE = re.compile(r"""(["'])[\w.]+(?:\[.*\]| \| None)?\1""")
+_SAME_ELEMENTS = re.compile(r"^(?:(?:list|tuple|sorted|reversed|iter)\()+([\w.]+)[^(]*$")
+_GROUP = re.compile(r"^\(((?:[^()]|\([^()]*\))*+)\)")
+_INNERMOST = re.compile(r"\([^][(){}]*\)|\{[^][(){}]*\}|(\[[^][(){}]*\])|\.?<[\w\s,.]*>")
+_FALLBACK = re.compile(r"\s(?:or|if|\|\||\?\?)\s")
 _LAST_MEMBER = re.compile(rf"\.{_NAME}$")
+_MAX_BRACKET_DEPTH = 6
 
 
 @lru_cache(maxsize=1 << 16)
 def dotted(text: bytes) -> str:
-    """`a::b->c()` as `a.b.c`, and nothing for what is not a path of names."""
+    """`a::b(1)->c[2]` as `a.b.c.[]`, and nothing for what is not a path of names."""
     path = text.decode("utf-8", "replace")
-    if path.replace(".", "_").isidentifier():
-        return path
-    path = _PLAIN_ARGUMENTS.sub("", _SEPARATOR.sub(".", _NEW.sub("", path))).lstrip(".")
-    return path if _PATH.fullmatch(path) else ""
+    if not path.replace(".", "_").isidentifier():
+        path = _STRING.sub('""', path)
+        path = _SAME_ELEMENTS.sub(r"\1", path)
+        path = _CAST.sub(lambda cast: cast[cast.lastindex or 0], path)
+        path = _PREFIX.sub("", _GROUP.sub(r"\1", _PREFIX.sub("", path)).lstrip())
+        path = _without_brackets(SEPARATOR.sub(".", path))
+        path = _FALLBACK.split(path)[0].lstrip(".").rstrip()
+        if not _PATH.fullmatch(path):
+            return ""
+    return path if len(path) <= MAX_PATH else ""
+
+
+def _without_brackets(expression: str) -> str:
+    for _ in range(_MAX_BRACKET_DEPTH):
+        expression, count = _INNERMOST.subn(lambda pair: "\0" if pair[1] else "", expression)
+        if not count:
+            break
+    return expression.replace("\0", "." + ELEMENT)
+
+
+def value_path(text: bytes) -> str:
+    """What a variable is bound to by `= text`. A literal is a collection of who knows what."""
+    if text.startswith((b"[", b"{")) or _LITERAL.match(text[:3].decode("latin-1")):
+        return COLLECTION
+    path = dotted(text)
+    return "" if path in ("None", "null", "nil", "undefined") else path
 
 
 @lru_cache(maxsize=1 << 16)
 def reference(text: bytes, is_call: bool) -> str:
     """As `Definition.references` holds it, or nothing if it has no name."""
-    path = dotted(text) if len(text) < MAX_PATH else ""
-    if not path and (member := _LAST_MEMBER.search(text.decode("utf-8", "replace"))):
-        path = UNKNOWN + member[0]
+    path = dotted(text)
+    if not path and value_path(text) != COLLECTION:
+        member = _LAST_MEMBER.search(text[-MAX_PATH:].decode("utf-8", "replace"))
+        path = UNKNOWN + member[0] if member else ""
     return path and (CALL if is_call else USE) + path
-
-
-@lru_cache(maxsize=1 << 14)
-def type_path(text: bytes) -> str:
-    """The type that matters in an annotation: `pkg.Store` in `Optional[pkg.Store]`."""
-    annotation = text[:MAX_PATH].decode("utf-8", "replace")
-    if _FORWARD_REFERENCE.fullmatch(annotation):
-        annotation = annotation[1:-1]
-    elif '"' in annotation or "`" in annotation or re.search(r"(?<![&<])'", annotation):
-        return ""
-    paths: list[str] = _TYPE_PATH.findall(_SEPARATOR.sub(".", annotation))
-    return next((path for path in paths if not _TYPE_WRAPPER.fullmatch(path)), "")
 
 
 def module_name(text: bytes) -> str:
@@ -67,12 +81,12 @@ def module_name(text: bytes) -> str:
     return "/".join(ups + re.findall(r"\w+", name))
 
 
-def declared_name(declarator: Node) -> tuple[Node, str]:
+def declared_name(declarator: Node) -> tuple[Node, bytes]:
     """The name inside a C or C++ declarator, and the class that qualifies it."""
-    node, qualifier = declarator, ""
+    node, qualifier = declarator, b""
     while node.named_child_count and node.type not in ("destructor_name", "operator_name"):
         if scope := node.child_by_field_name("scope"):
-            qualifier = type_path(scope.text or b"")
+            qualifier = scope.text or b""
         inner = node.child_by_field_name("declarator") or node.child_by_field_name("name")
         node = inner or node.named_children[-1]
     return node, qualifier

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from collections.abc import Iterable
 from functools import cache
 from operator import itemgetter
@@ -9,83 +10,19 @@ from operator import itemgetter
 import tree_sitter
 from tree_sitter import Node
 
-from index.limits import MAX_PATH, MAX_TREE_DEPTH
-from index.parsing.extent import locate, outermost
-from index.parsing.languages import Language
-from index.parsing.names import declared_name, dotted, module_name, reference, type_path
-from index.parsing.symbols import (
-    BASE,
-    CONTAINERS,
-    EVERYTHING,
-    RESULT,
-    USE,
-    Definition,
-    Import,
-    Outline,
-)
+from index.limits import MAX_EXPRESSION, MAX_TREE_DEPTH
+from index.parsing.extent import outermost
+from index.parsing.languages import PYTHON, Language
+from index.parsing.names import dotted, module_name, reference
+from index.parsing.scope import Match, Scope, name_node, text_of
+from index.parsing.symbols import CONTAINERS, EVERYTHING, PACKAGE, Import, Outline
 
-Match = dict[str, list[Node]]
 # Where it starts, then a reference and None, or a kind and its definition, or "" and a binding.
 Event = tuple[int, str, Match | None]
 
 # When two patterns find one name, the earlier kind here wins.
-_KINDS = ("function", "class", "type", "namespace", "declaration", "extension", "constant")
-
-
-class _Scope:
-    """A definition that is still collecting what lies inside it."""
-
-    def __init__(self, kind: str, match: Match, parent: "_Scope | None") -> None:
-        self.kind = kind
-        self.parent = parent
-        self.node = outermost(match[kind][0]) if kind == "constant" else match[kind][0]
-        self.end = self.node.end_byte
-        self.body = match["body"][0] if "body" in match else None
-        self.name_node, qualifier = _name_node(match)
-        self.name = "" if kind == "extension" else dotted(_text(self.name_node))
-        if "owner" in match:
-            qualifier = type_path(_text(match["owner"][0])).removesuffix(".prototype")
-        if qualifier in ("", "this", "exports", "module.exports"):
-            qualifier = ".".join(filter(None, (parent.owner, parent.name))) if parent else ""
-        self.owner: str = qualifier
-        self.is_local: bool = kind == "function" or (parent is not None and parent.is_local)
-        self.references: dict[str, None] = {}
-        self.bindings: dict[str, str] = {}
-
-    def bind(self, name: str, bound_type: str) -> None:
-        if name and not self.bindings.get(name):
-            self.bindings[name] = bound_type
-
-    def note(self, match: Match) -> None:
-        """Record a base, a return type, a variable or a field."""
-        bound_type = type_path(_text(match["of"][0])) if "of" in match else ""
-        if "variable" in match:
-            self.bind(dotted(_text(match["variable"][0])), bound_type)
-        elif "returns" in match:
-            self.bind(RESULT, type_path(_text(match["returns"][0])))
-        elif "base" in match:
-            if base := type_path(_text(match["base"][0])):
-                self.references[BASE + base] = None
-        elif container := self._container():
-            field = dotted(_text(match["field"][0]))
-            container.bind(field, self.bindings.get(bound_type, bound_type))
-
-    def _container(self) -> "_Scope | None":
-        return self if self.kind in CONTAINERS else self.parent and self.parent._container()
-
-    def finish(self, path: str, source: bytes) -> Definition:
-        for variable in (*self.bindings, "self"):
-            self.references.pop(USE + variable, None)
-        self.references.pop("", None)
-        return Definition(
-            path,
-            self.name,
-            self.owner,
-            self.kind,
-            *locate(source, self.node, self.name_node, self.body),
-            references=" ".join([*self.references, ""]),
-            bindings=" ".join([f"{name}={bound}" for name, bound in self.bindings.items()]),
-        )
+_KINDS = ("function", "macro", "class", "type", "namespace", "declaration", "extension", "constant")
+_GO_VERSION = re.compile(r"[/.]v[0-9]+$")
 
 
 def outline(path: str, source: bytes, language: Language) -> Outline:
@@ -99,11 +36,11 @@ def outline(path: str, source: bytes, language: Language) -> Outline:
     for _, match in cursor.matches(root):
         if nodes := match.get("use") or match.get("call"):
             start, end = nodes[0].byte_range
-            text = source[start:end] if end - start < MAX_PATH else source[end - MAX_PATH : end]
+            text = source[start:end] if end - start < MAX_EXPRESSION else _last_name(source, end)
             if "receiver" in match:
                 text = _receiver(match["receiver"][0], source) + b"." + text
             events.append((start, reference(text, "call" in match), None))
-        elif "module" in match:
+        elif "module" in match or "imported" in match:
             imports.append(_import(match))
         elif not match.keys().isdisjoint(_KINDS):
             _keep_strongest(named, match)
@@ -111,7 +48,8 @@ def outline(path: str, source: bytes, language: Language) -> Outline:
             events.append((next(iter(match.values()))[0].start_byte, "", match))
     # The sort is stable, so a definition opens before whatever starts at the same byte.
     ordered = sorted([*sorted(named.values(), key=_outer_first), *events], key=itemgetter(0))
-    definitions = [scope.finish(path, source) for scope in _collect(ordered) if scope.name]
+    scopes = _collect(ordered, may_quote_types=language.family is PYTHON)
+    definitions = [scope.finish(path, source) for scope in scopes if scope.name]
     return Outline(definitions, list(dict.fromkeys(imports)), root.has_error)
 
 
@@ -132,7 +70,7 @@ def _keep_strongest(named: dict[int, tuple[int, str, Match]], match: Match) -> N
     [kind] = match.keys() & _KINDS
     if kind != "constant":  # Most are local variables, and not worth the climb yet.
         match[kind] = [outermost(match[kind][0])]
-    place = _name_node(match)[0].start_byte
+    place = name_node(match)[0].start_byte
     if place not in named or _KINDS.index(kind) < _KINDS.index(named[place][1]):
         named[place] = (match[kind][0].start_byte, kind, match)
 
@@ -142,10 +80,10 @@ def _outer_first(event: tuple[int, str, Match]) -> int:
     return -match[kind][0].end_byte
 
 
-def _collect(events: Iterable[Event]) -> list[_Scope]:
+def _collect(events: Iterable[Event], may_quote_types: bool) -> list[Scope]:
     """Hand each reference and binding, in the file's order, to the definition around it."""
-    scopes: list[_Scope] = []
-    scope: _Scope | None = None
+    scopes: list[Scope] = []
+    scope: Scope | None = None
     for start, label, match in events:
         while scope and scope.end <= start:
             scope = scope.parent
@@ -154,36 +92,30 @@ def _collect(events: Iterable[Event]) -> list[_Scope]:
                 scope.references[label] = None
         elif not label:
             if scope:
-                scope.note(match)
+                scope.note(match, may_quote_types)
         elif label == "constant" and scope and scope.is_local and scope.kind not in CONTAINERS:
-            scope.bind(dotted(_text(_name_node(match)[0])), "")
+            scope.bind(dotted(text_of(name_node(match)[0])))
         else:
             # `a = b = 1` defines two names side by side, not one inside the other.
             is_sibling = scope and scope.kind == label == "constant"
-            scope = _Scope(label, match, scope.parent if scope and is_sibling else scope)
+            scope = Scope(label, match, scope.parent if scope and is_sibling else scope)
             scopes.append(scope)
     return scopes
 
 
-def _name_node(match: Match) -> tuple[Node, str]:
-    if "declarator" in match:
-        return declared_name(match["declarator"][0])
-    return (match.get("name") or match["owner"])[0], ""
+def _last_name(source: bytes, end: int) -> bytes:
+    return b"?." + source[end - MAX_EXPRESSION : end].rpartition(b".")[2]
 
 
 def _receiver(node: Node, source: bytes) -> bytes:
     start, end = node.byte_range
-    return source[start : min(end, start + MAX_PATH)]
+    return source[start:end] if end - start < MAX_EXPRESSION else b"?"
 
 
 def _import(match: Match) -> Import:
-    module = module_name(_text(match["module"][0]))
-    name = dotted(_text(match["imported"][0])) if "imported" in match else ""
-    if "everything" in match:
-        return Import(EVERYTHING, module, "")
-    alias = dotted(_text(match["alias"][0])) if "alias" in match else ""
-    return Import(alias or name or module.rpartition("/")[2], module, name)
-
-
-def _text(node: Node) -> bytes:
-    return node.text or b""
+    module = module_name(text_of(match["module"][0])) if "module" in match else ""
+    name = dotted(text_of(match["imported"][0])) if "imported" in match else ""
+    if "everything" in match or "package" in match:
+        return Import(PACKAGE if "package" in match else EVERYTHING, module, "")
+    alias = dotted(text_of(match["alias"][0])) if "alias" in match else ""
+    return Import(alias or name or _GO_VERSION.sub("", module).rpartition("/")[2], module, name)

@@ -8,10 +8,14 @@ from index.spans import Span
 CALL, USE, BASE = "(", "=", "^"
 # Begins the path of a member of some expression that has no name.
 UNKNOWN = "?"
+# Before a type: a list, map or the like of it. In a path: one thing taken out of such a collection.
+COLLECTION, ELEMENT = "[", "[]"
 # The binding that holds a function's return type.
 RESULT = "()"
 # The name under which a module's whole content is imported.
 EVERYTHING = "*"
+# Stands for an import's name where a file says which package or namespace it is in.
+PACKAGE = "."
 CONTAINERS = ("class", "type", "namespace")
 CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
 
@@ -22,14 +26,14 @@ class Definition(NamedTuple):
     file: str
     name: str
     owner: str  # The dotted name of what encloses it, or of the type whose method it is.
-    kind: str  # function, declaration, class, type, namespace or constant
+    kind: str  # function, macro, declaration, class, type, namespace or constant
     start: int  # With its decorators and doc comment.
     end: int
     line: int  # Where its name is.
     signature_end: int
     doc_line: int  # 0 if it has none.
     references: str  # Each once, in order, and each followed by a space.
-    bindings: str  # Its variables or fields as `name=type`, with spaces between.
+    bindings: str  # Its variables or fields as `name=type|type`, with spaces between.
 
     @property
     def qualified(self) -> str:
@@ -50,7 +54,7 @@ class Definition(NamedTuple):
 
 class Import(NamedTuple):
     alias: str  # The name that it binds, or EVERYTHING.
-    module: str
+    module: str  # Empty when the file exports a name of its own under another.
     name: str  # Empty when the module itself is bound.
 
 

@@ -1,12 +1,14 @@
-"""Finds what an anchor names: `name`, `Class.method`, `file:name` or `file:line`."""
+"""Finds what an anchor names: `name`, `Class.method`, `file:name`, `file:line`, lines or a file."""
 
 import os
 import re
+import sys
 from typing import NamedTuple
 
 from index.errors import IndexingError
+from index.parsing.languages import is_test_file
 from index.parsing.symbols import Definition
-from index.spans import Span, cut
+from index.spans import Span, line_count, parse_span
 from index.storage import repository
 from index.storage.store import Index
 
@@ -15,16 +17,22 @@ _MAX_LISTED = 20
 
 class Anchor(NamedTuple):
     definitions: list[Definition]  # More than one for overloads.
-    line: Span | None = None
+    lines: Span | None = None  # If it named any.
 
 
 def find_anchor(index: Index, anchor: str) -> Anchor:
+    if (whole := index.relative(anchor.strip())) in index.files and not index.named(whole):
+        return _lines(index, Span(whole, 1, sys.maxsize))
     file, _, symbol = anchor.strip().replace("::", ".").rpartition(":")
     paths = _files(index, file, anchor) if file else None
-    if paths and re.fullmatch("[0-9]{1,15}", symbol):
+    if paths and re.fullmatch("[0-9]{1,15}(-[0-9]{1,15})?", symbol):
         if len(paths) > 1:
             raise _ambiguous(anchor, [f"{path}:{symbol}" for path in paths])
-        return _at_line(index, Span(paths[0], int(symbol), int(symbol) + 1))
+        if "-" in symbol:
+            return _lines(index, parse_span(f"{paths[0]}:{symbol}"))
+        line = Span(paths[0], int(symbol), int(symbol) + 1)
+        innermost = index.around(line)[:1]
+        return Anchor(innermost, line) if innermost else _lines(index, line)
     symbol = re.sub(r"(?<=\w)(?:#|->)", ".", symbol).removesuffix("()")
     found = [
         one
@@ -33,6 +41,7 @@ def find_anchor(index: Index, anchor: str) -> Anchor:
     ]
     found = [one for one in found if one.kind != "declaration"] or found
     found = [one for one in found if not one.is_constructor] or found
+    found = [one for one in found if not is_test_file(one.file)] or found
     if paths or "." in symbol:
         found = [one for one in found if one.qualified == symbol] or found
     candidates = list(dict.fromkeys(f"{one.file}:{one.qualified}" for one in found))
@@ -57,13 +66,12 @@ def _files(index: Index, file: str, anchor: str) -> list[str]:
     return paths
 
 
-def _at_line(index: Index, line: Span) -> Anchor:
-    if innermost := index.around(line)[:1]:
-        return Anchor(innermost, line)
-    is_there = line.start > 0 and os.path.isfile(os.path.join(index.root, line.file))
-    if not (is_there and cut(repository.read(index.root, line.file), line)):
-        raise IndexingError(f"{line.file} has no line {line.start}: lines count from 1")
-    return Anchor([], line)
+def _lines(index: Index, span: Span) -> Anchor:
+    is_there = os.path.isfile(os.path.join(index.root, span.file))
+    count = line_count(repository.read(index.root, span.file)) if is_there else 0
+    if not 1 <= span.start <= count:
+        raise IndexingError(f"{span.file} has no line {span.start}: lines count from 1")
+    return Anchor([], span._replace(end=min(span.end, count + 1)))
 
 
 def _near_definitions(index: Index, symbol: str) -> list[str]:

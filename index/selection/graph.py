@@ -2,52 +2,57 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
-from index.parsing.languages import family_of
+from index.limits import MAX_CALLERS_TRIED, MAX_GUESSES
+from index.parsing.languages import C, family_of, is_test_file
 from index.parsing.symbols import CALL, CONTAINERS, UNKNOWN, USE, Definition
+from index.selection.builtin_names import is_builtin_method
 from index.selection.resolve import Resolver
-from index.selection.symbol_table import SymbolTable, folder_of
+from index.selection.symbol_table import SymbolTable
+from index.selection.visibility import Visibility, folder_of
 from index.storage.store import Index
-
-CERTAIN = 1.0
-# The type of a variable that is merely read.
-_INDIRECT = 0.3
-# A name with more candidates than this says nothing about which one is meant.
-_MAX_GUESSES = 4
-_MAX_CALLERS_TRIED = 150
 
 
 class Edge(NamedTuple):
     target: Definition
-    weight: float  # CERTAIN, or less for a guess by name.
     is_call: bool
+    is_guess: bool = False  # Matched by its name alone.
 
 
 class Graph:
+    """Remembers its answers, so one graph serves many selections from one index."""
+
     def __init__(self, index: Index) -> None:
-        self._index = index
-        self._symbols = SymbolTable(index)
-        self._resolver = Resolver(self._symbols)
+        self.index = index
+        self.symbols = SymbolTable(index)
+        self._visibility = Visibility(index)
+        self._resolver = Resolver(self.symbols, self._visibility)
         self._edges = cache(self._find_edges)
         self._names_around = cache(self._find_names_around)
+        self.uses = cache(self._find_uses)
 
-    def uses(self, user: Definition) -> Iterator[Edge]:
+    def _find_uses(self, user: Definition) -> list[Edge]:
         """What the definition, and those inside it, refer to outside it."""
-        for part in self._index.within(user):
-            for reference in _with_receivers(part):
-                edges = self._edges(part, reference)
-                yield from (edge for edge in edges if not user.encloses(edge.target))
+        return [
+            edge
+            for part in self.symbols.within(user)
+            for reference in _with_receivers(part)
+            for edge in self._edges(part, reference)
+            if not user.encloses(edge.target)
+        ]
 
     def callers(self, targets: Sequence[Definition]) -> Iterator[Edge]:
         """Edges to the definitions that refer to the targets, the nearest first."""
         names = {
             one.owner.rpartition(".")[2] if one.is_constructor else one.name for one in targets
         }
-        users = self._index.mentioning(sorted(names))
         files = {one.file for one in targets}
         folders = {folder_of(file) for file in files}
+        wants_tests = any(map(is_test_file, files))
+        users = self.index.mentioning(sorted(names))
+        users = [user for user in users if wants_tests or not is_test_file(user.file)]
         users.sort(key=lambda user: (user.file not in files, folder_of(user.file) not in folders))
         mentions = (
             (user, reference)
@@ -55,7 +60,7 @@ class Graph:
             for reference in _with_receivers(user)
             if reference[1:].rpartition(".")[2] in names
         )
-        for user, reference in islice(mentions, _MAX_CALLERS_TRIED):
+        for user, reference in islice(mentions, MAX_CALLERS_TRIED):
             edges = self._edges(user, reference)
             yield from (edge._replace(target=user) for edge in edges if edge.target in targets)
 
@@ -63,79 +68,87 @@ class Graph:
         is_call = reference[0] == CALL
         targets = self._resolver.resolve(user, reference[1:])
         if targets is None:
-            edges = self._guess(user, reference[1:], is_call)
+            guesses = self._guess(user, reference[1:]) if is_call else []
+            edges = [Edge(one, True, is_guess=True) for one in guesses]
         else:
-            edges = [Edge(one, _weight(reference, one), is_call) for one in targets[-_MAX_GUESSES:]]
-        edges = [edge for edge in edges if edge.target.kind != "namespace"]
-        return edges + [implied for edge in edges if is_call for implied in self._implied(edge)]
+            edges = [Edge(one, is_call) for one in targets[-MAX_GUESSES:]]
+        edges += [implied for edge in edges if is_call for implied in self._implied(edge)]
+        return [e for e in edges if e.target.kind != "namespace" and _may_use(user, e.target)]
 
     def _implied(self, call: Edge) -> list[Edge]:
         """The code that runs when a class or a mere declaration is called."""
         target = call.target
         if target.kind in CONTAINERS:
-            return [call._replace(target=one) for one in self._symbols.constructors(target)]
-        namesakes = self._symbols.named(target.name, target.file)
+            return [call._replace(target=one) for one in self.symbols.constructors(target)]
+        namesakes = self.symbols.named(target.name, target.file)
         bodies = [
             one
             for one in (namesakes if target.kind == "declaration" else ())
             if one.kind == "function" and bool(one.owner) == bool(target.owner)
+            if _may_use(target, one)
         ]
-        bodies = [one for one in bodies if one.owner == target.owner] or bodies
-        weight = 0.9 * call.weight / max(len(bodies), 1)
-        return [Edge(one, weight, True) for one in bodies]
+        own = [one for one in bodies if one.owner == target.owner]
+        own = [one for one in own if one.file == target.file or family_of(one.file) is C]
+        if own:
+            return [call._replace(target=one) for one in own[:MAX_GUESSES]]
+        bodies = [one for one in bodies if self._may_implement(one, target)]
+        return [Edge(one, True, is_guess=True) for one in bodies if len(bodies) <= MAX_GUESSES]
 
-    def _guess(self, user: Definition, path: str, is_call: bool) -> list[Edge]:
-        """By name alone: the likeliest few, weighed down by how many others share the name."""
+    def _may_implement(self, body: Definition, declaration: Definition) -> bool:
+        """Its type has every method that the interface declares."""
+        contracts, types = self.symbols.owners(declaration), self.symbols.owners(body)
+        if not (contracts and types):
+            return False
+        required = (one for one in self.symbols.within(contracts[0]) if one.kind == "declaration")
+        return all(self._resolver.resolve(body, f"{types[0].name}.{one.name}") for one in required)
+
+    def _guess(self, user: Definition, path: str) -> list[Definition]:
+        """The likeliest methods of that name, for a receiver whose type is not known."""
         receiver, _, name = path.rpartition(".")
-        if receiver:
-            namesakes = self._symbols.named(name, user.file) if is_call else []
-            candidates = [
-                one for one in namesakes if one.kind != "constant" and self._is_member(one)
-            ]
-        elif self._may_be_global(user, name, is_call):
-            candidates = self._symbols.top_level(name, user.file)
-        else:
-            return []
-        candidates = [one for one in candidates if one.kind != "declaration"] or candidates
-        scores = {one: self._likelihood(user, receiver, one) for one in candidates if one != user}
+        namesakes = self.symbols.named(name, user.file) if receiver else []
+        methods = [
+            one
+            for one in namesakes
+            if one.owner and one.kind in ("function", "declaration")
+            if one != user and _may_use(user, one)
+        ]
+        scores = {one: self._likelihood(user, receiver, one) for one in methods}
         best = max(scores.values(), default=0)
-        likely = [one for one, score in scores.items() if score == best]
-        if len(likely) > _MAX_GUESSES:
-            return []
-        return [Edge(one, (0.8 if best else 0.5) / len(likely), is_call) for one in likely]
+        likely = [one for one, score in scores.items() if score == best > 0]
+        return likely if len({(one.file, one.owner) for one in likely}) <= MAX_GUESSES else []
 
-    def _is_member(self, candidate: Definition) -> bool:
-        """In Python and Go a receiver is never a namespace that the imports did not show."""
-        return candidate.owner != "" or family_of(candidate.file).has_globals
-
-    def _may_be_global(self, user: Definition, name: str, is_call: bool) -> bool:
-        is_variable = any(f" {name}=" in f" {one.bindings}" for one in self._symbols.around(user))
-        is_distinctive = is_call or not name.islower() or "_" in name
-        return family_of(user.file).has_globals and is_distinctive and not is_variable
-
-    def _likelihood(self, user: Definition, receiver: str, candidate: Definition) -> int:
-        owner = candidate.owner.rpartition(".")[2]
+    def _likelihood(self, user: Definition, receiver: str, method: Definition) -> int:
+        """0 for a method that the user's file cannot have come by, or that is likely built in."""
+        owner = method.owner.rpartition(".")[2]
         variable = receiver.rpartition(".")[2].strip("$@#").replace("_", "").lower()
         is_named_after_it = len(variable) > 2 and owner.lower().endswith(variable)
+        is_seen = self._visibility.sees(user.file, method.file)
+        if is_builtin_method(method.name) and not (is_named_after_it and is_seen):
+            return 0
+        if not (is_seen or method.file in self._visibility.reachable(user.file)):
+            return 0
         is_in_view = owner in self._names_around(user)
-        return 2 * is_named_after_it + 2 * is_in_view + (candidate.file == user.file)
+        return 1 + 2 * is_named_after_it + 2 * is_in_view + is_seen + (method.file == user.file)
 
     def _find_names_around(self, user: Definition) -> set[str]:
-        names = {one.name for one in self._symbols.imports(user.file) if one.name}
-        for around in self._symbols.around(user):
+        names = {one.name for one in self._visibility.imports(user.file) if one.name}
+        for around in self.symbols.around(user):
             names.update(n for ref in around.references.split() for n in ref[1:].split("."))
         return names
 
 
-def _weight(reference: str, target: Definition) -> float:
-    is_only_its_type = target.kind in CONTAINERS and not reference.endswith(target.name)
-    return _INDIRECT if reference[0] == USE and is_only_its_type else CERTAIN
+def _may_use(user: Definition, target: Definition) -> bool:
+    return is_test_file(user.file) or not is_test_file(target.file)
 
 
 def _with_receivers(user: Definition) -> list[str]:
     """Its references, and their receivers: `PATTERN.match()` uses `PATTERN` too."""
     family, references = family_of(user.file), user.references.split()
-    nameless = ("", UNKNOWN, family.super_word, *family.selves)
-    receivers = (reference[1:].rpartition(".")[0] for reference in references)
+    nameless = (UNKNOWN, family.super_word, *family.selves)
+    receivers = (
+        receiver
+        for reference in references
+        for receiver in accumulate(reference[1:].split(".")[:-1], "{}.{}".format)
+    )
     named = [USE + one for one in receivers if one not in nameless]
     return list(dict.fromkeys(references + named))

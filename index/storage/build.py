@@ -11,7 +11,7 @@ from index.parsing.analysis import FileJob, analyse_all
 from index.parsing.languages import language_of
 from index.storage import repository
 from index.storage.ignore_rules import IgnoreRules, keep_out_of_git
-from index.storage.store import Facts, Index
+from index.storage.store import PARSER, Facts, Index
 from index.storage.writer import prepare_path, writing
 
 # Marks are spaced by a letter for each 512 KB of the repository, or each 512 bytes of the file if
@@ -43,7 +43,7 @@ def build(root: str, out: str, progress: Progress = lambda done, total: None) ->
 
 
 def _update(root: str, out: str, index: Index | None, progress: Progress) -> BuildReport:
-    old = index.files if index else {}
+    old = index.files if index and index.facts.parser == PARSER else {}
     ignore_rules = IgnoreRules(root)
     own_path = repository.path_inside(root, out)
     jobs, notes = _survey(root, ignore_rules, own_path)
@@ -65,7 +65,7 @@ def _update(root: str, out: str, index: Index | None, progress: Progress) -> Bui
             progress(done, len(changed))
         # An index inside its repository finds it again after the two are moved.
         place = os.path.relpath(root, os.path.dirname(out)) if own_path else root
-        writer.describe(Facts(place, os.path.basename(root), sorted(ignore_rules.left_out)))
+        writer.describe(Facts(place, os.path.basename(root), sorted(ignore_rules.left_out), PARSER))
         return BuildReport(
             len(jobs), len(changed), writer.symbol_count(), sorted(notes + writer.notes())
         )

@@ -19,6 +19,8 @@ from index.storage import repository
 
 DEFAULT_PATH = os.path.join(".herkos", "index")
 FORMAT = 1
+# Raised when parsing learns more. An older index still opens, and `index` parses it all again.
+PARSER = 2
 APPLICATION_ID = b"HRKX"
 # Paths are bytes, since a file's name need not be UTF-8.
 SCHEMA = f"""
@@ -35,6 +37,7 @@ CREATE TABLE definitions (
 );
 CREATE INDEX definitions_by_file ON definitions (file, start, end);
 CREATE INDEX definitions_by_name ON definitions (name);
+CREATE INDEX definitions_by_owner ON definitions (owner);
 CREATE TABLE prints (
     digest INTEGER, file INTEGER, line INTEGER, PRIMARY KEY (digest, file)
 ) WITHOUT ROWID;
@@ -45,6 +48,7 @@ class Facts(NamedTuple):
     root: str  # From the index's folder, or in full.
     name: str
     left_out: list[str]
+    parser: int = 1
 
 
 class IndexedFile(NamedTuple):
@@ -84,12 +88,10 @@ class Index:
             self.files = {
                 os.fsdecode(row[0]): msgspec.convert(row[1:], IndexedFile) for row in sorted(rows)
             }
-            # Only these can have definitions.
-            self._sources = {
-                file.id: path for path, file in self.files.items() if language_of(path)
-            }
         self.left_out = frozenset(self.facts.left_out)
         self._paths = {file.id: path for path, file in self.files.items()}
+        self.sources = [p for p, file in self.files.items() if file.is_source and language_of(p)]
+        self._sources = {self.files[path].id: path for path in self.sources}
 
     def close(self) -> None:
         self._database.close()
@@ -99,7 +101,7 @@ class Index:
         if self._rows("PRAGMA integrity_check(1)") != [("ok",)]:
             raise self._unusable("is damaged")
         self._definitions("1")
-        for path in self._sources.values():
+        for path in self.sources:
             self.imports(path)
 
     def require_root(self) -> None:
@@ -121,7 +123,7 @@ class Index:
 
     def changes(self) -> Iterator[str]:
         """The source files that were changed, added or removed since indexing."""
-        missing = {path for path, file in self.files.items() if file.is_source}
+        missing = set(self.sources)
         for entry in repository.walk(self.root, lambda folder: folder not in self.left_out):
             if not language_of(entry.path) or repository.holds_secrets(entry.path):
                 continue
@@ -133,6 +135,12 @@ class Index:
 
     def named(self, name: str) -> list[Definition]:
         return self._definitions("name = ?", _storable(name))
+
+    def owned_by(self, owner: str) -> list[Definition]:
+        return self._definitions("owner = ?", owner)
+
+    def defined_in(self, path: str) -> list[Definition]:
+        return self._definitions("file = ?", self.files[path].id)
 
     def within(self, outer: Definition) -> list[Definition]:
         """The definition itself, and those inside it."""

@@ -55,15 +55,15 @@ def test_the_anchor_comes_first_then_its_uses_then_callers_then_the_rest(index, 
 
 def test_what_cannot_fit_is_served_as_its_signature_and_doc_line(index):
     assert spans(index, "short") == ["long.py:1-4", "long.py:5-6", "long.py:307-309"]
-    assert spans(index, "long", budget=4) == ["long.py:1-4", "long.py:5-6"]
 
 
-def test_a_line_inside_a_long_definition_is_served_itself(index):
-    assert spans(index, "long.py:100", budget=5) == [
-        "long.py:1-4",
-        "long.py:5-6",
-        "long.py:100-101",
-    ]
+def test_an_anchor_that_does_not_fit_takes_the_whole_budget(index):
+    assert spans(index, "long") == ["long.py:1-201"]
+    assert spans(index, "long", "callee", budget=50) == ["chain.py:10-12", "long.py:1-49"]
+
+
+def test_a_line_inside_a_long_definition_is_served_with_its_neighbours(index):
+    assert spans(index, "long.py:100", budget=8) == ["long.py:1-4", "long.py:98-103"]
 
 
 @given(
@@ -109,8 +109,9 @@ def test_a_bad_anchor_says_what_to_write(index, anchor, message):
 def test_a_name_defined_everywhere_is_not_followed(tmp_path):
     files = {f"m{n}.py": f"class C{n}:\n    def shut(self):\n        pass\n" for n in range(6)}
     files["rare.py"] = "class Rare:\n    def drain(self):\n        pass\n"
-    files["main.py"] = "def main(thing):\n    thing.shut()\n    thing.drain()\n"
-    assert spans(indexed(tmp_path, files), "main") == ["main.py:1-4", "rare.py:2-4"]
+    imports = f"import {', '.join(name.removesuffix('.py') for name in files)}\n"
+    files["main.py"] = imports + "def main(thing):\n    thing.shut()\n    thing.drain()\n"
+    assert spans(indexed(tmp_path, files), "main") == ["main.py:2-5", "rare.py:2-4"]
 
 
 def test_cycles_of_bases_aliases_and_imports_end(tmp_path):

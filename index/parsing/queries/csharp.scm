@@ -24,7 +24,10 @@
 (parameter type: (_) @of name: (_) @variable)
 (variable_declaration type: (_) @of (variable_declarator name: (_) @variable))
 (variable_declarator name: (_) @variable (object_creation_expression type: (_) @of))
+(field_declaration (variable_declaration type: (_) @of (variable_declarator name: (_) @field)))
 (method_declaration returns: (_) @returns)
 (property_declaration type: (_) @returns)
 
+(namespace_declaration name: (_) @module) @package
+(file_scoped_namespace_declaration name: (_) @module) @package
 (using_directive !name (_) @module) @everything

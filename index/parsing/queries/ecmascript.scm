@@ -12,20 +12,32 @@
   left: (member_expression object: (_) @owner property: (_) @name)
   right: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @function
 
-(call_expression function: [(identifier) @call (member_expression object: (_) @receiver property: (_) @call)])
+(call_expression function: [(identifier) @call (super) @call (member_expression object: (_) @receiver property: (_) @call)])
 (new_expression constructor: [(identifier) @call (member_expression object: (_) @receiver property: (_) @call)])
 (primary_expression/identifier) @use
 (shorthand_property_identifier) @use
 (member_expression object: [(identifier) (this)] @receiver property: (_) @use)
 
 (variable_declarator name: (identifier) @variable)
-(variable_declarator name: (identifier) @variable value: [(new_expression constructor: (_) @of) (call_expression function: (_) @of)])
-(assignment_expression left: (member_expression object: (this) property: (_) @field) right: [(new_expression constructor: (_) @of) (identifier) @of])
+(variable_declarator name: (identifier) @variable value: (_) @value)
+(arrow_function parameter: (identifier) @variable)
+(catch_clause parameter: (identifier) @variable)
+(for_in_statement left: (identifier) @variable right: (_) @each)
+(array_pattern (identifier) @variable)
+(rest_pattern (identifier) @variable)
+(pair_pattern value: (identifier) @variable)
+(assignment_pattern left: (identifier) @variable)
+(shorthand_property_identifier_pattern) @variable
+(assignment_expression left: (member_expression object: (this) property: (_) @field) right: (_) @value)
+(return_statement [(new_expression constructor: (_) @value) (identifier) @value (this) @value])
 
 (import_statement (import_clause (identifier) @imported) source: (_) @module)
 (import_statement (import_clause (namespace_import (identifier) @alias)) source: (_) @module)
 (import_statement (import_clause (named_imports (import_specifier name: (_) @imported alias: (_)? @alias))) source: (_) @module)
 (export_statement (export_clause (export_specifier name: (_) @imported alias: (_)? @alias)) source: (_) @module)
+(export_statement (export_clause (export_specifier name: (_) @imported alias: (_) @alias)) !source)
+(export_statement "default" @alias [(identifier) @imported (_ name: (_) @imported)])
+(export_statement (namespace_export (identifier) @alias) source: (_) @module)
 (export_statement "*" @everything source: (_) @module)
 (variable_declarator
   name: [(identifier) @alias (object_pattern (shorthand_property_identifier_pattern) @imported)]

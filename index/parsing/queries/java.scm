@@ -27,4 +27,5 @@
 (method_declaration type: (_) @returns)
 
 (import_declaration (scoped_identifier scope: (_) @module name: (_) @imported) .)
+(package_declaration [(identifier) (scoped_identifier)] @module) @package
 (import_declaration (_) @module (asterisk) @everything)

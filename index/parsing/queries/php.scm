@@ -27,4 +27,7 @@
   right: [(object_creation_expression [(name) (qualified_name)] @of) (variable_name) @of])
 (method_declaration return_type: (_) @returns)
 
+(namespace_definition name: (_) @module) @package
+(namespace_use_declaration (namespace_name) @module (namespace_use_group (namespace_use_clause . (name) @imported)))
+(namespace_use_clause . (name) @imported @module)
 (namespace_use_clause (qualified_name prefix: (namespace_name) @module (name) @imported) alias: (_)? @alias)

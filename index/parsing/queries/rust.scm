@@ -1,6 +1,6 @@
 (function_item name: (_) @name body: (_) @body) @function
 (function_signature_item name: (_) @name) @declaration
-(macro_definition name: (_) @name) @function
+(macro_definition name: (_) @name) @macro
 (struct_item name: (_) @name) @type
 (enum_item name: (_) @name) @type
 (union_item name: (_) @name) @type
@@ -25,9 +25,12 @@
 (field_declaration name: (_) @field type: (_) @of)
 (let_declaration pattern: (identifier) @variable type: (_)? @of)
 (let_declaration pattern: (identifier) @variable value: [
-  (call_expression function: (_) @of)
-  (try_expression (call_expression function: (_) @of))
+  (call_expression function: (_) @value)
+  (try_expression (call_expression function: (_) @value))
   (struct_expression name: (_) @of)])
+(for_expression pattern: (identifier) @variable value: (_) @each)
+(closure_parameters (identifier) @variable)
+(tuple_pattern (identifier) @variable)
 (function_item return_type: (_) @returns)
 
 (use_declaration argument: (scoped_identifier path: (_) @module name: (_) @imported))
@@ -35,5 +38,6 @@
 (scoped_use_list path: (_) @module list: (use_list [
   (identifier) @imported
   (use_as_clause path: (identifier) @imported alias: (_) @alias)]))
+(use_list (scoped_identifier path: (_) @module name: (_) @imported))
 (use_wildcard (_) @module) @everything
 (mod_item name: (_) @module !body)
