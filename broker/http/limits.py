@@ -25,6 +25,7 @@ MAX_SCOPES = 200
 MAX_TOKEN_TRIES = 4  # for one request, while other brokers keep replacing the token
 REFRESH_AHEAD_SECONDS = 60
 REFRESH_WAIT_SECONDS = 90
+EARLY_REFRESH_WAIT_SECONDS = 10  # after which a call goes with the old token
 
 # In the listener: how far a client may fall behind, and what is kept for one with no stream open.
 MAX_QUEUED_BYTES = 1024 * 1024

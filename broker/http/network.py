@@ -13,6 +13,7 @@ from yarl import URL
 from broker.errors import BrokerError
 from broker.http import limits
 from broker.http.addresses import as_address, is_loopback
+from broker.http.urls import parse_url
 
 _CA_FILE_VARIABLES = (
     "SSL_CERT_FILE",
@@ -26,20 +27,6 @@ _CERTIFICATE_ADVICE = {
     (9, 10): "check this machine's clock, or have the certificate renewed",
     (62, 64): "use a name that the certificate lists in its subjectAltName",
 }
-
-
-def parse_url(text: str) -> URL | None:
-    """None unless it is a whole http or https address."""
-    try:
-        url = URL(text.strip())
-        valid = url.scheme in ("http", "https") and url.port and (url.raw_host or "").encode("idna")
-    except ValueError:
-        return None
-    return url if valid else None
-
-
-def same_origin(one: URL, other: URL) -> bool:
-    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
 def proxy_for(url: URL, env: Mapping[str, str]) -> URL | None:

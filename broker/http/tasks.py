@@ -3,7 +3,8 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -29,16 +30,18 @@ class Tasks:
         await self.finish()
 
 
-async def in_thread(work: Callable[[], T]) -> T:
+def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     """Unlike `asyncio.to_thread`, work that never returns does not keep the process alive."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[T] = loop.create_future()
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            settle = partial(outcome.set_result, work())
         except Exception as error:
-            outcome.set_exception(error)
+            settle = partial(outcome.set_exception, error)
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(lambda: outcome.done() or settle())
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return outcome

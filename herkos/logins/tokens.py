@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from yarl import URL
 
+from broker.http import limits
 from broker.http.oauth.challenge import Challenge, joined_scopes
 from broker.http.remote.failures import Failure, Unauthorized
 from broker.http.tasks import in_thread
@@ -37,16 +38,16 @@ class StoredTokens:
         record = await self._load()
         if record and record.login.is_due(time.time()) and self._refreshed_ahead != record.revision:
             self._refreshed_ahead = record.revision
-            with suppress(Failure):  # The old token may still do, and the server will say if not.
-                await self.refresh()
+            # The old token may still do, and the server will say if not.
+            with suppress(Failure, TimeoutError):
+                await asyncio.wait_for(self.refresh(), limits.EARLY_REFRESH_WAIT_SECONDS)
         return self._token
 
     async def refresh(self) -> str | None:
         record = self._record
         if record and record.login.can_refresh and not record.login.ended:
             if self._refreshing is None or self._refreshing.done():
-                work = in_thread(lambda: self._refresh_in_turn(record.revision))
-                self._refreshing = asyncio.ensure_future(work)
+                self._refreshing = in_thread(lambda: self._refresh_in_turn(record.revision))
             if reason := await asyncio.shield(self._refreshing):
                 raise Failure(
                     f"the login to {self._store.url.origin()} could not be refreshed: {reason};"

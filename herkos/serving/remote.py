@@ -3,11 +3,14 @@
 import re
 from collections.abc import Mapping
 
+from yarl import URL
+
 from broker.http import network
 from broker.http.addresses import is_loopback
 from broker.http.headers import TOKEN
 from broker.http.remote.bridge import Bridge
 from broker.http.remote.endpoint import Remote
+from broker.http.urls import parse_url
 from broker.transport.upstream import Upstream
 from herkos.errors import HerkosError
 from herkos.logins.tokens import StoredTokens
@@ -28,14 +31,7 @@ def connect_remote(settings: Settings, env: Mapping[str, str]) -> Upstream:
 
 def describe_remote(settings: Settings, env: Mapping[str, str]) -> Remote:
     """Raises HerkosError for anything that would fail every request. Contacts no one."""
-    url = network.parse_url(settings.url or "")
-    if url is None:
-        raise HerkosError("--url must be a whole address, such as https://example.com/mcp")
-    if url.user is not None or url.password is not None:
-        raise HerkosError(
-            "--url holds a user name or password, which any process can read there;"
-            " remove it and use --header-env Authorization=VAR"
-        )
+    url = remote_url(settings.url or "")
     headers = _credentials(settings, env)
     exposed = url.scheme == "http" and not is_loopback(url.host or "")
     if headers and exposed and not settings.allow_plain_http:
@@ -55,6 +51,18 @@ def describe_remote(settings: Settings, env: Mapping[str, str]) -> Remote:
         settings.transport,
         None if has_own else StoredTokens(url, env),
     )
+
+
+def remote_url(text: str) -> URL:
+    url = parse_url(text)
+    if url is None:
+        raise HerkosError("--url must be a whole address, such as https://example.com/mcp")
+    if url.user is not None or url.password is not None:
+        raise HerkosError(
+            "--url holds a user name or password, which any process can read there;"
+            " remove it and use --header-env Authorization=VAR"
+        )
+    return url
 
 
 def read_token(path: str, flag: str) -> str:

@@ -18,7 +18,8 @@ class Request(BaseHTTPRequestHandler):
 
     def serve(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.message = json.loads(self.body or "{}")
+        is_form = "urlencoded" in self.headers.get("Content-Type", "")
+        self.message = {} if is_form else json.loads(self.body or "{}")
         self.method = self.message.get("method")
         self.server.requests.append(self)
         routes = self.server.routes

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from yarl import URL
 
-from broker.http import events, network
+from broker.http import events
 from broker.http.oauth.challenge import (
     Challenge,
     joined_scopes,
@@ -16,6 +16,7 @@ from broker.http.oauth.challenge import (
 from broker.http.oauth.errors import OAuthError
 from broker.http.oauth.fetcher import Fetcher
 from broker.http.oauth.model import LoginOptions
+from broker.http.urls import parse_url, same_origin
 from broker.protocol import replies
 from broker.protocol.frames import LIST
 
@@ -44,6 +45,10 @@ class Provider(msgspec.Struct):
     token_endpoint_auth_methods_supported: Names = None
     client_id_metadata_document_supported: bool | None = None
     authorization_response_iss_parameter_supported: bool | None = None
+
+    @property
+    def identity(self) -> str:
+        return self.issuer or self.token_endpoint
 
 
 class Protection(NamedTuple):
@@ -110,8 +115,8 @@ async def _resource_metadata(
 
 
 def _covers(resource: str, server: URL) -> bool:
-    url = network.parse_url(resource)
-    if url is None or not network.same_origin(url, server):
+    url = parse_url(resource)
+    if url is None or not same_origin(url, server):
         return False
     return (server.path.rstrip("/") + "/").startswith(url.path.rstrip("/") + "/")
 

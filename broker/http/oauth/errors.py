@@ -6,7 +6,7 @@ class OAuthError(BrokerError):
 
 
 class Declined(OAuthError):
-    """The authorization server answered with an error. `code` is OAuth's name for it, if any."""
+    """The authorization server answered with an error. `code` is OAuth's name for it."""
 
     def __init__(self, reason: str, status: int, code: str) -> None:
         super().__init__(reason)

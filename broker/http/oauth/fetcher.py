@@ -17,6 +17,7 @@ from yarl import URL
 from broker.http import limits, network
 from broker.http.addresses import Zone, as_address, is_loopback, zone_of
 from broker.http.oauth.errors import OAuthError, OutcomeUnknown
+from broker.http.urls import parse_url, same_origin
 from broker.protocol.frames import Json, as_object
 
 # RFC 3986's characters, so no space, double quote or backslash that a browser might read otherwise.
@@ -75,14 +76,14 @@ class Fetcher:
 
     async def checked(self, text: str, *, for_browser: bool = False) -> URL:
         """The address, if it is one that this server may send the user or a request to."""
-        url = network.parse_url(text) if _PLAIN_URL.fullmatch(text) else None
+        url = parse_url(text) if _PLAIN_URL.fullmatch(text) else None
         server = self.server.origin()
         if url is None or url.user is not None or url.password is not None:
             raise OAuthError(f"{server} names an address that is no plain https URL: {text:.100}")
         is_local = is_loopback(url.host or "") and is_loopback(self.server.host or "")
         if url.scheme != "https" and not is_local:
             raise OAuthError(f"{server} names {url.origin()}, which is not https; it was not used")
-        if network.same_origin(url, self.server):
+        if same_origin(url, self.server):
             return url
         zones = await self._zones(url)
         if not zones and not (for_browser or network.proxy_for(url, self._env)):
@@ -112,8 +113,8 @@ class Fetcher:
         """Follows only a redirect that keeps the method and origin, since this may be secret."""
         for _ in range(limits.MAX_REDIRECTS):
             page = await self._exchange(method, url, headers, body)
-            target = network.parse_url(_location(url, page))
-            if page.status not in (307, 308) or not (target and network.same_origin(target, url)):
+            target = parse_url(_location(url, page))
+            if page.status not in (307, 308) or not (target and same_origin(target, url)):
                 break
             url = target.with_user(None)
         return page

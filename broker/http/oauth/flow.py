@@ -136,7 +136,7 @@ def _login(
     return Login(
         url=str(fetcher.server),
         resource=protection.resource,
-        issuer=provider.issuer or provider.token_endpoint,
+        issuer=provider.identity,
         token_endpoint=provider.token_endpoint,
         revocation_endpoint=provider.revocation_endpoint,
         zone=fetcher.zone,

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import logging
+import re
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,9 +12,10 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 from yarl import URL
 
-from broker.http import limits, network
+from broker.http import limits
 from broker.http.addresses import is_loopback
 from broker.http.oauth.errors import OAuthError
+from broker.http.urls import parse_url
 
 DEFAULT_URI = "http://127.0.0.1:0/callback"
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "Connection": "close"}
@@ -35,12 +37,8 @@ class RedirectReceiver:
             self._serve, access_log=None, logger=quiet, max_field_size=limits.MAX_HEADER_BYTES
         )
 
-    @property
-    def is_listening(self) -> bool:
-        return bool(self._listeners)
-
     async def __aenter__(self) -> "RedirectReceiver":
-        url = network.parse_url(self.uri.replace(":0/", ":1/", 1))
+        url = parse_url(re.sub(r":0\b", "", self.uri, count=1))
         if url is None or (url.scheme == "http" and not is_loopback(url.host or "")):
             raise OAuthError("the redirect URI must be https, or http on localhost or 127.0.0.1")
         if url.scheme == "http":

@@ -24,6 +24,7 @@ from broker.http.remote.failures import (
     Unauthorized,
     speaks_of_lost_session,
 )
+from broker.http.urls import same_origin
 
 # Node and uvicorn drop an idle connection at 5 s, and a call caught by that cannot be resent.
 _REUSE_SECONDS = 4
@@ -96,7 +97,7 @@ class Endpoint:
         """Where the server points to, provided that it is on the origin that the user named."""
         try:
             url = base.join(URL(reference)).with_user(None)
-            if network.same_origin(url, base):
+            if same_origin(url, base):
                 return url
             origin = url.origin()
         except ValueError:

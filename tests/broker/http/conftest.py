@@ -16,6 +16,7 @@ from herkos.serving.service import Service
 from herkos.settings.schema import Settings
 from tests.broker.http.talk import HELLO, PATIENCE, TOKEN, logs_in, message
 from tests.support.fake_http import FakeHttp
+from tests.support.fake_oauth import FakeOAuth
 from tests.support.run import fake_server
 
 
@@ -139,3 +140,8 @@ def start_listener(cleanup, tmp_path):
         return running
 
     return start
+
+
+@pytest.fixture
+def protected(cleanup):
+    return cleanup.enter_context(FakeOAuth())

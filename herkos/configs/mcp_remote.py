@@ -1,0 +1,63 @@
+"""Reading a launch line that starts mcp-remote, the usual stdio bridge to a remote server."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from herkos.configs.wraps import program_name
+
+_PACKAGE = re.compile(r"mcp-remote(@[\w.^~-]+|\.cmd)?")
+_RUNNER = re.compile(r"(npx|bunx|pnpx|pnpm|yarn|cmd)(\.cmd|\.exe)?|dlx|-y|--yes|-q|-p|--package|c")
+_SWITCHES = ("--allow-http", "--debug", "--silent", "--enable-proxy", "--client-credentials")
+_WITH_VALUE = (
+    "--transport",
+    "--host",
+    "--callback-path",
+    "--auth-timeout",
+    "--client-metadata-url",
+    "--static-oauth-client-info",
+    "--static-oauth-client-metadata",
+)
+
+
+class McpRemoteLine(NamedTuple):
+    """Values are as written. A switch in `options` has an empty one."""
+
+    url: str
+    callback_port: str | None
+    headers: dict[str, str]
+    options: dict[str, str]
+    # The first word that herkos has no counterpart for.
+    unsupported: str | None
+
+
+def read_mcp_remote(command: Sequence[str]) -> McpRemoteLine | None:
+    words, is_mcp_remote = list(command), False
+    while words and "://" not in words[0]:
+        name = program_name(words.pop(0))
+        is_mcp_remote = bool(_PACKAGE.fullmatch(name))
+        if not (is_mcp_remote or _RUNNER.fullmatch(name)):
+            return None
+        if is_mcp_remote and words[:1] == ["--header"]:
+            break
+    return _read_arguments(words) if is_mcp_remote else None
+
+
+def _read_arguments(words: list[str]) -> McpRemoteLine | None:
+    headers: dict[str, str] = {}
+    options: dict[str, str] = {}
+    others: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        if word == "--header":
+            name, _, value = next(remaining, "").partition(":")
+            headers[name.strip()] = value.strip()
+        elif word in _SWITCHES or word in _WITH_VALUE:
+            options[word] = next(remaining, "") if word in _WITH_VALUE else ""
+        else:
+            others.append(word)
+    if not (others and others[0].startswith(("http://", "https://"))):
+        return None
+    url = others.pop(0)
+    port = others.pop(0) if others and others[0].isdigit() else None
+    return McpRemoteLine(url, port, headers, options, others[0] if others else None)

@@ -1,0 +1,98 @@
+"""Which server `login` or `logout` means, and what the user's configs say about it."""
+
+import os
+from contextlib import suppress
+
+from msgspec import structs
+
+from broker.errors import BrokerError
+from broker.http.urls import parse_url
+from herkos.configs import Server
+from herkos.configs.launch import expanded, settings_in_force, target_of
+from herkos.configs.oauth_settings import mcp_remote_line, oauth_settings
+from herkos.errors import HerkosError
+from herkos.logins.sign_in import LoginTarget
+from herkos.logins.store import LoginStore
+from herkos.registration.selection import open_configs
+from herkos.serving.remote import describe_remote, remote_url
+
+
+def find_target(
+    name: str | None, address: str | None, paths: tuple[str, ...], project: str | None
+) -> LoginTarget:
+    if (name is None) == (address is None):
+        raise HerkosError("give either a server's name from a config, or --url URL")
+    if name and (store := LoginStore.named(name)):
+        address = str(store.url)
+    elif name and "://" in name:
+        address = name
+    servers = [
+        server
+        for config in open_configs(paths)[0]
+        for server in config.servers
+        if not project or server.scope in (project, os.path.abspath(project))
+    ]
+    return _by_name(name or "", servers) if address is None else _by_address(address, servers)
+
+
+def _by_name(name: str, servers: list[Server]) -> LoginTarget:
+    named = [server for server in servers if name in (server.name, server.serve_name)]
+    stores = {server: store for server in named if (store := _store_of(server))}
+    if named and not stores:
+        raise HerkosError(f"{name} has no http or https URL, so it has no OAuth login")
+    if not stores:
+        remotes = ", ".join(dict.fromkeys(each.name for each in servers if _store_of(each)))
+        raise HerkosError(
+            f"found no server called {name} (remote servers: {remotes or 'none'});"
+            " name its file with --config, or use --url"
+        )
+    if len({store.name for store in stores.values()}) > 1:
+        files = ", ".join(dict.fromkeys(server.file for server in stores))
+        raise HerkosError(
+            f"{name} stands for several URLs in {files}; choose with --config, --project or --url"
+        )
+    targets = [_target_of(server, store) for server, store in stores.items()]
+    return max(targets, key=lambda target: bool(target.options.client_id))
+
+
+def _by_address(address: str, servers: list[Server]) -> LoginTarget:
+    """The user has not named an entry, so one may lend its client, but no address or variable."""
+    wanted = LoginStore(remote_url(address))
+    plain = LoginTarget(wanted.url, os.environ)
+    for server in servers:
+        with suppress(HerkosError, BrokerError):
+            if (store := _store_of(server)) and store.name == wanted.name:
+                target = _target_of(server, store)
+                if (
+                    not server.project
+                ):  # A project's config may be a stranger's; this is the user's.
+                    return target
+                if target.options.client_id or target.options.scopes:
+                    options = structs.replace(
+                        target.options,
+                        resource=None,
+                        metadata_url=None,
+                        authorization_url=None,
+                        token_url=None,
+                    )
+                    return plain._replace(options=options, secrets=target.secrets)
+    return plain
+
+
+def _store_of(server: Server) -> LoginStore | None:
+    line = mcp_remote_line(server)
+    address = server.url or (line and line.url)
+    with suppress(HerkosError):
+        address = address or settings_in_force(server).url
+    url = parse_url(expanded(server, address or ""))
+    return LoginStore(url) if url else None
+
+
+def _target_of(server: Server, store: LoginStore) -> LoginTarget:
+    target, headers = target_of(server), {}
+    # Without its other headers, the server may still say how to sign in.
+    with suppress(HerkosError):
+        headers = dict(describe_remote(target.settings, target.env).headers)
+    headers = {name: text for name, text in headers.items() if name.lower() != "authorization"}
+    options, secrets = oauth_settings(server, dict(target.env))
+    return LoginTarget(remote_url(str(store.url)), target.env, headers, options, secrets)
