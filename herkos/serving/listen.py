@@ -11,23 +11,30 @@ from broker.http.addresses import is_loopback
 from broker.http.limits import ListenerLimits
 from broker.http.listener.admission import PATH
 from broker.http.listener.server import listen
-from broker.platform.streams import allow_open_files
-from herkos.default_paths import config_home
+from broker.platform.files import make_private_folder
+from broker.platform.streams import Wakeup, allow_open_files
+from herkos.default_paths import config_folder
 from herkos.errors import HerkosError
+from herkos.serving.notices import notify
 from herkos.serving.remote import describe_remote, read_token
-from herkos.serving.service import Service, notify
+from herkos.serving.service import Service
 from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
+from herkos.text import shell_command
+from receipts.platform import is_private, open_file
 
 # The usual 1024 would run out before the limits on sessions and connections are reached.
 _OPEN_FILES = 8192
 
 
-def serve_listener(settings: Settings, service: Service, stop_fd: int) -> int:
+def serve_listener(settings: Settings, service: Service, stop: Wakeup | int) -> int:
+    if isinstance(stop, int):
+        stop = Wakeup()
+        stop.set_on_stop_signals()
     host, port = parse_address(settings.listen or "")
     shown_host = f"[{host}]" if ":" in host else host
     if settings.url:
         describe_remote(settings, os.environ)  # so that a mistake shows now, not at each client
-    token_file = settings.token_file or os.path.join(config_home(), "herkos", "token")
+    token_file = settings.token_file or os.path.join(config_folder(), "token")
     token = _load_or_create_token(token_file)
     allow_open_files(_OPEN_FILES)
 
@@ -36,12 +43,10 @@ def serve_listener(settings: Settings, service: Service, stop_fd: int) -> int:
         if not is_loopback(host):
             notify("other machines can connect, and without TLS the token travels unencrypted")
 
-    def run_session(fd: int) -> int:
-        return service.run_session(fd, fd, stop_fd)
-
+    run_session = partial(service.run_session, stop=stop)
     limits = ListenerLimits(settings.max_message or DEFAULT_MAX_MESSAGE)
     try:
-        asyncio.run(listen((host, port), token, run_session, limits, stop_fd, announce))
+        asyncio.run(listen((host, port), token, run_session, limits, stop, announce))
     except OSError as error:
         why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise HerkosError(
@@ -64,17 +69,18 @@ def parse_address(text: str) -> tuple[str, int]:
 
 def _load_or_create_token(path: str) -> str:
     try:
-        os.makedirs(os.path.dirname(os.path.abspath(path)), 0o700, exist_ok=True)
+        make_private_folder(os.path.dirname(os.path.abspath(path)))
         with (
             suppress(FileExistsError),
-            open(path, "x", opener=partial(os.open, mode=0o600)) as file,
+            open(path, "xb", opener=open_file) as file,
         ):
-            file.write(secrets.token_urlsafe(32) + "\n")
+            file.write(secrets.token_urlsafe(32).encode() + b"\n")
     except OSError as error:
         raise HerkosError(f"cannot create --token-file {path}: {error.strerror}") from None
     token = read_token(path, "--token-file")
-    if os.stat(path).st_mode & 0o077:
-        notify(f"other users may be able to read the token; run: chmod 600 {path}")
+    if not is_private(path):
+        command = shell_command(["chmod", "600", path])
+        notify(f"other users may be able to read the token; run: {command}")
     if len(token) < 16:
         notify(f"the token is short enough to guess; delete {path} to have a new one made")
     return token

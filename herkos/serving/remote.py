@@ -11,22 +11,19 @@ from broker.http.headers import TOKEN
 from broker.http.remote.bridge import Bridge
 from broker.http.remote.endpoint import Remote
 from broker.http.urls import parse_url
+from broker.policy.rules.names import matches_loosely
+from broker.protocol.frames import LIST
 from broker.transport.upstream import Upstream
 from herkos.errors import HerkosError
 from herkos.logins.tokens import StoredTokens
-from herkos.serving.service import notify
+from herkos.serving.notices import notify
 from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 
 _FRAMING_HEADERS = ("content-length", "transfer-encoding", "mcp-session-id")
 
 
 def connect_remote(settings: Settings, env: Mapping[str, str]) -> Upstream:
-    uses_definitions = bool(settings.baseline or settings.read_only or settings.check_schema)
-    return Bridge(
-        describe_remote(settings, env),
-        pinned=uses_definitions and not settings.observe,
-        warn=notify,
-    )
+    return Bridge(describe_remote(settings, env), notify)
 
 
 def describe_remote(settings: Settings, env: Mapping[str, str]) -> Remote:
@@ -50,6 +47,8 @@ def describe_remote(settings: Settings, env: Mapping[str, str]) -> Remote:
         settings.max_message or DEFAULT_MAX_MESSAGE,
         settings.transport,
         None if has_own else StoredTokens(url, env),
+        needs_definitions=settings.needs_definitions and not settings.observe,
+        may_list=settings.observe or not matches_loosely(LIST, settings.deny_method),
     )
 
 

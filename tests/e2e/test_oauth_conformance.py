@@ -13,7 +13,12 @@ from tests.support.run import PEERS
 SUITE = PEERS / "conformance" / "node_modules" / "@modelcontextprotocol" / "conformance"
 CLIENT = f"{sys.executable} {HTTP_PEERS / 'conformance_client.py'}"
 
-pytestmark = pytest.mark.skipif(not SUITE.exists(), reason="run by `make test-conformance`")
+
+def can_run():
+    return SUITE.exists() and int(subprocess.check_output(["node", "-v"])[1:].split(b".")[0]) >= 22
+
+
+pytestmark = pytest.mark.skipif(not can_run(), reason="needs Node 22 and `make test-conformance`")
 
 
 def scenarios():

@@ -126,11 +126,11 @@ async def _check_arguments(request: web.BaseRequest, call: Message, link: Shared
         values = headers.mirrored(CALL, (messages.in_full(call) if marks else call).params, marks)
         return contradiction(request, values, required=True)
 
-    marks = await link.catalog.marks(call, link.fetch)
+    marks = await link.tools.marks(call, link.fetch)
     given = [name for name in request.headers if name.lower().startswith(headers.PARAM.lower())]
     if wrong_header(marks) or any(name.lower() not in map(str.lower, marks) for name in given):
-        link.catalog.forget()
-        _refuse_header(wrong_header(await link.catalog.marks(call, link.fetch)), call)
+        link.tools.forget()
+        _refuse_header(wrong_header(await link.tools.marks(call, link.fetch)), call)
 
 
 def _refuse_header(name: str | None, message: Message) -> None:

@@ -1,20 +1,20 @@
 """A broker session, with its own server and log, running on a thread behind a pair of sockets."""
 
 import asyncio
-import socket
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from broker.http.lines import Lines
 from broker.http.listener.reply import Reply
+from broker.platform.streams import SocketLink
 from broker.protocol import replies
 from broker.protocol.frames import Message
 
-RunSession = Callable[[int], object]
-"""Blocks for a whole session, which reads and writes the descriptor."""
+RunSession = Callable[[int, int], object]
+"""Blocks for a whole session, which reads the one descriptor and writes the other."""
 
 
 class Link(ABC):
@@ -23,9 +23,9 @@ class Link(ABC):
         self._users = 0
         self._last_used = time.monotonic()
         self._awaited: dict[object, tuple[Message, Reply]] = {}
-        near, far = socket.socketpair()
-        self._lines = asyncio.ensure_future(Lines.open(near))
-        threading.Thread(target=_run, args=(run_session, far), name="session").start()
+        link = SocketLink()
+        self._lines = asyncio.ensure_future(Lines.open(link.socket))
+        threading.Thread(target=_run, args=(run_session, link), name="session").start()
 
     async def relay(self) -> None:
         """Deliver what the session says, until it has ended and its log is sealed."""
@@ -90,6 +90,6 @@ class Link(ABC):
         )
 
 
-def _run(run_session: RunSession, far: socket.socket) -> None:
-    with far:
-        run_session(far.fileno())
+def _run(run_session: RunSession, link: SocketLink) -> None:
+    with closing(link):
+        run_session(link.read_fd, link.write_fd)

@@ -12,6 +12,8 @@ from broker.http.listener.admission import Admission, Refusal
 from broker.http.listener.handler import Handler
 from broker.http.listener.link import RunSession
 from broker.http.listener.sessions import Sessions
+from broker.http.tasks import in_thread
+from broker.platform.streams import Wakeup
 from broker.protocol import replies
 
 _LAST_WRITES_SECONDS = 0.25
@@ -22,20 +24,17 @@ async def listen(
     token: str,
     run_session: RunSession,
     limits: ListenerLimits,
-    stop_fd: int,
+    stop: Wakeup,
     announce: Callable[[int], None],
 ) -> None:
-    """Serve until `stop_fd` is readable, which must also end each session. Announces the port."""
+    """Serve until `stop` is set, which must also end each session. Announces the port."""
     loop = asyncio.get_running_loop()
     sessions = Sessions(run_session, limits)
     server = _Server(Admission(address[0], token, limits), Handler(sessions, limits), limits)
     listening = await loop.create_server(server, *address, backlog=limits.connections)
     announce(listening.sockets[0].getsockname()[1])
     reaping = asyncio.create_task(sessions.end_idle_ones())
-    stop = asyncio.Event()
-    loop.add_reader(stop_fd, stop.set)
-    await stop.wait()
-    loop.remove_reader(stop_fd)
+    await in_thread(stop.wait)
     listening.close()
     reaping.cancel()
     await sessions.wait_closed()

@@ -5,9 +5,9 @@ import secrets
 import time
 
 from broker.http import headers, messages
-from broker.http.catalog import Catalog
 from broker.http.listener.link import Link, RunSession
 from broker.http.listener.reply import Reply
+from broker.http.tool_cache import ToolCache
 from broker.protocol import replies
 from broker.protocol.frames import (
     CANCELLED,
@@ -32,7 +32,7 @@ class SharedLink(Link):
 
     def __init__(self, run_session: RunSession) -> None:
         super().__init__(run_session)
-        self.catalog = Catalog()
+        self.tools = ToolCache()
         self._prefix = f"http-{secrets.token_hex(4)}-"
         self._numbers = itertools.count(1)
         self._quiet_until = 0.0
@@ -80,7 +80,7 @@ class SharedLink(Link):
         request, reply = self._awaited.pop(alias)
         line = messages.replace(message.frame, ("id",), request.id)
         if request.method == LIST:
-            self.catalog.learn(message)
+            self.tools.learn(message)
         elif _SUBSCRIPTION in as_object(message.result.get("_meta")):
             line = messages.replace(line, ("result", "_meta", _SUBSCRIPTION), request.id)
         code = as_object(message.body.get("error")).get("code")
@@ -88,7 +88,7 @@ class SharedLink(Link):
 
     async def _notify(self, message: Message) -> None:
         if message.method == messages.TOOLS_CHANGED:
-            self.catalog.forget()
+            self.tools.forget()
         if alias := self._live(message.meta.get(_SUBSCRIPTION)):
             request, reply = self._awaited[alias]
             await reply.put(

@@ -14,14 +14,14 @@ _FAREWELL_SECONDS = 0.3
 
 
 class Bridge:
-    def __init__(self, remote: Remote, pinned: bool, warn: Callable[[str], None]) -> None:
+    def __init__(self, remote: Remote, warn: Callable[[str], None]) -> None:
         self._link = SocketLink()
         self.read_fd, self.write_fd = self._link.read_fd, self._link.write_fd
         self._status: int | None = None
         self._loop = asyncio.new_event_loop()
         self._stopping = self._loop.create_future()
         self._thread = threading.Thread(
-            target=self._run, args=(remote, pinned, warn), name="bridge", daemon=True
+            target=self._run, args=(remote, warn), name="bridge", daemon=True
         )
         self._thread.start()
 
@@ -40,19 +40,19 @@ class Bridge:
         self._thread.join(max(patience, _FAREWELL_SECONDS))
         return self._status or 0
 
-    def _run(self, remote: Remote, pinned: bool, warn: Callable[[str], None]) -> None:
+    def _run(self, remote: Remote, warn: Callable[[str], None]) -> None:
         status = 1
         try:
-            self._loop.run_until_complete(self._serve(remote, pinned, warn))
+            self._loop.run_until_complete(self._serve(remote, warn))
             self._loop.run_until_complete(self._loop.shutdown_asyncgens())
             status = 0
         finally:
             self._status = status
             self._loop.close()
 
-    async def _serve(self, remote: Remote, pinned: bool, warn: Callable[[str], None]) -> None:
+    async def _serve(self, remote: Remote, warn: Callable[[str], None]) -> None:
         session = await Lines.open(self._link.socket)
-        router = Router(remote, session, pinned, warn)
+        router = Router(remote, session, warn)
         routing = asyncio.create_task(router.run())
         await asyncio.wait([routing, self._stopping], return_when=asyncio.FIRST_COMPLETED)
         routing.cancel()

@@ -55,6 +55,10 @@ class Remote:
     transport: str | None = None
     # None if `headers` has an Authorization of its own.
     tokens: TokenSource | None = None
+    # The session allows a call because of its tool's definition, so that must not change unseen.
+    needs_definitions: bool = False
+    # Whether the rules let the bridge send a `tools/list` of its own.
+    may_list: bool = True
 
 
 class Endpoint:
@@ -62,9 +66,8 @@ class Endpoint:
         self.url = remote.url
         self.origin = str(remote.url.origin())
         self.max_message = remote.max_message
-        self.transport = remote.transport
         self.admitted = asyncio.Event()  # set by each request that gets past authorization
-        self._remote = remote
+        self.remote = remote
         self._cookies = Cookies()
         self._tokens_sent: deque[str] = deque(maxlen=limits.MAX_TOKEN_TRIES)
         # The headers go with each request, since aiohttp would show a session's to a proxy too.
@@ -83,7 +86,7 @@ class Endpoint:
         body: bytes | None = None,
         url: URL | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        sent = CIMultiDict(self._remote.headers)
+        sent = CIMultiDict(self.remote.headers)
         sent.update(headers)
         try:
             async with await self._authorized(method, url or self.url, sent, body) as response:
@@ -146,7 +149,7 @@ class Endpoint:
 
     def without_credentials(self, text: str) -> str:
         """For quoting an error page, which may repeat the request."""
-        values = [*self._remote.headers.values(), *self.url.parts, *self.url.query.values()]
+        values = [*self.remote.headers.values(), *self.url.parts, *self.url.query.values()]
         for word in " ".join([*values, *self._tokens_sent]).split():
             if len(word) >= 8:
                 text = text.replace(word, "***")
@@ -156,7 +159,7 @@ class Endpoint:
         self, method: str, url: URL, sent: CIMultiDict[str], body: bytes | None
     ) -> aiohttp.ClientResponse:
         """A 401 says that the request did not run, so it may go again with a newer token."""
-        tokens = self._remote.tokens
+        tokens = self.remote.tokens
         token = await tokens.current() if tokens else None
         may_refresh = True
         for _ in range(limits.MAX_TOKEN_TRIES):
@@ -196,15 +199,15 @@ class Endpoint:
 
     def _raise_for_scope(self, response: aiohttp.ClientResponse) -> None:
         challenge = read_challenge(response.headers.getall("WWW-Authenticate", []))
-        if challenge.error == "insufficient_scope" and self._remote.tokens:
-            raise self._remote.tokens.login_needed(challenge, lacks_scope=True)
+        if challenge.error == "insufficient_scope" and self.remote.tokens:
+            raise self.remote.tokens.login_needed(challenge, lacks_scope=True)
 
     async def _publishes_oauth_metadata(self) -> bool:
         own_provider = f"{self.origin}/.well-known/oauth-authorization-server"
         for address in (*resource_metadata_urls(self.url), own_provider):
             with suppress(aiohttp.ClientError, OSError, Failure):
                 async with self._http.get(
-                    address, proxy=self._remote.proxy, allow_redirects=False, timeout=_OAUTH_LOOKUP
+                    address, proxy=self.remote.proxy, allow_redirects=False, timeout=_OAUTH_LOOKUP
                 ) as found:
                     if found.status == 200 and b'"authorization_' in await self.body(found):
                         return True
@@ -234,7 +237,7 @@ class Endpoint:
             sent = sent.copy()
             sent["Cookie"] = "; ".join([*sent.getall("Cookie", []), cookies])
         response = await self._http.request(
-            method, url, headers=sent, data=body, proxy=self._remote.proxy, allow_redirects=False
+            method, url, headers=sent, data=body, proxy=self.remote.proxy, allow_redirects=False
         )
         if "Set-Cookie" in response.headers:
             self._cookies.keep(url, response.headers.getall("Set-Cookie"))
@@ -246,7 +249,7 @@ class Endpoint:
         )
 
     def _in_words(self, error: Exception) -> Failure:
-        place = self.origin + (" through the proxy" if self._remote.proxy else "")
+        place = self.origin + (" through the proxy" if self.remote.proxy else "")
         if reason := network.why_not_connected(error, place):
             return BrokenConnection(reason)
         if isinstance(error, aiohttp.ClientResponseError):

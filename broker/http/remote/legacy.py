@@ -4,31 +4,30 @@ import asyncio
 from contextlib import suppress
 
 from broker.http import headers, limits, messages
-from broker.http.catalog import Catalog, Tool
 from broker.http.remote.endpoint import Endpoint
 from broker.http.remote.failures import Expired, Failure, Unauthorized
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.old_sse import NotOffered, OldSse
 from broker.http.remote.statuses import Rejected
 from broker.http.remote.streamable import Streamable
+from broker.http.tool_cache import Tool, ToolCache
 from broker.protocol.frames import CALL, LIST, Message
 
 Transport = Streamable | OldSse
 
 
 class Legacy:
-    def __init__(self, endpoint: Endpoint, inbox: Inbox, pinned: bool) -> None:
-        """`pinned` says that the session allows a call because of its tool's definition."""
+    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
         self._endpoint = endpoint
         self._inbox = inbox
-        self._pinned = pinned
+        self._pinned = endpoint.remote.needs_definitions
         self._transport: Transport = Streamable(endpoint, inbox)
         self._hello: Message | None = None
         self._awaits_login = False  # so the handshake has yet to be made
         self._renewal: asyncio.Task[None] | None = None
         self._renewal_failure: Failure | None = None
-        self._judged = Catalog()  # as the session last saw the tools
-        self._current = Catalog()  # as they are since the last renewal
+        self._judged = ToolCache()  # as the session last saw the tools
+        self._current = ToolCache()  # as they are since the last renewal
 
     async def initialize(self, hello: Message) -> Message:
         try:
@@ -84,7 +83,7 @@ class Legacy:
         return answer
 
     async def _shake_hands(self, hello: Message) -> Message:
-        declared = self._endpoint.transport
+        declared = self._endpoint.remote.transport
         if declared == "sse":
             # Many entries still say so of a server that has moved on, and clients forgive that.
             with suppress(NotOffered):
@@ -130,7 +129,7 @@ class Legacy:
                 answer = await self._shake_hands(messages.own_request("initialize", params))
                 if not answer.result:
                     raise Failure("the server refused the handshake")
-                self._current = Catalog()
+                self._current = ToolCache()
                 await self._announce_change()
                 await self.tell(messages.own_notification("notifications/initialized"))
         except Unauthorized as cause:

@@ -1,45 +1,48 @@
 """The modern era towards a remote server: no session, and headers that repeat the body."""
 
+from contextlib import suppress
+
 from broker.http import headers, messages
-from broker.http.catalog import Catalog, listed_tools
 from broker.http.remote.endpoint import Endpoint
 from broker.http.remote.failures import Failure
 from broker.http.remote.inbox import Inbox
 from broker.http.remote.statuses import Rejected
 from broker.http.remote.streamable import Streamable
+from broker.http.tool_cache import ToolCache, listed_tools
 from broker.protocol.frames import LIST, Message, read_server_frame
 
 
 class Modern:
     def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
         self._transport = Streamable(endpoint, inbox)
-        self._catalog = Catalog()
+        self._may_list = endpoint.remote.may_list
+        self._tools = ToolCache()
 
     async def ask(self, request: Message) -> Message:
-        marks = await self._catalog.marks(request, self._list)
+        marks = await self._tools.marks(request, self._list)
         try:
             answer = await self._transport.ask(request, _headers(request, marks))
         except Rejected as rejected:
             if (rejected.status, rejected.code) != (400, headers.HEADER_MISMATCH):
                 raise
             # The call was turned away unrun, perhaps because the tool's schema has changed.
-            self._catalog.forget()
-            if (fresh := await self._catalog.marks(request, self._list)) == marks:
+            self._tools.forget()
+            if (fresh := await self._tools.marks(request, self._list)) == marks:
                 raise
             answer = await self._transport.ask(request, _headers(request, fresh))
         if request.method != LIST:
             return answer
-        self._catalog.learn(answer)
+        self._tools.learn(answer)
         return _without_badly_marked_tools(answer)
 
     async def tell(self, notification: Message) -> None:
         await self._transport.tell(notification, _headers(notification, {}))
 
     async def _list(self, request: Message) -> Message | None:
-        try:
-            return await self._transport.ask(request, _headers(request, {}))
-        except Failure:
-            return None
+        if self._may_list:
+            with suppress(Failure):
+                return await self._transport.ask(request, _headers(request, {}))
+        return None
 
 
 def _headers(message: Message, marks: headers.Marks) -> dict[str, str]:

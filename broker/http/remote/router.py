@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from broker.http import limits, messages
-from broker.http.catalog import Tool
 from broker.http.lines import Lines
 from broker.http.remote.endpoint import Endpoint, Remote
 from broker.http.remote.failures import Failure
@@ -14,6 +13,7 @@ from broker.http.remote.legacy import Legacy
 from broker.http.remote.modern import Modern
 from broker.http.remote.statuses import error_for
 from broker.http.tasks import Tasks
+from broker.http.tool_cache import Tool
 from broker.protocol import replies
 from broker.protocol.frames import CANCELLED, Message, is_id, read_server_frame
 
@@ -21,14 +21,12 @@ _FAREWELL_SECONDS = 2
 
 
 class Router:
-    def __init__(
-        self, remote: Remote, session: Lines, pinned: bool, warn: Callable[[str], None]
-    ) -> None:
+    def __init__(self, remote: Remote, session: Lines, warn: Callable[[str], None]) -> None:
         self._session = session
         self._warn = warn
         self._endpoint = Endpoint(remote)
         self._inbox = Inbox(session)
-        self._legacy = Legacy(self._endpoint, self._inbox, pinned)
+        self._legacy = Legacy(self._endpoint, self._inbox)
         self._modern = Modern(self._endpoint, self._inbox)
         self._tasks = Tasks()
         self._requests: dict[object, tuple[Message, asyncio.Task[None]]] = {}
@@ -103,7 +101,7 @@ class Router:
             await self._session.write(line)
 
     async def _ask(self, request: Message, judged: Tool | None) -> Message:
-        if request.method == "server/discover" and self._endpoint.transport == "sse":
+        if request.method == "server/discover" and self._endpoint.remote.transport == "sse":
             # Such a server is of the legacy era, and this is how a client learns that.
             reason = "the server uses HTTP+SSE (--transport sse), which needs initialize"
             return read_server_frame(replies.error(request.id, replies.METHOD_NOT_FOUND, reason))

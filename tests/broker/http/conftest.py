@@ -7,11 +7,13 @@ import queue
 import socket
 import threading
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
 from broker.http.limits import ListenerLimits
 from broker.http.listener.server import listen
+from broker.platform.streams import Wakeup
 from herkos.serving.service import Service
 from herkos.settings.schema import Settings
 from tests.broker.http.talk import HELLO, PATIENCE, TOKEN, logs_in, message
@@ -21,25 +23,22 @@ from tests.support.run import fake_server
 
 
 class Running:
-    """Runs `serve(service, stop_fd)` on a thread until it is closed."""
+    """Runs `serve(service, stop)` on a thread until it is closed."""
 
     def __init__(self, folder, serve, **flags):
         self.folder = folder
         settings = Settings(**{"allow_glob": ("*",), "receipts": str(folder), **flags})
-        self._stop, self._stopped = socket.socketpair()
-        self.thread = threading.Thread(
-            target=serve, args=(Service(settings), self._stopped.fileno())
-        )
+        self._stop = Wakeup()
+        self.thread = threading.Thread(target=serve, args=(Service(settings), self._stop))
         self.thread.start()
 
     def logs(self):
         return logs_in(self.folder)
 
     def close(self):
-        self._stop.close()
+        self._stop.set()
         self.thread.join(PATIENCE)
         assert not self.thread.is_alive()
-        self._stopped.close()
 
 
 class StdioClient(Running):
@@ -48,9 +47,9 @@ class StdioClient(Running):
         self.socket.settimeout(PATIENCE)
         self._lines = self.socket.makefile("rb")
 
-        def serve(service, stop_fd):
+        def serve(service, stop):
             with far:
-                service.run_session(far.fileno(), far.fileno(), stop_fd)
+                service.run_session(far.fileno(), far.fileno(), stop)
 
         super().__init__(folder, serve, **flags)
 
@@ -121,12 +120,10 @@ def start_listener(cleanup, tmp_path):
     def start(limits=None, behaviour=None, **flags):
         ports = queue.Queue()
 
-        def serve(service, stop_fd):
-            def run_session(fd):
-                service.run_session(fd, fd, stop_fd)
-
+        def serve(service, stop):
+            run_session = partial(service.run_session, stop=stop)
             chosen = ListenerLimits(**{"max_message": 1 << 26, **(limits or {})})
-            asyncio.run(listen(("127.0.0.1", 0), TOKEN, run_session, chosen, stop_fd, ports.put))
+            asyncio.run(listen(("127.0.0.1", 0), TOKEN, run_session, chosen, stop, ports.put))
 
         if "url" not in flags:
             flags.setdefault("command", tuple(fake_server(record=str(record), **(behaviour or {}))))

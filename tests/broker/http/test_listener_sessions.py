@@ -1,10 +1,18 @@
+import asyncio
 import json
+import threading
 
 import pytest
 
+from broker.http.limits import ListenerLimits
+from broker.http.listener.admission import Refusal
+from broker.http.listener.sessions import Sessions
+from broker.http.messages import for_waiting, in_full
+from broker.protocol.frames import read_client_frame
 from tests.broker.http.talk import (
     HELLO,
     META,
+    PATIENCE,
     PREFIX,
     HttpClient,
     call,
@@ -211,3 +219,40 @@ def test_a_request_from_the_shared_server_reaches_no_client(start_listener):
 def test_an_unknown_modern_method_is_404(start_listener):
     response = HttpClient(start_listener().url).send(message("no/such", 1, _meta=META))
     assert (response.status, json.load(response)["error"]["code"]) == (404, -32601)
+
+
+def test_a_lost_session_has_the_code_that_clients_know_and_can_start_anew(start_listener):
+    client = HttpClient(start_listener().url)
+    client.headers["Mcp-Session-Id"] = "from-before-a-restart"
+    response = client.send(call(1), Cookie="a=" + "b" * 20_000)
+    assert (response.status, json.load(response)["error"]["code"]) == (404, -32001)
+    assert "result" in client.shake_hands().ask(call(1))
+
+
+def test_a_session_counts_until_its_server_has_stopped():
+    may_stop, running, most = threading.Event(), [], []
+
+    def run_session(read_fd, write_fd):
+        running.append(read_fd)
+        most.append(len(running))
+        may_stop.wait(PATIENCE)
+        running.remove(read_fd)
+
+    async def crowd():
+        sessions = Sessions(run_session, ListenerLimits(1000, sessions=1, closing_seconds=0.05))
+        (await sessions.open_private(1))[1].close()
+        with pytest.raises(Refusal, match="the limit"):
+            await sessions.open_private(2)
+        may_stop.set()
+        await sessions.wait_closed()
+
+    asyncio.run(crowd())
+    assert most == [1]
+
+
+def test_a_waiting_request_is_kept_as_bytes():
+    meta = {**META, "progressToken": 7, "more": [[]] * 1000}
+    whole = read_client_frame(json.dumps(call(1, meta=meta, a=[[]] * 1000)).encode())
+    waiting = for_waiting(whole)
+    assert waiting.params == {"name": "echo", "_meta": {**META, "progressToken": 7}}
+    assert waiting.frame is whole.frame and in_full(waiting).body == whole.body

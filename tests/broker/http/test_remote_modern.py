@@ -85,3 +85,8 @@ def test_notifications_may_stand_before_a_json_answer(server, connect):
     client = connect()
     assert "result" in client.ask(call(1, meta=META))
     assert client.heard == ["notifications/message"]
+
+
+def test_the_bridge_does_not_list_where_that_is_denied(server, connect):
+    assert "result" in connect(deny_method=("tools/list",)).ask(call(1, meta=META))
+    assert server.seen("tools/list") == []

@@ -4,19 +4,18 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from broker.http import messages
+from broker.http import limits, messages
 from broker.http.headers import Marks, read_marks
-from broker.protocol.frames import CALL, LIST, META_PREFIX, Json, Message
-
-MAX_PAGES = 100
-MAX_TOOLS = 20_000
-LISTING_SECONDS = 20
+from broker.limits import MAX_TOOLS
+from broker.protocol.frames import CALL, LIST, Json, Message
+from broker.protocol.strict_json import Unreadable
+from broker.protocol.tool_list import Pager
 
 Tool = Json
 Ask = Callable[[Message], Awaitable[Message | None]]
 
 
-class Catalog:
+class ToolCache:
     """Learns from the lists that pass by, and lists for itself when a call comes first."""
 
     def __init__(self) -> None:
@@ -40,8 +39,8 @@ class Catalog:
         if self.known(call) is None:
             async with self._listing:
                 if self.known(call) is None and not self._listed:
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(self._list(call, ask), LISTING_SECONDS)
+                    with suppress(TimeoutError, Unreadable):
+                        await asyncio.wait_for(self._list(call, ask), limits.TOOL_LIST_SECONDS)
                     self._listed = True
         return self.known(call)
 
@@ -50,21 +49,13 @@ class Catalog:
         return (tool and read_marks(tool)) or {}
 
     async def _list(self, call: Message, ask: Ask) -> None:
-        """List as the caller would, since the list can depend on its capabilities."""
-        meta = {
-            key: value
-            for key, value in messages.in_full(call).meta.items()
-            if key.startswith(META_PREFIX)
-        }
-        params: Json = {"_meta": meta} if meta else {}
-        for _ in range(MAX_PAGES):
-            page = await ask(messages.own_request(LIST, params))
+        pager = Pager(messages.in_full(call).meta)
+        while pager.params is not None:
+            page = await ask(messages.own_request(LIST, pager.params))
             if page is None:
                 return
             self.learn(page)
-            params["cursor"] = page.result.get("nextCursor")
-            if params["cursor"] is None:
-                return
+            pager.add(page)
 
 
 def listed_tools(answer: Message) -> list[Tool]:
