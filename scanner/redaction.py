@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from scanner.digest import digest
+from scanner.public_keys import is_public_under
 from scanner.secrets import (
-    MASK,
     Secret,
     find_named_secrets,
     find_secrets,
@@ -21,11 +21,14 @@ from scanner.server import ScannedServer
 
 # Perhaps a key of a format that we do not know. An image digest or a commit is left readable.
 _OPAQUE = re.compile(r"(?<![\w+@#-])(?<!sha256:)[A-Za-z0-9+_-]{20,}+")
+_FEW = 50  # Up to this many values, searching for each is quicker.
 _PLAIN = re.compile(r"[\w.+/=-]{8,}")
 
 
 def secrets_in(name: str, text: str) -> list[Secret]:
     """The credentials in one value. `name` is its variable, header or flag, if it has one."""
+    if is_public_under(name, text):
+        return []
     found = [*find_secrets(text), *find_named_secrets(text)]
     # A value that is a word of its own can hold the punctuation that would end it inside a text.
     inline = re.match(r"(?:--[\w-]+=(?=\w+=))?([\w.-]+)=(?!.*(?:\s|[;&]\w{1,40}=))", text)
@@ -52,10 +55,10 @@ def secret_values(values: Iterable[tuple[str, str]]) -> set[str]:
 def redacted_launch(server: ScannedServer) -> list[str]:
     """The command, then any URL. A credential can be rotated without changing this."""
     # One from env may be repeated here with no name. Only plain ones, lest a mask hide a command.
-    repeated = sorted(filter(_PLAIN.fullmatch, _written_secrets(server)))
+    repeated = _KnownSecrets(filter(_PLAIN.fullmatch, _written_secrets(server)))
     words = named_words([*server.command, server.url] if server.url else server.command)
     shown = (masked(word, secrets_in(name, word)) for name, word in words)
-    return [without_opaque(mask_secrets(word, repeated)) for word in shown]
+    return [without_opaque(mask_secrets(repeated.mask(word))) for word in shown]
 
 
 def _written_secrets(server: ScannedServer) -> set[str]:
@@ -71,19 +74,38 @@ def without_opaque(text: str) -> str:
     return _OPAQUE.sub(conceal, text)
 
 
+class _KnownSecrets:
+    """Finds given values in a time that does not grow with their number."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._values = set(filter(None, values))
+        self._width = min(map(len, self._values), default=1)
+        self._lengths: dict[str, set[int]] = {}
+        for value in self._values:
+            self._lengths.setdefault(value[: self._width], set()).add(len(value))
+
+    def mask(self, text: str) -> str:
+        if len(self._values) <= _FEW and not any(value in text for value in self._values):
+            return text
+        found = [
+            Secret("", start, start + length)
+            for start in range(len(text))
+            for length in self._lengths.get(text[start : start + self._width], ())
+            if text[start : start + length] in self._values
+        ]
+        return masked(text, found)
+
+
 class Redactor:
     """Masks a server's own credentials, and evident ones, in the text that it sends."""
 
     def __init__(self, server: ScannedServer) -> None:
         values = {*_written_secrets(server), *server.given_secrets}
         spellings = {spell(each) for each in values for spell in (str, unquote, _url_encoded)}
-        self._known = sorted(spellings, key=lambda value: (-len(value), value))
+        self._known = _KnownSecrets(spellings)
 
     def text(self, text: str) -> str:
-        text = masked(text, find_secrets(text))
-        for value in self._known:
-            text = text.replace(value, MASK)
-        return text
+        return self._known.mask(masked(text, find_secrets(text)))
 
     def value(self, value: Any) -> Any:
         """The same for every string of a JSON value."""

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from scanner.placeholders import is_placeholder, is_sample
+from scanner.public_keys import is_public, is_public_name
 
 MASK = "[secret]"
 
@@ -23,14 +24,16 @@ _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 # Words joined by dashes can follow a short prefix too; a real key has a long unbroken part.
 _RANDOM = f"(?={_URLSAFE}{{0,80}}?{_ALNUM}{{16}}){_URLSAFE}"
+_DOTTED = rf"{_URLSAFE}{{20,}}+(?:\.{_URLSAFE}++){{0,8}}"
 
 # Kind, its prefixes, and what follows a prefix.
 _FORMATS = (
     ("AWS access key", "AKIA ASIA", f"[A-Z0-9]{{16}}(?!{_ALNUM})"),
     ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", f"{_ALNUM}{{30,}}"),
     ("GitHub token", "github_pat_", f"{_RANDOM}{{40,}}"),
-    ("GitLab token", "glpat-", f"{_URLSAFE}{{20,}}"),
-    ("Slack token", "xoxb- xoxp- xoxa- xoxc- xoxs- xapp-", r"\d[A-Za-z0-9-]{20,}"),
+    ("GitLab token", "glpat- glrt- glrtr- gldt- glptt- gloas- glsoat- glagent-", _DOTTED),
+    ("Slack token", "xoxb- xoxp- xoxa- xoxc- xoxe- xoxr- xoxs- xapp-", r"\d[A-Za-z0-9-]{20,}"),
+    ("Slack session cookie", "xoxd-", "[A-Za-z0-9%+/=_-]{30,}"),
     ("Slack webhook", "hooks.slack.com/services/", f"T\\w{{6,14}}/B\\w{{6,14}}/{_ALNUM}{{20,}}"),
     ("Discord webhook", "discord.com/api/webhooks/", f"\\d{{15,22}}/{_URLSAFE}{{50,}}"),
     ("Zapier server key", "mcp.zapier.com/api/mcp/s/", "[A-Za-z0-9=_-]{40,}"),
@@ -38,10 +41,11 @@ _FORMATS = (
     ("OpenAI-style key", "sk-", f"{_RANDOM}{{32,}}"),
     ("Stripe key", "sk_live_ rk_live_ sk_test_ whsec_", f"{_ALNUM}{{20,}}"),
     ("Google API key", "AIza", f"{_URLSAFE}{{35}}(?!{_URLSAFE})"),
-    ("Google OAuth secret", "GOCSPX- ya29.", f"{_URLSAFE}{{28,}}"),
+    ("Google OAuth secret", "GOCSPX-", f"{_URLSAFE}{{28,}}"),
+    ("Google OAuth secret", "ya29.", rf"(?:\w{{1,2}}\.)?{_DOTTED}"),
     ("npm token", "npm_", f"{_ALNUM}{{36,}}"),
     ("PyPI token", "pypi-AgE", f"{_URLSAFE}{{50,}}"),
-    ("Docker token", "dckr_pat_", f"{_URLSAFE}{{24,}}"),
+    ("Docker token", "dckr_pat_ dckr_oat_", f"{_URLSAFE}{{24,}}"),
     ("Hugging Face token", "hf_", f"{_ALNUM}{{34,}}"),
     ("SendGrid key", "SG.", f"{_URLSAFE}{{22}}\\.{_URLSAFE}{{43}}"),
     ("Notion token", "ntn_", f"{_ALNUM}{{40,}}"),
@@ -54,6 +58,7 @@ _FORMATS = (
     ("Shopify token", "shpat_ shpss_", "[a-fA-F0-9]{32}"),
     ("Vault token", "hvs.", f"{_RANDOM}{{24,}}"),
     ("API key", "gsk_ xai- pplx- tvly- glsa_", f"{_RANDOM}{{30,}}"),
+    ("age key", "AGE-SECRET-KEY-1 AGE-SECRET-KEY-PQ-1", "[A-Z0-9]{58,}"),
     ("JSON web token", "eyJ", f"{_URLSAFE}{{8,400}}+\\.eyJ{_URLSAFE}{{8,}}+\\.{_URLSAFE}{{16,}}"),
     (
         "private key",
@@ -118,7 +123,7 @@ def is_literal_secret(name: str, value: str) -> bool:
     """Whether `name` is given a credential, as opposed to a placeholder, reference or setting."""
     shortest = _shortest_secret(name)
     value = without_scheme(value)
-    if shortest is None or len(value) < shortest or is_placeholder(value):
+    if shortest is None or len(value) < shortest or is_placeholder(value) or is_public(value):
         return False
     if shortest == _ANY_PASSWORD:
         return True
@@ -169,14 +174,15 @@ def _shortest_secret(name: str) -> int | None:
         shortest = _ANY_KEY
     else:
         return None
-    return None if _ABOUT_A_SECRET.search(" ".join(words)) else shortest
+    phrase = " ".join(words)
+    return None if _ABOUT_A_SECRET.search(phrase) or is_public_name(phrase) else shortest
 
 
 def _issued(text: str) -> Iterator[Secret]:
     for prefix, kind, body in _PREFIXES:
         if prefix in text:
             for match in _format(prefix, body).finditer(text):
-                if not is_sample(match[0]):
+                if not is_sample(match[0]) and not is_public(match[0]):
                     yield Secret(kind, *match.span())
 
 
@@ -200,7 +206,7 @@ def _in_urls(text: str) -> Iterator[Secret]:
 def _in_headers(text: str) -> Iterator[Secret]:
     if "Bearer " in text or "Basic " in text:
         for match in re.finditer(_AUTHORIZATION, text):
-            if looks_random(match[1]) and not is_placeholder(match[1]):
+            if looks_random(match[1]) and not is_placeholder(match[1]) and not is_public(match[1]):
                 yield Secret("authorization token", *match.span(1))
 
 

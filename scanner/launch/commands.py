@@ -13,7 +13,8 @@ POWERSHELLS = {"powershell", "pwsh"}
 INTERPRETERS = {"python", "node", "perl", "ruby", "php", "deno", "bun"}
 DOWNLOADERS = {"curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod"}
 ENGINES = {"docker", "podman", "nerdctl", "finch"}
-_RUNNERS = {"npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "uvx", "uv", "pipx", "pip", "go", "dnx"}
+_RUNNERS = {"npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "uvx", "uv", "pipx", "pip", "go"}
+_RUNNERS |= {"dnx", "dotnet"}
 # Wrappers (env, sudo, wsl, `op run --`, proxies) are too many to list, so what they wrap is listed.
 _OF_INTEREST = {"cmd", *SHELLS, *POWERSHELLS, *INTERPRETERS, *DOWNLOADERS, *ENGINES, *_RUNNERS}
 _TAKES_A_COMMAND = {"--", "--exec", "--stdio", "--command", "--run", "--split-string", "-S", "-c"}

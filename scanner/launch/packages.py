@@ -7,6 +7,7 @@ from typing import NamedTuple
 from scanner.launch.commands import Command
 from scanner.launch.containers import containers
 from scanner.launch.options import Options, split_options
+from scanner.launch.valued_options import takes_value
 
 _VERSION = r"v?\d+\.\d+\.\d+(?![\w.]{0,20}\.[xX*]$)[\w.+-]{0,80}"
 _COMMIT = r"[0-9a-f]{7,40}"
@@ -28,25 +29,14 @@ _PYPI = Registry(
     "NAME==1.2.3",
 )
 _MODULE = Registry(rf"@(?:{_VERSION}|{_COMMIT})(?:/|$)", "NAME@1.2.3")
+_NUGET = Registry(r"@\[?\d+(?:\.\d+){1,3}(?:[-+][\w.+-]{1,80})?\]?$", "NAME@1.2.3")
 _IMAGE = Registry(
     rf"sha256:[0-9a-f]{{64}}$|^[0-9a-f]{{12,64}}$"
     rf"|:(?:[a-z]+-)?(?:{_VERSION}|(?=\w{{0,40}}[a-f]){_COMMIT})$",
     "IMAGE@sha256:DIGEST or IMAGE:1.2.3",
 )
+_URL = re.compile("https?://")
 _GIT = re.compile(r"(?:^|@ ?)(?:git\+|git:|github:|gitlab:|bitbucket:)")
-
-_NODE_VALUE = re.compile(
-    r"-[pcwC]|--(?:package|call|registry|cache|prefix|userconfig|globalconfig|workspace|loglevel"
-    r"|node-options|node-arg|shell|script-shell|before|dir|cwd|filter|reporter|allow-build)"
-)
-_PYTHON_VALUE = re.compile(
-    r"-[pwcbifPCre]|--(?:from|spec|with(?:-editable|-requirements)?|python(?:-platform)?|index"
-    r"|(?:extra-)?index-url|default-index|find-links|(?:build-)?constraints?|overrides?|env-file"
-    r"|directory|project|config-(?:file|settings?)|cache-dir|color|resolution|prerelease|pip-args"
-    r"|(?:[a-z-]+-)?package|(?:index|fork)-strategy|keyring-provider|exclude-newer|link-mode|extra"
-    r"|(?:no-|only-)?group|no-extra|allow-insecure-host|trusted-host|torch-backend|requirement"
-    r"|editable|target|python-preference|upgrade-group|backend)"
-)
 
 
 class Install(NamedTuple):
@@ -60,12 +50,18 @@ def unpinned_installs(commands: Sequence[Command]) -> Iterator[Install]:
         for runner, registry, specs in _fetched_by(command):
             for spec in specs:
                 if not _is_settled(spec, registry):
-                    pin = "a commit hash" if _GIT.search(spec) else registry.example
+                    pin = _how_to_pin(spec, registry)
                     yield Install(runner, spec, pin)
         for image, options in containers([command]):
             is_local = "never" in options.values("--pull") or image.startswith("localhost/")
             if not is_local and not _is_settled(image, _IMAGE):
                 yield Install(command.program, image, _IMAGE.example)
+
+
+def _how_to_pin(spec: str, registry: Registry) -> str:
+    if _GIT.search(spec):
+        return "a commit hash"
+    return "a URL that names a commit or a release" if _URL.match(spec) else registry.example
 
 
 def _is_settled(spec: str, registry: Registry) -> bool:
@@ -75,6 +71,8 @@ def _is_settled(spec: str, registry: Registry) -> bool:
         return True
     if _GIT.search(spec):
         return re.search(rf"[@#]{_COMMIT}(?:[#&]|$)", spec) is not None
+    if _URL.match(spec) and re.search(r"/[0-9a-f]{40}/", spec):
+        return True
     return re.search(registry.exact, spec) is not None
 
 
@@ -97,10 +95,13 @@ def _extras(options: Options) -> list[str]:
     return [spec for each in lists for spec in re.split(r",(?![\w, -]{0,80}\]| ?[<>=!~])", each)]
 
 
+def _uv_run(options: Options) -> list[str]:
+    """A URL is a script that uv downloads."""
+    return _extras(options) + [spec for spec in _first(options) if _URL.match(spec)]
+
+
 def _operands(options: Options) -> list[str]:
-    """Up to the next option, whose value could be taken for a package."""
-    rest = options.rest
-    return list(rest[: next((at for at, word in enumerate(rest) if word[:1] == "-"), len(rest))])
+    return list(options.rest)
 
 
 def _first(options: Options) -> list[str]:
@@ -108,12 +109,17 @@ def _first(options: Options) -> list[str]:
 
 
 def _deno(options: Options) -> list[str]:
-    return [spec for spec in _first(options) if spec.startswith(("npm:", "jsr:", "http"))]
+    return [spec for spec in _first(options) if re.match("npm:|jsr:", spec) or _URL.match(spec)]
 
 
 def _go(options: Options) -> list[str]:
     # Without a version, go.mod decides.
     return [spec for spec in _first(options) if "@" in spec]
+
+
+def _dnx(options: Options) -> list[str]:
+    versions = options.values("--version")
+    return [f"{spec}@{versions[-1]}" if versions else spec for spec in _first(options)]
 
 
 Reader = Callable[[Options], list[str]]
@@ -124,25 +130,31 @@ _RUNNERS: dict[str, tuple[Registry, Reader]] = {
     **dict.fromkeys(["npm install", "npm i"], (_NPM, _operands)),
     **dict.fromkeys(["uvx", "uv tool run", "uv tool install", "pipx run"], (_PYPI, _uvx)),
     **dict.fromkeys(["pip install", "uv pip install", "pipx install"], (_PYPI, _operands)),
-    "uv run": (_PYPI, _extras),
-    "deno run": (_MODULE, _deno),
-    "go run": (_MODULE, _go),
-    "dnx": (_MODULE, _first),
+    "uv run": (_PYPI, _uv_run),
+    **dict.fromkeys(["deno", "deno run", "deno serve"], (_MODULE, _deno)),
+    "deno x": (_MODULE, _first),
+    **dict.fromkeys(["go run", "go install"], (_MODULE, _go)),
+    **dict.fromkeys(["dnx", "dotnet dnx", "dotnet tool exec"], (_NUGET, _dnx)),
 }
+_PREFIXES = {runner.rsplit(" ", cut)[0] for runner in _RUNNERS for cut in range(3)}
+# These read their own options after an operand too, up to `--`.
+_INTERSPERSED = re.compile(r"npm \w+|.*install|(?:dotnet )?dnx|dotnet tool exec")
 
 
 def _fetched_by(command: Command) -> Iterator[tuple[str, Registry, list[str]]]:
     """Options may stand before, between and after the words of a subcommand."""
-    runner = command.program
-    valued = _PYTHON_VALUE if runner in ("uv", "uvx", "pip", "pipx") else _NODE_VALUE
+    runner, args = command.program, command.args
     given: list[tuple[str, str]] = []
-    args = command.args
-    while any(f"{known} ".startswith(f"{runner} ") for known in _RUNNERS):
-        options = split_options(args, lambda flag: valued.fullmatch(flag) is not None)
+    while runner in _PREFIXES:
+        options = split_options(
+            args,
+            takes_value(runner),
+            interspersed=bool(_INTERSPERSED.fullmatch(runner)),
+            clusters=command.program != "go",
+        )
         given += options.given
-        if runner in _RUNNERS:
+        subcommand = f"{runner} {options.rest[0] if options.rest else ''}"
+        if runner in _RUNNERS and subcommand not in _PREFIXES:
             registry, read = _RUNNERS[runner]
             yield runner, registry, read(Options(given, options.rest))
-        if runner in _RUNNERS or not options.rest:
-            return
-        runner, args = f"{runner} {options.rest[0]}", options.rest[1:]
+        runner, args = subcommand, options.rest[1:]

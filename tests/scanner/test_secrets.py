@@ -1,9 +1,11 @@
+import base64
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scanner.redaction import secrets_in
 from scanner.secrets import find_secrets, is_literal_secret, mask_secrets
 from tests.scanner.samples import GITHUB_TOKEN, OPAQUE
 
@@ -142,3 +144,41 @@ def test_repetitive_text_is_searched_to_its_end(unit):
 @given(st.text(max_size=60), st.sampled_from(ISSUED), st.text(max_size=60))
 def test_no_surroundings_keep_a_secret_visible(before, issued, after):
     assert issued[1][-20:] not in mask_secrets(f"{before} {issued[1]} {after}")
+
+
+RANDOM = "aB3dE9fG2hJ7kL4mN8pQ1rS6tU5vW0xYz9Kq"
+
+
+def signed(role):
+    claims = base64.urlsafe_b64encode(b'{"iss":"supabase","role":"%s"}' % role).rstrip(b"=")
+    return f"eyJhbGciOiJIUzI1NiJ9.{claims.decode()}.{RANDOM}"
+
+
+@pytest.mark.parametrize(
+    "token",
+    [
+        *(prefix + RANDOM for prefix in ("ya29.", "ya29.c.", "xoxd-", "glrt-", "dckr_oat_")),
+        f"xoxd-{RANDOM[:9]}%2F{RANDOM}%3D",
+        f"glrt-{RANDOM}.01.1a2b3c4d5",
+        "AGE-SECRET-KEY-1" + (RANDOM.upper() * 2)[:58],
+        signed(b"service_role"),
+    ],
+)
+def test_a_token_is_masked_whole_by_its_form_alone(token):
+    assert mask_secrets(f"use {token} now") == "use [secret] now"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("API_KEY", p + RANDOM) for p in ("pk_live_", "phc_", "sb_publishable_", "pk.eyJ")),
+        ("SUPABASE_KEY", signed(b"anon")),
+        ("Authorization", "Bearer " + signed(b"anon")),
+        ("SUPABASE_ANON_KEY", RANDOM),
+        ("NEXT_PUBLIC_MAPS_API_KEY", RANDOM),
+        ("FIREBASE_API_KEY", "AIza" + RANDOM[:35]),
+    ],
+)
+def test_a_key_that_is_published_by_design_is_no_secret(name, value):
+    assert secrets_in(name, value) == []
+    assert secrets_in(name, "sk_live_" + RANDOM)
