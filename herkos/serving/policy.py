@@ -78,13 +78,11 @@ def _argument_rules(settings: Settings) -> Iterator[Rule]:
         from broker.policy.rules.schema import shared_schema_rule
 
         yield shared_schema_rule()
-    if settings.arg_under or settings.arg_match:
-        from broker.policy.bounds import Bound
-        from broker.policy.rules.arguments import ArgMatch, ArgUnder
+    by_name = settings.arg_under or settings.arg_match or settings.arg_deny
+    if by_name or settings.deny_secret_files or settings.project_only:
+        from herkos.serving.path_rules import path_rules
 
-        for rule, texts in ((ArgUnder, settings.arg_under), (ArgMatch, settings.arg_match)):
-            if texts:
-                yield rule(map(Bound.parse, texts))
+        yield from path_rules(settings)
 
 
 def _allowlist(settings: Settings) -> Allowlist:
