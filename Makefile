@@ -4,9 +4,10 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEERS := tests/peers/node_modules/.installed
 AGENTS := tests/peers/agents/node_modules/.installed
+CONFORMANCE := tests/peers/conformance/node_modules/.installed
 MINIO := $(VENV)/minio/.tried
 
-.PHONY: demo test test-agents lint reference
+.PHONY: demo test test-agents test-conformance lint reference
 
 demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
@@ -17,6 +18,10 @@ test: $(INSTALLED) $(PEERS) $(MINIO)
 # opencode and Codex are large downloads, so `make test` runs them only once they are here.
 test-agents: $(INSTALLED) $(PEERS) $(AGENTS)
 	$(BIN)/pytest -q tests/e2e/test_agent_clients.py
+
+# The suite needs Node 22 first on PATH.
+test-conformance: $(INSTALLED) $(CONFORMANCE)
+	$(BIN)/pytest -q -rs -n auto tests/e2e/test_oauth_conformance.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

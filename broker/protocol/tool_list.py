@@ -1,10 +1,11 @@
 """Tool lists: reading a page, trimming it, and walking through all the pages."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 
 from broker.limits import MAX_PAGES, MAX_TOOLS
-from broker.protocol.frames import Json, Message, protocol_meta
+from broker.protocol.frames import Json, Message, as_object, protocol_meta
 from broker.protocol.strict_json import (
     Member,
     Unreadable,
@@ -89,7 +90,7 @@ class Pager:
     def add(self, response: Message) -> None:
         """Raises Unreadable if the list cannot be had."""
         if "result" not in response.body:
-            raise Unreadable("the server answered with an error")
+            raise Unreadable(_why_refused(as_object(response.body.get("error"))))
         page = Page(response)
         self.params = None
         # Some servers give the same cursor for ever, with the same tools.
@@ -106,3 +107,11 @@ class Pager:
         if len(self._cursors) >= MAX_PAGES or len(self.tools) > MAX_TOOLS:
             raise Unreadable(f"it goes on past {MAX_PAGES} pages or {MAX_TOOLS} tools")
         self.params = {**self._first, "cursor": page.next_cursor}
+
+
+def _why_refused(error: Json) -> str:
+    """A server may have written the error, so only the bridge's login command is passed on."""
+    command = re.search(r"`herkos login (--url )?[\w:/.'\[\]-]{1,300}`", str(error.get("message")))
+    if command:
+        return f"the server needs a login; ask the user to run {command[0]}"
+    return "the server answered with an error"

@@ -22,7 +22,7 @@ from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
 from herkos.serving.identity import log_header, server_name
 from herkos.serving.launch import launch
-from herkos.serving.notices import notify as notify
+from herkos.serving.notices import notify
 from herkos.serving.policy import build_policy
 from herkos.serving.resolve import Resolved
 from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
@@ -94,14 +94,9 @@ class Service:
         return None if settings.no_receipts else load_or_create(settings.key or default_key())
 
     def run_session(
-        self, read_fd: int, write_fd: int, stop: Wakeup | int, upstream: Upstream | None = None
+        self, read_fd: int, write_fd: int, stop: Wakeup, upstream: Upstream | None = None
     ) -> int:
         """Blocks until the session is over, and returns the exit status."""
-        if isinstance(stop, int):
-            import os
-
-            fd, stop = stop, Wakeup()
-            os.dup2(fd, stop.fd, inheritable=False)
         client, inbox = Channel(read_fd, write_fd, self._max_message), Inbox()
         with self._lock:
             resolved, policy = self._rules

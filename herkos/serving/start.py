@@ -37,7 +37,7 @@ def serve(line: Settings) -> NoReturn:
         from herkos.serving.listen import serve_listener
 
         service.signing_key()
-        sys.exit(serve_listener(settings, service, stop.fd))
+        sys.exit(serve_listener(settings, service, stop))
     sys.exit(service.run_session(0, 1, stop, child))
 
 

@@ -14,7 +14,7 @@ from herkos.settings.argv import parse_serve_argv
 from herkos.settings.check import is_isolated
 from tests.broker.sandbox.users import kernel_allows
 from tests.support.cli_reference import commands, reference
-from tests.support.fake_http import FakeHttp
+from tests.support.fake_oauth import BROWSER, FakeOAuth
 from tests.support.run import HERKOS, ROOT, fake_server, herkos
 from tests.support.wire import call, wait_until
 
@@ -82,7 +82,8 @@ def reader(home, monkeypatch):
     herkos("index", ".")
     herkos("select", "--anchor", "login", "--receipt", "spans.json")
     shutil.copy("spans.json", "receipt.json")
-    with FakeHttp() as remote:
+    monkeypatch.setenv("BROWSER", BROWSER)
+    with FakeOAuth(is_open=True) as remote:
         servers = {"git": local, "notes": {"command": "notes-mcp"}, "example": {"url": remote.url}}
         write(project / ".mcp.json", {"mcpServers": servers})
         yield {
