@@ -4,6 +4,8 @@
 MAX_VALUE = 256 * 1024
 CUT_VALUE = 1024
 MAX_LINE = 8 * 1024 * 1024
+# The spans that an event adds are our own data, and a receipt is made from them.
+MAX_SPAN_LIST = MAX_LINE // 2
 MAX_RECEIPT = 64 * 1024 * 1024
 MAX_KEY_FILE = 4096
 MAX_PUBLIC_KEYS_FILE = 1024 * 1024
@@ -26,3 +28,27 @@ RESULT_WAIT_SECONDS = 2.0
 MAX_FOLDER_DEPTH = 3
 # How many sessions stay in memory after the source of a call was looked up in them.
 MAX_SOURCE_SESSIONS = 32
+
+# A shipment is sent once it has PIECE_BYTES, and one more piece may be a longest line.
+PIECE_BYTES = 4 * 1024 * 1024
+MAX_MANIFEST_FILES = 1000
+MAX_SHIPMENT = 16 * 1024 * 1024
+# When `ship` sends an empty shipment: to close a run while sessions go on, and as a sign of life.
+CLOSE_AFTER_SECONDS = 60
+HEARTBEAT_SECONDS = 3600
+SILENT_AFTER_SECONDS = 7 * 86400
+MAX_ROSTER = 16 * 1024 * 1024
+# How many folders may lie between a store's top and a key's own.
+MAX_STORE_DEPTH = 2
+STORE_PARALLEL_READS = 8
+STORE_TIMEOUT_SECONDS = 20
+FLEET_FOLLOW_SECONDS = 3
+
+# How long an export holds back a running session's call, so that it can go with its outcome.
+EXPORT_RESULT_WAIT_SECONDS = 600
+PARQUET_BUFFERED_ROWS = 500_000
+OTLP_BATCH_RECORDS = 512
+OTLP_BATCH_BYTES = 1024 * 1024
+MAX_OTLP_RESPONSE = 4 * 1024 * 1024
+OTLP_TRIES = 6
+OTLP_LONGEST_WAIT = 300

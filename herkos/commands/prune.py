@@ -4,13 +4,14 @@ import sys
 
 import click
 
-from herkos.commands.options import json_option, key_option, receipts_option
+from herkos.commands.options import json_option, key_option
 from herkos.errors import HerkosError
+from herkos.history.options import folders_option
 from herkos.text import advise, say
 
 
 @click.command()
-@receipts_option
+@folders_option
 @click.option(
     "--before", metavar="WHEN", required=True, help="An age (90d) or a date: older sessions go."
 )
@@ -19,7 +20,7 @@ from herkos.text import advise, say
 @key_option
 @json_option
 def command(
-    receipts: str, before: str, force: bool, dry_run: bool, key: str, as_json: bool
+    receipts: tuple[str, ...], before: str, force: bool, dry_run: bool, key: str, as_json: bool
 ) -> None:
     """Delete old sessions, and record that in the ledger.
 
@@ -30,29 +31,43 @@ def command(
     Example:
       herkos prune --before 90d
     """
-    from herkos.history.time_parsing import parse_time
+    from herkos.history.folders import distinct
+    from herkos.history.time_parsing import local_time, parse_time
     from herkos.history.verdicts import note_text
     from receipts.format import keys
-    from receipts.verification.folder import LogFolder
-    from receipts.verification.trust import TrustedKeys
+    from receipts.format.lines import now
+    from receipts.verification.folder import LogFolder, folders_below
+    from receipts.verification.trust import TrustedKeys, earlier_keys
     from receipts.writing.pruning import old_sessions, prune
 
     cutoff = parse_time("--before", before)
+    if cutoff > now():
+        raise HerkosError(
+            f"--before {local_time(cutoff)} is in the future, so every session would go; "
+            "if you mean that, say --before 0s"
+        )
     if not os.path.exists(key):
         raise HerkosError(f"there is no key at {key}; name the one that signed the logs with --key")
     signer = keys.load(key)
-    folder = LogFolder(receipts, TrustedKeys([signer.public_hex]))
+    trust = TrustedKeys([signer.public_hex, *earlier_keys(signer)])
+    folders = [LogFolder(path, trust) for path in distinct(receipts)]
     going, kept = [], []
-    for session in old_sessions(folder, cutoff):
-        failures = [note for note in session.notes() if note.status == "FAILED"]
-        if session.is_foreign or (failures and not force):
-            kept.append(session.name)
-            remedy = "" if session.is_foreign else " (--force prunes it)"
-            advise(f"kept {note_text(failures[0])}{remedy}")
-        else:
-            going.append(session)
-    if not dry_run:
-        prune(folder, going, signer)
+    for folder in folders:
+        if folder.is_empty and (inner := next(folders_below(folder.path), None)):
+            raise HerkosError(
+                f"{folder.path} holds only other log folders, such as {inner}; "
+                "name each with --receipts"
+            )
+        for session in old_sessions(folder, cutoff):
+            failures = [note for note in session.notes() if note.status == "FAILED"]
+            if session.is_foreign or (failures and not force):
+                kept.append(session.name)
+                remedy = "" if session.is_foreign else " (--force prunes it)"
+                advise(f"kept {note_text(failures[0])}{remedy}")
+            else:
+                going.append(session)
+    for folder in () if dry_run else folders:
+        prune(folder, [session for session in going if session.folder is folder], signer)
     if as_json:
         names = [session.name for session in going]
         print(json.dumps({"pruned": names, "kept": kept, "dry_run": dry_run}))

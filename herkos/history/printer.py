@@ -1,4 +1,4 @@
-"""`herkos log`: calls as a table or as JSON lines."""
+"""`herkos log`: calls and events as a table or as JSON lines."""
 
 import json
 import sys
@@ -9,40 +9,52 @@ from itertools import islice
 
 from herkos.history.time_parsing import local_time
 from herkos.history.verdicts import advise_on_keys, note_text
-from herkos.text import advise, printable, say
-from receipts.history.calls import Call, Row
+from herkos.text import advise, counted, printable, say, shell_command
+from receipts.history.origins import Origin
 from receipts.history.reader import HistoryReader
-from receipts.verification.session import LoggedSession
+from receipts.history.session_history import Row
 from receipts.verification.verdict import Note
 
-HEADER = ("TIME", "CLIENT", "SERVER", "TOOL", "DECISION", "RULE", "OUTCOME", "DURATION", "")
+HEADER = ("TIME", "CLIENT", "SERVER", "TOOL", "DECISION", "RULE", "OUTCOME", "DURATION", "DETAILS")
 ROWS_PER_WRITE = 2000
 WIDEST_COLUMN = 36
 FOLLOW_POLL_SECONDS = 0.2
 
 
 class LogPrinter:
-    def __init__(self, watch: HistoryReader, as_json: bool) -> None:
-        self._watch, self._as_json = watch, as_json
+    def __init__(self, reader: HistoryReader, as_json: bool) -> None:
+        self._reader, self._as_json = reader, as_json
+        self._has_members = any(history.session.member for history in reader.histories)
         self._widths: list[int] = []
-        self._told: set[Note] = set()
+        self._notes_printed: set[Note] = set()
+        self._hiding_servers: set[str] = set()
 
-    def print_past(self) -> int:
-        return self._print(self._watch.past())
+    def print_past(self) -> None:
+        count = self._print(self._reader.past())
+        for server in sorted(self._hiding_servers):
+            review = shell_command(["herkos", "review", *["--"] * server.startswith("-"), server])
+            advise(f"{server} had definitions hidden; `{review}` shows any that still are")
+        if not advise_on_pruning(self._reader) and not count:
+            advise(f"no calls to show from {', '.join(f.label for f in self._reader.folders)}")
 
     def follow(self) -> None:
         with suppress(KeyboardInterrupt):
             while True:
                 time.sleep(FOLLOW_POLL_SECONDS)
-                self._print(self._watch.news())
+                self._print(self._reader.news())
 
     def _print(self, rows: Iterable[Row]) -> int:
         count, rest = 0, iter(rows)
         while batch := list(islice(rest, ROWS_PER_WRITE)):
             count += len(batch)
-            print("\n".join(map(_json_line, batch) if self._as_json else self._table(batch)))
-        notes = [note for note in self._watch.notes() if note not in self._told]
-        self._told.update(notes)
+            print("\n".join(map(self._json_line, batch) if self._as_json else self._table(batch)))
+            self._hiding_servers.update(
+                history.server
+                for history, activity in batch
+                if activity.kind == "drift" and history.server and not history.session.member
+            )
+        notes = [note for note in self._reader.notes() if note not in self._notes_printed]
+        self._notes_printed.update(notes)
         for note in notes:
             (advise if self._as_json else say)(note_text(note))
         sys.stdout.flush()
@@ -51,67 +63,84 @@ class LogPrinter:
 
     def _table(self, rows: list[Row]) -> list[str]:
         """Columns widen as rows come, so that output can begin before the last is read."""
-        table: list[tuple[str, ...]] = [] if self._widths else [HEADER]
-        table += map(_cells, rows)
+        header = (HEADER[0], *["MEMBER"] * self._has_members, *HEADER[1:])
+        table = [] if self._widths else [header]
+        table += map(self._cells, rows)
         needed = [min(max(map(len, column)), WIDEST_COLUMN) for column in zip(*table, strict=True)]
         self._widths = list(map(max, needed, self._widths or needed))
         *left, duration, _ = self._widths
         layout = "  ".join([*(f"%-{width}s" for width in left), f"%{duration}s", "%s"])
         return [(layout % cells).rstrip() for cells in table]
 
+    def _cells(self, row: Row) -> tuple[str, ...]:
+        history, activity = row
+        origin = self._reader.origins.find(row)
+        details = [f"[{mark}]" for mark in history.marks]
+        details += filter(None, [activity.target, activity.detail, activity.args])
+        if origin:
+            details.append(f"<- {origin_text(origin, local_time(origin.time or ''))}")
+        return (
+            ("~" if history.session.is_from_go else "") + printable(local_time(activity.time)),
+            *([printable(history.session.member or "-")] if self._has_members else ()),
+            printable(activity.client or "-"),
+            printable(history.server or "-"),
+            printable(activity.tool or "-"),
+            printable(activity.decision),
+            printable(activity.rule or "-"),
+            printable(activity.outcome or "-"),
+            _duration(activity.duration_ms),
+            printable("  ".join(details)),
+        )
 
-def decision(call: Call) -> str:
-    return "observed" if call.observed else "allowed" if call.allowed else "denied"
+    def _json_line(self, row: Row) -> str:
+        history, activity = row
+        session, origin = history.session, self._reader.origins.find(row)
+        line = {
+            "time": None if session.is_from_go else activity.time,
+            "client": activity.client,
+            "server": history.server,
+            "tool": activity.tool,
+            "allowed": activity.allowed,
+            "observed": activity.observed,
+            "rule": activity.rule,
+            "detail": activity.detail,
+            "outcome": activity.outcome,
+            "duration_ms": activity.duration_ms,
+            "args": activity.args,
+            "session": history.id,
+            "seq": activity.seq,
+            "state": session.state,
+            "trusted": session.is_trusted,
+            "kind": activity.kind,
+            "decision": activity.decision,
+            "target": activity.target,
+            "source": origin and origin._asdict(),
+        }
+        if session.member:
+            line["member"] = session.member
+        return json.dumps(line)
 
 
-def marks(session: LoggedSession) -> list[str]:
-    states = [] if session.state == "sealed" else [session.state]
-    return states if session.is_trusted else [*states, "untrusted"]
+def origin_text(origin: Origin, when: str) -> str:
+    """As in: fetch/fetch example.com at 2026-03-31 14:02:11 (session 85a7bec0, seq 4)."""
+    place = [origin.session and f"session {origin.session[:8]}", origin.seq and f"seq {origin.seq}"]
+    where = ", ".join(map(str, filter(None, place)))
+    parts = [f"{origin.server}/{origin.tool}", origin.target, when and f"at {when}"]
+    return " ".join(filter(None, [*parts, where and f"({where})"]))
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    history, call = row
-    remarks = [f"[{mark}]" for mark in marks(history.session)]
-    remarks += filter(None, [call.detail, call.args])
-    return (
-        ("~" if history.session.is_from_go else "") + printable(local_time(call.time)),
-        printable(call.client or "-"),
-        printable(history.server or "-"),
-        printable(call.tool or "-"),
-        decision(call),
-        printable(call.rule or "-"),
-        printable(call.outcome or "-"),
-        _duration(call.duration_ms),
-        printable(" ".join(remarks)),
-    )
+def advise_on_pruning(reader: HistoryReader) -> bool:
+    """Whether there was any to tell of."""
+    pruned = reader.pruned()
+    if calls := sum(session.calls for session in pruned):
+        advise(
+            f"not shown: {counted(calls, 'call')} in {counted(len(pruned), 'pruned session')} "
+            f"of this period, the last from {local_time(max(each.ended for each in pruned))}"
+        )
+    return bool(calls)
 
 
 def _duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "-"
     return f"{milliseconds:.1f}ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f}s"
-
-
-def _json_line(row: Row) -> str:
-    history, call = row
-    session = history.session
-    assert session.log.open
-    return json.dumps(
-        {
-            "time": None if session.is_from_go else call.time,
-            "client": call.client,
-            "server": history.server,
-            "tool": call.tool,
-            "allowed": call.allowed,
-            "observed": call.observed,
-            "rule": call.rule,
-            "detail": call.detail,
-            "outcome": call.outcome,
-            "duration_ms": call.duration_ms,
-            "args": call.args,
-            "session": session.log.open.session,
-            "seq": call.seq,
-            "state": session.state,
-            "trusted": session.is_trusted,
-        }
-    )

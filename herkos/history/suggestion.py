@@ -1,7 +1,6 @@
 """`herkos log --suggest`: the smallest allowlist that covers what was used."""
 
 import json
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +10,7 @@ from herkos.errors import HerkosError
 from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.settings.argv import format_serve_argv
 from herkos.settings.schema import Settings
-from herkos.text import advise, say
+from herkos.text import advise, say, shell_command
 from receipts.history.reader import HistoryReader
 
 # A damaged or foreign log must not be able to widen an allowlist.
@@ -19,11 +18,11 @@ SOUND_STATES = ("sealed", "running", "unsealed")
 LOOSE_FLAGS = {"observe", "allow-glob"}
 
 
-def print_suggestions(watch: HistoryReader, as_json: bool) -> None:
-    used, loose = _tools_used(watch)
-    for note in watch.notes():
+def print_suggestions(reader: HistoryReader, as_json: bool) -> None:
+    used, loose = _tools_used(reader)
+    for note in reader.notes():
         advise(f"left out: {note_text(note)}")
-    advise_on_keys(watch.notes())
+    advise_on_keys(reader.notes())
     if not used:
         advise("no allowed call of a named server in these logs, so there is nothing to suggest")
     wrapped = list(_wrapped_servers()) if used else []
@@ -38,16 +37,22 @@ def print_suggestions(watch: HistoryReader, as_json: bool) -> None:
             if as_json:
                 print(json.dumps({"server": name, "tools": allowed, "command": words}))
             else:
-                say(shlex.join(words))
+                say(shell_command(words))
 
 
-def _tools_used(watch: HistoryReader) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+def _tools_used(reader: HistoryReader) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """For each server, the tools that were let through, and the flags that let in more."""
     used: dict[str, set[str]] = defaultdict(set)
     loose: dict[str, set[str]] = defaultdict(set)
-    for history, call in watch.past():
+    for history, call in reader.past():
         session, name = history.session, history.server
-        if not (name and call.allowed and session.is_trusted and session.state in SOUND_STATES):
+        if not (
+            name
+            and call.kind == "call"
+            and call.allowed
+            and session.is_trusted
+            and session.state in SOUND_STATES
+        ):
             continue
         used[name].add(call.tool)
         if session.log.open and isinstance(policy := session.log.open.policy, dict):

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from herkos.errors import HerkosError
 from receipts.format.records import time_text
+from receipts.verification.session import END_OF_TIME
 
 _UNITS = {
     "seconds": "s|secs?|seconds?",
@@ -36,6 +37,17 @@ def parse_time(flag: str, text: str) -> str:
             f"{flag} cannot read {text!r}: give an age (30m, 1h, 7d, 2w), today, yesterday, "
             "or a date as 2026-03-31 or 2026-03-31T14:00"
         ) from None
+
+
+def parse_period(since: str | None, until: str | None) -> tuple[str, str]:
+    start = "" if since is None else parse_time("--since", since)
+    end = END_OF_TIME if until is None else parse_time("--until", until)
+    if start >= end:
+        raise HerkosError(
+            f"nothing lies between --since {since} and --until {until}: a day stands for its "
+            "first moment, and --since is the earlier of the two"
+        )
+    return start, end
 
 
 def local_time(stamp: str) -> str:

@@ -6,12 +6,12 @@ from herkos.default_paths import default_key
 from herkos.errors import HerkosError
 from receipts.errors import ReceiptsError
 from receipts.format import keys
-from receipts.verification.trust import TrustedKeys
+from receipts.verification.trust import TrustedKeys, earlier_keys
 
 
 def given_keys(pubkeys: Sequence[str]) -> TrustedKeys:
     trust = TrustedKeys.given(pubkeys)
-    if any(map(trust.holds_private_key_of, _own_public_key())):
+    if any(map(trust.holds_private_key_of, own_keys())):
         raise HerkosError(
             "--pubkey was given your private key, which must stay secret; "
             "`herkos keygen` prints the public one"
@@ -20,11 +20,13 @@ def given_keys(pubkeys: Sequence[str]) -> TrustedKeys:
 
 
 def given_or_own_keys(pubkeys: Sequence[str]) -> TrustedKeys:
-    return given_keys(pubkeys) if pubkeys else TrustedKeys(_own_public_key())
+    return given_keys(pubkeys) if pubkeys else TrustedKeys(own_keys())
 
 
-def _own_public_key() -> list[str]:
+def own_keys() -> list[str]:
+    """The user's public key, and those that it has replaced."""
     try:
-        return [keys.load(default_key()).public_hex]
+        key = keys.load(default_key())
     except (OSError, ReceiptsError):
         return []
+    return [key.public_hex, *earlier_keys(key)]

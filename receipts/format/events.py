@@ -12,7 +12,7 @@ Sender = Literal["client", "server"]
 class SourceLink(TypedDict):
     """The earlier result, maybe of another session, from which a call took an address or text."""
 
-    session: str
+    session: str | None
     seq: int | None
     server: str
     tool: str
@@ -65,7 +65,7 @@ class ConfirmationEvent(TypedDict):
     question: NotRequired[str]
     rule: NotRequired[str]
     detail: NotRequired[str]
-    source: NotRequired[SourceLink | list[SourceLink]]
+    source: NotRequired[SourceLink]
 
 
 class ConnectionEvent(TypedDict):
@@ -75,6 +75,12 @@ class ConnectionEvent(TypedDict):
     port: int
     allowed: bool
     reason: str
+
+
+class ConnectionsOmittedEvent(TypedDict):
+    """How many more attempts there were than a session logs one by one."""
+
+    count: int
 
 
 class PolicyEvent(TypedDict):
@@ -92,6 +98,8 @@ class RewriteEvent(TypedDict):
     rule: str
     detail: str
     method: str
+    resp_hash: str
+    sent_hash: str
 
 
 class SuspiciousResultEvent(TypedDict):
@@ -103,6 +111,33 @@ class SuspiciousResultEvent(TypedDict):
     reason: str
 
 
+class LoggedSpan(TypedDict):
+    """As a leaf of a span receipt."""
+
+    file: str
+    start: int
+    end: int
+    sha256: str
+
+
+class ServedEvent(TypedDict):
+    """The set of spans that may leave grew by `added`. The totals are of the whole set."""
+
+    folder: str
+    agent: NotRequired[str]
+    added: list[LoggedSpan]
+    total_root: str
+    total_lines: int
+
+
+class SelectionEvent(ServedEvent):
+    """`herkos context` showed spans to the agent, each as FILE:START-END."""
+
+    root: str
+    lines: int
+    spans: list[str]
+
+
 EVENTS: Mapping[str, type] = {
     "client": ClientEvent,
     "refused": RefusedEvent,
@@ -110,9 +145,12 @@ EVENTS: Mapping[str, type] = {
     "drift": DriftEvent,
     "confirmation": ConfirmationEvent,
     "connection": ConnectionEvent,
+    "connections_omitted": ConnectionsOmittedEvent,
     "policy": PolicyEvent,
     "rewrite": RewriteEvent,
     "suspicious_result": SuspiciousResultEvent,
+    "served": ServedEvent,
+    "selection": SelectionEvent,
 }
 _ENVELOPE = {"type", "seq", "prev", "time", "sig", "event"}
 

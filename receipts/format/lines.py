@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from json.encoder import encode_basestring_ascii
 
 from receipts.format.keys import Key
-from receipts.limits import CUT_VALUE, MAX_VALUE
+from receipts.limits import CUT_VALUE, MAX_SPAN_LIST, MAX_VALUE
 
 LOG_DOMAIN = b"herkos/log/v2\0"
 LEDGER_DOMAIN = b"herkos/ledger/v1\0"
@@ -19,6 +19,7 @@ LEDGER_NAME = "ledger.jsonl"
 # an entry without its file nor a log without its entry.
 DRAFT_SUFFIX = ".new"
 
+_LIMITS = {"added": MAX_SPAN_LIST}
 _second = (0, "1970-01-01T00:00:00")
 
 
@@ -33,20 +34,25 @@ def now() -> str:
     return f"{text}.{micros:06}Z"
 
 
-def encode(value: object) -> str:
+def encode(value: object, limit: int = MAX_VALUE) -> str:
     """Compact ASCII JSON that strict parsers read: no lone surrogate, NaN or Infinity."""
     if isinstance(value, str) and value.isascii():
         text = encode_basestring_ascii(value)
     else:
         well_formed = json.dumps(value, ensure_ascii=False).encode(errors="replace")
         text = json.dumps(json.loads(well_formed, parse_constant=str), separators=(",", ":"))
-    if len(text) > MAX_VALUE:
+    if len(text) > limit:
         return encode((value if isinstance(value, str) else text)[:CUT_VALUE] + "...")
     return text
 
 
 def members(fields: Mapping[str, object]) -> str:
-    return "".join([f',"{name}":{encode(value)}' for name, value in fields.items()])
+    return "".join(
+        [
+            f',"{name}":{encode(value, _LIMITS.get(name, MAX_VALUE))}'
+            for name, value in fields.items()
+        ]
+    )
 
 
 def unfinished(kind: str, seq: int, prev: str, stamp: str, rest: str) -> bytes:

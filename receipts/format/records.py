@@ -24,6 +24,7 @@ class ChainRecord(msgspec.Struct, gc=False):
     # close
     calls: int | None = None
     denied: int | None = None
+    ledger: bool = True
 
 
 class LogRecord(ChainRecord, gc=False):
@@ -31,6 +32,7 @@ class LogRecord(ChainRecord, gc=False):
 
     # call
     tool: Any = None
+    req_hash: Any = None
     rule: Any = None
     detail: Any = None
     observed: Any = None
@@ -44,15 +46,22 @@ class LogRecord(ChainRecord, gc=False):
     # open
     server: Any = None
     policy: Any = None
-    user: Any = None
-    # event
+    # event, as events.py declares them
     event: Any = None
     name: Any = None
     method: Any = None
     host: Any = None
+    port: Any = None
     reason: Any = None
-    # close
-    ledger: bool = True
+    sender: Any = msgspec.field(default=None, name="from")
+    change: Any = None
+    answer: Any = None
+    question: Any = None
+    state: Any = None
+    count: Any = None
+    protocol: Any = None
+    spans: Any = None
+    total_lines: Any = None
 
 
 class LedgerEntry(ChainRecord, gc=False):
@@ -75,3 +84,7 @@ UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 def time_text(moment: datetime) -> str:
     """As records spell it."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def time_at(seconds: float) -> str:
+    return time_text(datetime.fromtimestamp(seconds, UTC))

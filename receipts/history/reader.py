@@ -1,75 +1,81 @@
-"""Reading a folder's history once, or again and again as brokers write it."""
+"""Reading the history of some folders once, or again and again as brokers write it."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
-from receipts.history.calls import CallFilter, Row, SessionHistory, in_time_order
-from receipts.verification.folder import LogFolder
-from receipts.verification.session import LoggedSession
-from receipts.verification.verdict import Note
-
-# How long a new call is held back, so that it can be shown with its outcome.
-RESULT_PATIENCE_SECONDS = 2.0
+from receipts.history.filters import CallFilter
+from receipts.history.origins import OriginFinder
+from receipts.history.session_history import Row, SessionHistory, in_time_order
+from receipts.limits import RESULT_WAIT_SECONDS
+from receipts.verification.folder import LogFolder, PrunedSession
+from receipts.verification.verdict import Note, Verdict, combined, gravest_first, within
 
 
 class HistoryReader:
-    """Sessions that ended before `selection.since` are neither read nor checked."""
+    """Sessions outside the wanted period are neither read nor checked, except for `verdict`."""
 
-    def __init__(self, folder: LogFolder, selection: CallFilter) -> None:
-        self._folder, self._selection = folder, selection
-        sessions = folder.sessions()
-        self._known = {session.name for session in sessions}
-        self._histories = [
-            SessionHistory(session, selection)
-            for session in sessions
-            if session.overlaps(selection.since, "9999")
-        ]
+    def __init__(self, folders: Sequence[LogFolder], wanted: CallFilter) -> None:
+        self.folders, self.wanted = folders, wanted
+        self.origins = OriginFinder(folders)
+        self.histories: list[SessionHistory] = []
+        self._by_folder: list[dict[str, SessionHistory]] = [{} for _ in folders]
         self._held: list[tuple[float, Row]] = []
+        self._add_new_sessions()
 
     def past(self) -> Iterator[Row]:
-        return in_time_order(self._histories)
+        return in_time_order(self.histories)
 
     def news(self) -> list[Row]:
-        """The calls since `past` or the last look."""
+        """What has happened since `past` or the last look."""
         now = time.monotonic()
-        self._take_in_sessions()
-        for history in self._histories:
-            session = history.session
-            if not history.is_selected or session.log.fault or session.state == "sealed":
-                continue
-            if (
-                session.state in ("unread", "running")
-                or _size(session) != session.log.blocks.offset
-            ):
-                due = now + RESULT_PATIENCE_SECONDS
-                self._held += [(due, (history, call)) for call in history.read()]
+        for folder in self.folders:
+            folder.refresh()
+        self._add_new_sessions()
+        for history in self.histories:
+            if history.is_selected and history.session.has_unread:
+                due = now + RESULT_WAIT_SECONDS
+                self._held += [(due, (history, activity)) for activity in history.read()]
         held, self._held, ready = self._held, [], []
-        for due, (history, call) in held:
-            is_pending = call.allowed and not call.outcome and history.session.state == "running"
-            if is_pending and now < due:
-                self._held.append((due, (history, call)))
+        for due, (history, activity) in held:
+            awaits_result = activity.kind == "call" and activity.allowed and not activity.outcome
+            if awaits_result and history.session.state == "running" and now < due:
+                self._held.append((due, (history, activity)))
             else:
-                ready.append((history, call))
+                ready.append((history, activity))
         return sorted(ready, key=lambda row: row[1].time)
 
+    def pruned(self) -> list[PrunedSession]:
+        """The deleted sessions that may have had calls in the wanted period."""
+        pruned = (session for folder in self.folders for session in folder.pruned())
+        return [each for each in pruned if self.wanted.overlaps(each.began, each.ended)]
+
     def notes(self) -> list[Note]:
-        """What is amiss with the ledger and with the sessions that have been read."""
-        sessions = [history.session for history in self._histories if history.is_selected]
-        notes = [note for session in sessions for note in session.notes()]
-        notes += self._folder.ledger_notes(sessions)
-        return [note for note in notes if note.status == "FAILED"]
+        """What is amiss with the ledgers and with the sessions that have been read."""
+        notes: list[Note] = []
+        for folder, histories in zip(self.folders, self._by_folder, strict=True):
+            sessions = [history.session for history in histories.values() if history.is_selected]
+            found = [note for session in sessions for note in session.notes()]
+            found += folder.ledger_notes(sessions)
+            notes += within(folder.label, found) if len(self.folders) > 1 else found
+        return gravest_first(n for n in notes if n.status == "FAILED" or n.kind == "force-pruned")
 
-    def _take_in_sessions(self) -> None:
-        self._folder.refresh()
-        for name in sorted(set(self._folder.names()) - self._known):
-            self._known.add(name)
-            self._histories.append(
-                SessionHistory(LoggedSession(self._folder, name), self._selection)
-            )
+    def verdict(self) -> Verdict:
+        """After `past`. It is on the whole of each folder, so that no filter can hide damage."""
+        verdicts = []
+        for folder, histories in zip(self.folders, self._by_folder, strict=True):
+            sessions = [history.session for history in histories.values()]
+            for session in sessions:
+                if session.state == "unread":
+                    session.check()
+            verdicts.append((folder.label, folder.verdict(sessions)))
+        return combined(verdicts)
 
-
-def _size(session: LoggedSession) -> int:
-    with suppress(OSError):
-        return session.folder.file_size(session.name)
-    return session.log.blocks.offset
+    def _add_new_sessions(self) -> None:
+        for folder, histories in zip(self.folders, self._by_folder, strict=True):
+            for name in folder.names():
+                if name not in histories:
+                    session = folder.session(name)
+                    histories[name] = history = SessionHistory(session, self.wanted)
+                    history.is_selected = self.wanted.overlaps(session.began, session.ended)
+                    if history.is_selected:
+                        self.histories.append(history)

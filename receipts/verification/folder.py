@@ -5,19 +5,29 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from receipts.errors import ReceiptsError
 from receipts.format.lines import DRAFT_SUFFIX, LEDGER_NAME
 from receipts.limits import MAX_FOLDER_DEPTH
 from receipts.platform import lock, open_file, unlock
-from receipts.verification.ledger_reader import Ledger, SessionEntries
+from receipts.verification.ledger_reader import Ledger
 from receipts.verification.session import GO_NAME, LoggedSession
 from receipts.verification.trust import TrustedKeys
-from receipts.verification.verdict import Note, Verdict, tip_not_found, verdict_from_notes
+from receipts.verification.verdict import Note, Status, Verdict, tip_not_found, verdict_from_notes
 
 _LOG_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{32}\.jsonl")
 _PRUNED_SOUND = ("sealed", "unsealed", "")
+
+
+class PrunedSession(NamedTuple):
+    """Of one that was never sealed, `ended` is the time of its pruning."""
+
+    name: str
+    began: str
+    ended: str
+    calls: int
+    state: str
 
 
 class LogFolder:
@@ -47,6 +57,11 @@ class LogFolder:
             self._ledger_size = size
 
     @property
+    def label(self) -> str:
+        """What to call it beside other folders."""
+        return self.member or self.path
+
+    @property
     def is_empty(self) -> bool:
         return not (self._ledger_size or self.names())
 
@@ -57,10 +72,22 @@ class LogFolder:
 
     def sessions(self) -> list[LoggedSession]:
         """Not yet read, in the order in which they began."""
-        return sorted((LoggedSession(self, name) for name in self.names()), key=lambda s: s.began)
+        return sorted(map(self.session, self.names()), key=lambda session: session.began)
 
-    def pruned(self) -> list[SessionEntries]:
-        return [entries for entries in self.ledger.sessions.values() if entries.is_pruned]
+    def session(self, name: str) -> LoggedSession:
+        return LoggedSession(self, name)
+
+    def pruned(self) -> list[PrunedSession]:
+        return [
+            PrunedSession(
+                name,
+                *(each.period or (each.opened_at, each.last.time)),
+                each.last.calls or 0,
+                each.last.state,
+            )
+            for name, each in self.ledger.sessions.items()
+            if each.is_pruned
+        ]
 
     def ledger_notes(self, sessions: Iterable[LoggedSession]) -> list[Note]:
         if self.ledger.chain.length or self.ledger.fault:
@@ -93,13 +120,11 @@ class LogFolder:
 
     def _notes_on_forced_pruning(self) -> Iterator[Note]:
         """Pruning settles a log that was deleted by hand, but not one that failed its check."""
-        for _, entry, _ in self.pruned():
-            if entry.state not in _PRUNED_SOUND:
-                detail = f"it was {entry.state} when it was pruned on {entry.time[:10]}"
-                is_settled = entry.state == "missing"
-                yield Note(
-                    "VERIFIED" if is_settled else "INCOMPLETE", "force-pruned", entry.file, detail
-                )
+        for session in self.pruned():
+            if session.state not in _PRUNED_SOUND:
+                status: Status = "VERIFIED" if session.state == "missing" else "INCOMPLETE"
+                detail = f"it was found {session.state}, and pruned with --force"
+                yield Note(status, "force-pruned", session.name, detail)
 
     def locate(self, name: str) -> str:
         """Where a log is now. Its broker may rename it from a draft while we look."""

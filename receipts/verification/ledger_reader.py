@@ -22,6 +22,10 @@ class SessionEntries(NamedTuple):
         return self.last.type == "pruned"
 
     @property
+    def opened_at(self) -> str:
+        return self.first.time if self.first.type == "opened" else ""
+
+    @property
     def period(self) -> tuple[str, str] | None:
         """The earliest and the latest time of the session's records, if the ledger shows them."""
         first, _, seal = self

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import BinaryIO, Protocol
 
-from receipts.format.records import LogRecord, time_text
+from receipts.format.records import LogRecord, time_at
 from receipts.verification.go_log import GoChain
 from receipts.verification.ledger_reader import Ledger, SessionEntries
 from receipts.verification.log_reader import LogReader
@@ -45,11 +44,11 @@ class LoggedSession:
     """
 
     def __init__(self, folder: SessionStore, name: str) -> None:
-        self.folder, self.name = folder, name
+        self.folder, self.name, self.member = folder, name, folder.member
         self.log = LogReader(LogRecord)
         self.state, self._detail = "unread", ""
         self._status: Status = "FAILED"
-        self.began, self.ended = self._find_period()
+        self.began, self.ended = self.find_period()
 
     @property
     def entries(self) -> SessionEntries | None:
@@ -90,8 +89,14 @@ class LoggedSession:
             return None
         return seal.calls if self.state == "replaced" else max(0, seal.calls - self.log.calls)
 
-    def overlaps(self, since: str, until: str) -> bool:
-        return self.ended == END_OF_TIME or (self.ended >= since and self.began < until)
+    @property
+    def has_unread(self) -> bool:
+        """Whether another `read` may find more, or a new state."""
+        if self.log.fault or self.state in ("sealed", "pruned"):
+            return False
+        if self.state in ("unread", "running"):
+            return True
+        return self.folder.file_size(self.name) > self.log.blocks.offset
 
     def read(self) -> Iterator[list[LogRecord]]:
         """What is new in the log, as `LogReader.read` gives it. At the end, sets `state`."""
@@ -115,11 +120,15 @@ class LoggedSession:
                 entries = self.entries
             if self.log.open:
                 self.folder.trust.learn(self.log.open.rotations)
-            self._status, self.state, self._detail = self._judge(entries, is_running)
+            self._status, self.state, self._detail = self.judge(entries, is_running)
 
     def check(self) -> None:
         for _ in self.read():
             pass
+
+    def holder_of(self, seq: int) -> str:
+        """The file or object in which a record's line can be found."""
+        return self.name
 
     def notes(self) -> list[Note]:
         notes = []
@@ -131,7 +140,7 @@ class LoggedSession:
             notes.append(Note(self._status, kind, self.name, self._detail))
         return notes
 
-    def _judge(self, entries: SessionEntries | None, is_running: bool) -> tuple[Status, str, str]:
+    def judge(self, entries: SessionEntries | None, is_running: bool) -> tuple[Status, str, str]:
         log = self.log
         if entries and log.open and log.chain.opening != entries.first.opening:
             return "FAILED", "replaced", "not the log that the ledger lists under this name"
@@ -159,7 +168,7 @@ class LoggedSession:
         remark = "the Go original's log: its deletion would not show" if self.is_from_go else ""
         return "VERIFIED", "sealed", remark
 
-    def _find_period(self) -> tuple[str, str]:
+    def find_period(self) -> tuple[str, str]:
         if entries := self.entries:
             return entries.period or (entries.first.time, END_OF_TIME)
         try:
@@ -171,8 +180,4 @@ class LoggedSession:
             return "", END_OF_TIME
         # The Go original's records have no time, but it names a file by the time of opening.
         named = GO_NAME.fullmatch(self.name)
-        return _time_at(int(named[1]) / 1e9 if named else modified), _time_at(modified)
-
-
-def _time_at(seconds: float) -> str:
-    return time_text(datetime.fromtimestamp(seconds, UTC))
+        return time_at(int(named[1]) / 1e9 if named else modified), time_at(modified)

@@ -32,11 +32,6 @@ class TrustedKeys:
         """Each is a key in hex, or a file with one a line, such as the output of `keygen`."""
         return cls(key.lower() for given in keys_or_files for key in _keys_in(given))
 
-    @classmethod
-    def of_owner(cls, key: Key) -> "TrustedKeys":
-        """A key and all those that it has replaced."""
-        return cls([key.public_hex, *earlier_keys(key)])
-
     def learn(self, rotations: object) -> None:
         """Take in the `rotations` member of a record, whatever it holds."""
         for statement in rotations[:MAX_ROTATIONS] if isinstance(rotations, list) else ():

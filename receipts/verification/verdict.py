@@ -1,7 +1,7 @@
 """What a verification finds."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 Status = Literal["VERIFIED", "INCOMPLETE", "FAILED"]
@@ -18,7 +18,7 @@ class Note(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """`kind` is log, ledger, folder, spans or scan. `line` is the first bad line, if one is."""
+    """`kind` is log, ledger, folder, spans, scan or several. `line` is the first bad line."""
 
     status: Status
     kind: str
@@ -62,3 +62,25 @@ def verdict_from_notes(facts: Mapping[str, str | int], notes: Iterable[Note]) ->
     return Verdict(
         status, "folder", facts, reason or "every session is accounted for", notes=tuple(ordered)
     )
+
+
+def within(place: str, notes: Iterable[Note]) -> list[Note]:
+    return [note._replace(subject=f"{place.rstrip('/')}/{note.subject}") for note in notes]
+
+
+def combined(verdicts: Sequence[tuple[str, Verdict]]) -> Verdict:
+    """The worst of the verdicts on several paths, with a note on each path."""
+    if len(verdicts) == 1:
+        return verdicts[0][1]
+    totals: Counter[str] = Counter()
+    notes: list[Note] = []
+    for path, verdict in verdicts:
+        totals.update({name: n for name, n in verdict.facts.items() if isinstance(n, int)})
+        tip = f"tip={verdict.facts['tip']}" if "tip" in verdict.facts else ""
+        detail = "  ".join(filter(None, [verdict.reason, tip])) or verdict.kind
+        notes += [Note(verdict.status, verdict.status.lower(), path, detail)]
+        notes += within(path, verdict.notes)
+    statuses = Counter(verdict.status for _, verdict in verdicts)
+    reason = ", ".join(f"{count} {status.lower()}" for status, count in statuses.items())
+    facts = {"paths": len(verdicts), **totals}
+    return Verdict(worst(statuses), "several", facts, reason, notes=tuple(gravest_first(notes)))

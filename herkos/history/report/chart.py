@@ -41,15 +41,15 @@ def chart(seconds: Counter[tuple[int, bool]]) -> str:
             for name, count in (("denied", denied), ("allowed", allowed))
             if count
         ]
-        title = f"{utc(slot * step)}: {allowed:,} allowed, {denied:,} denied or observed"
+        title = f"{utc(slot * step)} UTC: {allowed:,} allowed, {denied:,} denied or observed"
         return f'<span title="{title}">{"".join(parts)}</span>'
 
     caption = f"calls per {STEPS[step]}, at most {peak:,}"
     return (
         f'<div class="bars" role="img" aria-label="{caption}">{"".join(map(bar, slots))}</div>'
-        f'<div class="axis"><span>{utc(slots[0] * step)}</span>'
+        f'<div class="axis"><span>{utc(slots[0] * step)} UTC</span>'
         f'<span><i class="allowed"></i> allowed <i class="denied"></i> denied or observed '
-        f"&middot; {caption}</span><span>{utc(last)}</span></div>"
+        f"&middot; {caption}</span><span>{utc(last)} UTC</span></div>"
     )
 
 

@@ -1,0 +1,148 @@
+"""One line of history: a call, or an event of receipts/format/events.py that a user should see."""
+
+from collections.abc import Callable
+from sys import intern
+from typing import Any
+
+import msgspec
+
+from receipts.format.records import LogRecord
+
+
+class Activity(msgspec.Struct, gc=False):
+    """`kind` is `call` or the event's name. `decision` is one word for what the broker did.
+
+    In a log of the Go original, `time` is that of the session's start.
+    """
+
+    time: str
+    seq: int
+    client: str | None
+    kind: str
+    tool: str
+    decision: str
+    allowed: bool
+    observed: bool
+    rule: str | None
+    detail: str | None
+    args: str | None = None
+    target: str | None = None
+    source: Any = None
+    outcome: str | None = None
+    duration_ms: float | None = None
+
+    @property
+    def is_refusal(self) -> bool:
+        """Also what passed only because of --observe."""
+        return self.observed or not self.allowed
+
+
+def call_activity(record: LogRecord, time: str, client: str | None) -> Activity:
+    return Activity(
+        time,
+        record.seq,
+        client,
+        "call",
+        intern(str(record.tool)),
+        "observed" if record.observed else "allowed" if record.allowed else "denied",
+        bool(record.allowed),
+        bool(record.observed),
+        shared_text(record.rule),
+        shared_text(record.detail),
+        None if record.args is None else str(record.args),
+        shared_text(record.target),
+        record.source,
+    )
+
+
+def event_activity(record: LogRecord, client: str | None) -> Activity | None:
+    """None for an event that is routine or unknown."""
+    describe = _DESCRIPTIONS.get(str(record.event))
+    if describe is None or (record.allowed and not record.observed):
+        return None
+    members = {
+        "tool": str(record.tool or ""),
+        "allowed": False,
+        "rule": shared_text(record.rule),
+        "detail": shared_text(record.detail or record.reason),
+        **describe(record),
+    }
+    if record.observed:
+        members.update(decision="observed", allowed=True)
+    return Activity(
+        record.time, record.seq, client, record.event, observed=bool(record.observed), **members
+    )
+
+
+def shared_text(value: object) -> str | None:
+    """One copy of each of the few values that a million calls repeat."""
+    return intern(str(value)) if value else None
+
+
+_DESCRIPTIONS: dict[str, Callable[[LogRecord], dict[str, Any]]] = {
+    "refused": lambda event: {"decision": "refused", "target": f"message from {event.sender}"},
+    "request": lambda event: {"decision": "denied", "target": shared_text(event.method)},
+    "drift": lambda event: {
+        "decision": "hidden",
+        "rule": "baseline",
+        "outcome": shared_text(event.change),
+    },
+    "connection": lambda event: {
+        "decision": "blocked",
+        "rule": "sandbox",
+        "target": f"{event.host}:{event.port}" if event.port else shared_text(event.host),
+    },
+    "connections_omitted": lambda event: {
+        "decision": "omitted",
+        "rule": "sandbox",
+        "detail": f"{event.count} more attempts to connect, allowed or not, were only counted",
+    },
+    "confirmation": lambda event: {
+        "decision": "asked",
+        "allowed": True,
+        "outcome": shared_text(event.answer),
+        "target": event.question and f"question {event.question}",
+        "source": event.source,
+    },
+    "policy": lambda event: {
+        "decision": shared_text(event.state) or "changed",
+        "allowed": True,
+        "rule": "policy",
+        "detail": shared_text(event.detail) or _rules_in_force(event.policy),
+    },
+    "rewrite": lambda event: {
+        "decision": "rewrote",
+        "allowed": True,
+        "target": shared_text(event.method),
+    },
+    "suspicious_result": lambda event: {
+        "decision": "noticed",
+        "allowed": True,
+        "detail": f"its result {event.reason}",
+    },
+    "served": lambda event: {
+        "decision": "widened",
+        "allowed": True,
+        "detail": f"{event.total_lines} lines of code may now leave",
+    },
+    "selection": lambda event: {
+        "decision": "showed",
+        "allowed": True,
+        "target": _listed(event.spans),
+    },
+}
+
+
+def _listed(names: object) -> str:
+    return ", ".join(map(str, names)) if isinstance(names, list) else str(names)
+
+
+def _rules_in_force(policy: object) -> str:
+    """The tool rules only, which are what `allow` and `deny` change."""
+    rules = policy if isinstance(policy, dict) else {}
+    lists = [
+        f"{flag} {_listed(rules[flag])}"
+        for flag in ("allow-tool", "allow-glob", "deny-tool")
+        if flag in rules
+    ]
+    return f"now {'; '.join(lists)}" if lists else "the rules changed"

@@ -1,0 +1,61 @@
+"""Following a questioned call's `source` to the call, often of another session, that it names."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from receipts.format.events import SourceLink
+from receipts.history.activity import Activity
+from receipts.history.filters import CallFilter
+from receipts.history.session_history import Row, SessionHistory
+from receipts.limits import MAX_SOURCE_SESSIONS
+from receipts.verification.folder import LogFolder
+
+
+class Origin(NamedTuple):
+    """`time` and `target` are None unless the source's own trusted record was found."""
+
+    session: str | None
+    seq: int | None
+    server: str
+    tool: str
+    time: str | None = None
+    target: str | None = None
+
+
+class OriginFinder:
+    """It looks in every folder, whatever the filters leave out."""
+
+    def __init__(self, folders: Sequence[LogFolder]) -> None:
+        self._folders = folders
+        self._calls_of = lru_cache(MAX_SOURCE_SESSIONS)(self._open)
+
+    def find(self, row: Row) -> Origin | None:
+        history, activity = row
+        if activity.source is None:
+            return None
+        try:
+            link = msgspec.convert(activity.source, SourceLink)
+        except msgspec.ValidationError:
+            return None
+        origin = Origin(link["session"], link["seq"], link["server"], link["tool"])
+        source, calls = self._calls_of(history.session.member, origin.session)
+        if source is None:
+            return origin
+        if origin.seq not in calls and source.session.has_unread:
+            calls.update((call.seq, call) for call in source.read())
+        call = calls.get(origin.seq)
+        if call and source.id == origin.session and source.session.is_trusted:
+            return origin._replace(time=call.time, target=call.target)
+        return origin
+
+    def _open(
+        self, member: str | None, session_id: str | None
+    ) -> tuple[SessionHistory | None, dict[int | None, Activity]]:
+        for folder in self._folders:
+            for name in folder.names() if folder.member == member else ():
+                if name.endswith(f"-{session_id}.jsonl"):
+                    return SessionHistory(folder.session(name), CallFilter(events=False)), {}
+        return None, {}

@@ -1,0 +1,97 @@
+"""A session's calls, joined with their results, and several sessions' in the order of time."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from receipts.format.records import LogRecord
+from receipts.history.activity import Activity, call_activity, event_activity, shared_text
+from receipts.history.filters import CallFilter
+from receipts.verification.session import LoggedSession
+
+
+class SessionHistory:
+    """Hands out only what a signature vouches for. Each `read` goes on from the last."""
+
+    def __init__(self, session: LoggedSession, wanted: CallFilter) -> None:
+        self.session = session
+        self.is_selected = True
+        self.policy: object = None  # The rules last in force, as logged.
+        self._wanted = wanted
+        self._client: str | None = None
+        self._unsigned: list[LogRecord] = []
+        self._awaiting_result: dict[int | None, Activity] = {}
+
+    @property
+    def id(self) -> str:
+        opening = self.session.log.open
+        return opening.session if opening else ""
+
+    @property
+    def server(self) -> str | None:
+        opening = self.session.log.open
+        return str(opening.server) if opening and opening.server else None
+
+    @property
+    def marks(self) -> list[str]:
+        """What a reader should know before believing it. Empty for a sealed and trusted log."""
+        session = self.session
+        states = [] if session.state == "sealed" else [session.state]
+        return states if session.is_trusted or not session.log.open else [*states, "untrusted"]
+
+    def read(self) -> list[Activity]:
+        found: list[Activity] = []
+        log = self.session.log
+        for records in self.session.read():
+            if log.open and not self._wanted.wants_server(self.server):
+                self.is_selected = False
+                break
+            self._unsigned += records
+            signed = len(self._unsigned) - (log.chain.length - log.chain.vouched)
+            self._collect(self._unsigned[:signed], found)
+            del self._unsigned[:signed]
+        return found
+
+    def _collect(self, records: list[LogRecord], found: list[Activity]) -> None:
+        since, until, wants = self._wanted.since, self._wanted.until, self._wanted.wants
+        for record in records:
+            if record.type == "call":
+                if since <= record.time < until or not record.time:
+                    call = call_activity(record, record.time or self.session.began, self._client)
+                    if wants(call):
+                        found.append(call)
+                        if call.allowed and record.time:
+                            self._awaiting_result[record.seq] = call
+            elif record.type == "result":
+                if answered := self._awaiting_result.pop(record.call, None):
+                    answered.outcome = shared_text(record.outcome)
+                    answered.duration_ms = record.duration_ms
+                    if record.outcome == "task":  # Its real result follows.
+                        self._awaiting_result[record.call] = answered
+            elif record.event == "client":
+                self._client = shared_text(record.name)
+            else:
+                self.policy = self.policy if record.policy is None else record.policy
+                event = event_activity(record, self._client)
+                if event and since <= record.time < until and wants(event):
+                    found.append(event)
+
+
+Row = tuple[SessionHistory, Activity]
+
+
+def in_time_order(histories: Sequence[SessionHistory]) -> Iterator[Row]:
+    """Reads each session when its start is reached, so only those that overlap are in memory."""
+    heap: list[tuple[str, int, Activity | None, Iterator[Activity]]] = [
+        (history.session.began, at, None, iter(())) for at, history in enumerate(histories)
+    ]
+    heapq.heapify(heap)
+    while heap:
+        _, at, activity, rest = heap[0]
+        if activity is None:
+            rest = iter(histories[at].read())
+        else:
+            yield histories[at], activity
+        if following := next(rest, None):
+            heapq.heapreplace(heap, (following.time, at, following, rest))
+        else:
+            heapq.heappop(heap)
