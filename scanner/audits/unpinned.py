@@ -8,9 +8,16 @@ from scanner.redaction import without_opaque
 from scanner.secrets import mask_secrets
 from scanner.server import ScannedServer
 
+_RUN_THE_PROJECTS_COPY = ("npx", "bunx", "npm exec")
+
 
 def audit(server: ScannedServer) -> Iterator[Finding]:
-    installs = list(dict.fromkeys(unpinned_installs(server.commands)))
+    installs = [
+        install
+        for install in dict.fromkeys(unpinned_installs(server.commands))
+        if install.runner not in _RUN_THE_PROJECTS_COPY
+        or install.spec not in server.project_packages
+    ]
     if installs:
         first = installs[0]
         specs = ", ".join(without_opaque(mask_secrets(install.spec)) for install in installs)
