@@ -3,30 +3,22 @@
 import time
 from typing import NamedTuple
 
-from broker.http.urls import parse_url
 from herkos.errors import HerkosError
 from herkos.logins.store import LoginStore
 
 
 class LoginState(NamedTuple):
-    """`problem` is None if the user is signed in."""
-
-    problem: str | None
-    command: str
+    problem: str | None  # None if the user is signed in
 
 
-def login_state(address: str) -> LoginState | None:
+def login_state(store: LoginStore) -> LoginState | None:
     """None if there is no login, and the server has never asked a broker for one."""
-    url = parse_url(address)
-    if url is None:
-        return None
-    store = LoginStore(url)
     try:
         record, demand = store.read(), store.demand()
     except HerkosError as error:
-        return LoginState(str(error), store.command())
+        return LoginState(str(error))
     if record is None:
-        return LoginState("not signed in", store.command()) if demand else None
+        return LoginState("not signed in") if demand else None
     login, problem = record.login, None
     has_expired = login.expires_at is not None and login.expires_at <= time.time()
     if login.ended:
@@ -37,4 +29,4 @@ def login_state(address: str) -> LoginState | None:
         problem = "the server refused the login's token"
     elif demand and demand.lacks_scope:
         problem = f"the login's scope is too narrow for {' '.join(demand.scopes) or 'a call'}"
-    return LoginState(problem, store.command())
+    return LoginState(problem)

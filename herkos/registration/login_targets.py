@@ -6,13 +6,13 @@ from contextlib import suppress
 from msgspec import structs
 
 from broker.errors import BrokerError
-from broker.http.urls import parse_url
 from herkos.configs import Server
-from herkos.configs.launch import expanded, settings_in_force, target_of
-from herkos.configs.oauth_settings import mcp_remote_line, oauth_settings
+from herkos.configs.launch import target_of
+from herkos.configs.oauth_settings import oauth_settings
 from herkos.errors import HerkosError
 from herkos.logins.sign_in import LoginTarget
 from herkos.logins.store import LoginStore
+from herkos.registration.login_status import store_of
 from herkos.registration.selection import open_configs
 from herkos.serving.remote import describe_remote, remote_url
 
@@ -37,11 +37,11 @@ def find_target(
 
 def _by_name(name: str, servers: list[Server]) -> LoginTarget:
     named = [server for server in servers if name in (server.name, server.serve_name)]
-    stores = {server: store for server in named if (store := _store_of(server))}
+    stores = {server: store for server in named if (store := store_of(server))}
     if named and not stores:
         raise HerkosError(f"{name} has no http or https URL, so it has no OAuth login")
     if not stores:
-        remotes = ", ".join(dict.fromkeys(each.name for each in servers if _store_of(each)))
+        remotes = ", ".join(dict.fromkeys(each.name for each in servers if store_of(each)))
         raise HerkosError(
             f"found no server called {name} (remote servers: {remotes or 'none'});"
             " name its file with --config, or use --url"
@@ -61,7 +61,7 @@ def _by_address(address: str, servers: list[Server]) -> LoginTarget:
     plain = LoginTarget(wanted.url, os.environ)
     for server in servers:
         with suppress(HerkosError, BrokerError):
-            if (store := _store_of(server)) and store.name == wanted.name:
+            if (store := store_of(server)) and store.name == wanted.name:
                 target = _target_of(server, store)
                 if (
                     not server.project
@@ -77,15 +77,6 @@ def _by_address(address: str, servers: list[Server]) -> LoginTarget:
                     )
                     return plain._replace(options=options, secrets=target.secrets)
     return plain
-
-
-def _store_of(server: Server) -> LoginStore | None:
-    line = mcp_remote_line(server)
-    address = server.url or (line and line.url)
-    with suppress(HerkosError):
-        address = address or settings_in_force(server).url
-    url = parse_url(expanded(server, address or ""))
-    return LoginStore(url) if url else None
 
 
 def _target_of(server: Server, store: LoginStore) -> LoginTarget:

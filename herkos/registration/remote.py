@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from broker.http.addresses import is_loopback
 from herkos.configs import ConfigError, Server, clients
 from herkos.configs.launch import variable_for
+from herkos.configs.oauth_settings import ASIDE, OAUTH_KEYS, unsupported_oauth
 from herkos.configs.server import ENV_KEYS, URL_KEYS
 from herkos.configs.syntax.editor import Child, Editor
 from herkos.configs.syntax.tree import Node
@@ -17,13 +18,12 @@ from herkos.registration.local import Argv, wrap_words
 from herkos.settings.schema import Settings
 from scanner.secrets import is_secret_name, mask_secrets
 
-OAUTH = "it signs in with OAuth, which herkos cannot do for it"
-_OAUTH_KEYS = ("oauth", "auth", "authProviderType", "scopes", "oauth_resource")
+OAUTH = "it signs in with OAuth"
 # The client turns these into headers itself, and no variable of the entry holds the result.
 _COMPUTED_HEADERS = ("headersHelper", "apiKey")
-# Codex refuses these beside a command, so they are set aside under another key.
 _BY_VARIABLE = ("bearer_token_env_var", "env_http_headers")
-_ASIDE = "was_"
+# Codex refuses these beside a command, so they are set aside under another key.
+_SET_ASIDE = (*_BY_VARIABLE, *OAUTH_KEYS)
 # The name in $V, ${V}, ${env:V}, {env:V}, ${input:V} or ${{ secrets.V }}.
 _VARIABLE = re.compile(r"[${][{ ]*(?:\w+[:.](?=\w))?([\w-]+)")
 
@@ -31,11 +31,11 @@ _VARIABLE = re.compile(r"[${][{ ]*(?:\w+[:.](?=\w))?([\w-]+)")
 def obstacle(server: Server) -> str | None:
     """Why a remote entry has to stay as it is."""
     entry, url = server.entry.value | server.holder.value, server.url or ""
-    if any(entry.get(key) or entry.get(key) == {} for key in _OAUTH_KEYS):
-        return OAUTH
+    if key := unsupported_oauth(server):
+        return f"herkos cannot sign in as its {key} asks; add it with --url and --bearer-file"
     if url.startswith(("ws:", "wss:", "unix:", "pipe:")):
         return "herkos reaches remote servers over HTTP only"
-    if mask_secrets(url) != url or any(map(is_secret_name, _VARIABLE.findall(url))):
+    if holds_secret(url):
         return "its URL holds a secret, which a command line would show; move that to a header"
     for key in filter(entry.get, _COMPUTED_HEADERS):
         return f"herkos cannot take over its {key}; add the server with --url and --bearer-file"
@@ -48,6 +48,10 @@ def obstacle(server: Server) -> str | None:
     if len(set(map(variable_for, server.headers))) < len(server.headers):
         return "two of its headers have nearly the same name"
     return None
+
+
+def holds_secret(url: str) -> bool:
+    return mask_secrets(url) != url or any(map(is_secret_name, _VARIABLE.findall(url)))
 
 
 def has_credentials(settings: Settings) -> bool:
@@ -79,8 +83,8 @@ def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Sett
     else:
         editor.replace(url, words[0])
         added.append(("args", words[1:]))
-    for node in filter(None, map(holder.get, _BY_VARIABLE)):
-        editor.rename(node, _ASIDE + node.key)
+    for node in _members(server, _SET_ASIDE):
+        editor.rename(node, ASIDE + node.key)
     if variables := _named_variables(server):
         added.append(("env_vars", variables))
     added += _move_headers_to_env(editor, server, note)
@@ -120,7 +124,7 @@ def _move_headers_to_env(editor: Editor, server: Server, note: undo.Note) -> lis
 def unwrap(editor: Editor, server: Server) -> None:
     settings, command, holder = server.settings, server.command_node, server.holder
     assert settings and command
-    named = _named_variables(server, _ASIDE)
+    named = _named_variables(server, ASIDE)
     is_bearer_lost = settings.bearer_file or settings.bearer_env not in (None, *named)
     if is_bearer_lost or not {*server.header_variables.values()} <= {*server.env, *named}:
         raise ConfigError("its credentials are not in its env, so a direct entry would lose them")
@@ -129,13 +133,14 @@ def unwrap(editor: Editor, server: Server) -> None:
     editor.rename(command, note.get("url", client.url_key))
     editor.replace(command, editor.moved(url, holder) if url else settings.url)
     kind, old_type = _type_node(server), note.get("type") if note else client.remote_type
+    if old_type and not note and settings.transport == "sse" and old_type != "remote":
+        old_type = "sse"
     if kind and old_type:
         editor.replace_word(kind, old_type)
     elif old_type:
         editor.insert(holder, [("type", old_type)], after=command)
-    for key in _BY_VARIABLE:
-        if aside := holder.get(_ASIDE + key):
-            editor.rename(aside, key)
+    for node in _members(server, [ASIDE + key for key in _SET_ASIDE]):
+        editor.rename(node, node.key.removeprefix(ASIDE))
     unused = [server.args_node, holder.get("env_vars"), None if old_type else kind]
     unused.append(_move_headers_back(editor, server, note.get("env", "new")))
     editor.remove(holder, [node for node in unused if node])
@@ -171,6 +176,12 @@ def _move_headers_back(editor: Editor, server: Server, origin: str) -> Node | No
         return env
     editor.remove(env, [*values.values(), *notes])
     return None
+
+
+def _members(server: Server, keys: Sequence[str]) -> list[Node]:
+    """Cline keeps its launch keys one level down, and others beside that."""
+    levels = dict.fromkeys([server.holder, server.entry])
+    return [node for level in levels for key in keys if (node := level.get(key))]
 
 
 def _type_node(server: Server) -> Node | None:

@@ -16,6 +16,10 @@ from tests.support.fake_oauth import make_due, sign_in_to
 from tests.support.run import FIXTURES
 
 
+def state_of(server):
+    return login_state(LoginStore(URL(server.url)))
+
+
 @pytest.fixture
 def client(protected, connect):
     sign_in_to(protected)
@@ -28,15 +32,15 @@ def test_the_error_names_the_command_and_the_session_then_works(protected, conne
     protected.tools[0]["annotations"] = {"readOnlyHint": True}
     client = connect(url=protected.url, **flags)
     command = f"`herkos login --url {protected.url}`"
-    assert login_state(protected.url) is None
+    assert state_of(protected) is None
     if meta is None:
         assert command in client.failure(message("initialize", 0, **HELLO))
     assert command in client.failure(call(1, meta=meta))
-    assert login_state(protected.url).problem == "not signed in"
+    assert state_of(protected).problem == "not signed in"
     sign_in_to(protected)
     assert "result" in client.ask(call(2, meta=meta))
     assert protected.ran == [2] and len(protected.sessions) == (meta is None)
-    assert login_state(protected.url).problem is None
+    assert state_of(protected).problem is None
 
 
 def test_a_url_that_may_hold_a_secret_is_named_by_its_login(protected, connect):
@@ -88,7 +92,7 @@ def test_a_revoked_login_is_tried_once_and_shows_no_token(protected, client, cap
     protected.refresh.clear()
     failures = [client.failure(call(number)) for number in (1, 2)]
     assert all("herkos login" in each for each in failures) and len(protected.refreshes()) == 1
-    problem = login_state(protected.url).problem
+    problem = state_of(protected).problem
     assert "invalid_grant" in problem
     shown = json.dumps([failures, problem, client.logs(), capfd.readouterr()])
     assert not any(token in shown for token in protected.issued)
@@ -142,7 +146,7 @@ def test_a_server_that_refuses_every_token_costs_one_refresh(protected, client):
     protected.routes["tools/call"] = lambda request: request.reply(401)
     assert "herkos login" in client.failure(call(1))
     assert len(protected.refreshes()) == 1
-    assert "refused" in login_state(protected.url).problem
+    assert "refused" in state_of(protected).problem
 
 
 def test_a_wider_scope_is_added_by_the_next_login(protected, connect):
@@ -152,7 +156,7 @@ def test_a_wider_scope_is_added_by_the_next_login(protected, connect):
     client = connect(url=protected.url).shake_hands()
     failure = client.failure(call(1))
     assert "scope" in failure and "herkos login" in failure
-    assert "write" in login_state(protected.url).problem
+    assert "write" in state_of(protected).problem
     sign_in_to(protected)
     assert "result" in client.ask(call(2))
     assert [each["scope"] for each in protected.authorizations] == ["read", "read write"]
@@ -175,7 +179,7 @@ def test_the_standing_stream_comes_back_after_a_login(protected, connect):
     protected.routes["GET /mcp"] = lambda request: request.reply(401, WWW_Authenticate="Bearer")
     sign_in_to(protected)
     client = connect(url=protected.url).shake_hands()
-    until(lambda: login_state(protected.url).problem)
+    until(lambda: state_of(protected).problem)
     protected.routes["GET /mcp"] = lambda request: (
         request.start(),
         request.event(message("ping", "p")),
@@ -207,4 +211,4 @@ def test_the_frozen_login_opens():
     store = LoginStore(URL("https://MCP.example.com:443/mcp/"))
     assert os.path.exists(store.path)
     assert store.secrets_of(store.read()).refresh_token == "made-up-refresh"
-    assert login_state(str(store.url)).problem.endswith("too narrow for write")
+    assert login_state(store).problem.endswith("too narrow for write")
