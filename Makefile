@@ -7,6 +7,9 @@ AGENTS := tests/peers/agents/node_modules/.installed
 CONFORMANCE := tests/peers/conformance/node_modules/.installed
 MINIO := $(VENV)/minio/.tried
 
+# The tests start herkos thousands of times, and compiling it each time would triple their time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-agents test-conformance lint reference
 
 demo: $(INSTALLED) $(PEERS)
