@@ -78,33 +78,52 @@ def test_a_rejected_token_is_not_taken_for_a_need_of_oauth(server, connect, keye
 
 @pytest.fixture
 def tls_server(cleanup, tmp_path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=test")
+    """Its authority is as plain `openssl req -x509` makes one: with no key usage."""
+    authority_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+    authority, name = map(x509.Name.from_rfc4514_string, ["CN=authority", "CN=test"])
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    address = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([address]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
     pem = serialization.Encoding.PEM
+
+    def certificate(subject, subject_key, extension):
+        unsigned = x509.CertificateBuilder(
+            authority, subject, subject_key.public_key(), 1, now - day, now + day
+        ).add_extension(extension, critical=False)
+        return unsigned.sign(authority_key, hashes.SHA256()).public_bytes(pem)
+
+    (tmp_path / "tls.pem").write_bytes(
+        certificate(authority, authority_key, x509.BasicConstraints(True, None))
+    )
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
     private = key.private_bytes(
         pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    (tmp_path / "tls.pem").write_bytes(certificate.public_bytes(pem) + private)
+    (tmp_path / "server.pem").write_bytes(certificate(name, key, address) + private)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "tls.pem")
+    context.load_cert_chain(tmp_path / "server.pem")
     return cleanup.enter_context(FakeHttp(tls=context))
 
 
+@pytest.fixture
+def strict_python(monkeypatch):
+    """The default context of Python 3.13 and later."""
+    create = ssl.create_default_context
+
+    def create_strict():
+        context = create()
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", create_strict)
+
+
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"])
-def test_tls_is_verified(tls_server, connect, monkeypatch, tmp_path, variable):
-    assert "is not trusted" in connect(url=tls_server.url).failure(call(1))
+def test_tls_is_verified(tls_server, strict_python, connect, monkeypatch, tmp_path, variable):
+    assert "set SSL_CERT_FILE" in connect(url=tls_server.url).failure(call(1))
     assert tls_server.requests == []
     monkeypatch.setenv(variable, str(tmp_path / "tls.pem"))
     assert "result" in connect(url=tls_server.url).ask(call(1))
     wrong_name = tls_server.url.replace("127.0.0.1", "localhost")
-    assert "is not trusted" in connect(url=wrong_name).failure(call(1))
+    assert "use a name that" in connect(url=wrong_name).failure(call(1))
 
 
 def test_a_proxy_is_used_and_is_not_shown_the_credentials_of_a_tunnel(
@@ -121,7 +140,18 @@ def test_a_proxy_is_used_and_is_not_shown_the_credentials_of_a_tunnel(
 
 @pytest.mark.parametrize(
     ("url", "no_proxy", "proxied"),
-    [(FAR, "", True), (FAR, "a, .example", False), (FAR, "*", False), ("http://[::1]/", "", False)],
+    [
+        (FAR, "", True),
+        (FAR, "a, .example", False),
+        (FAR, "*.EXAMPLE", False),
+        (FAR, "mcp.example:80", False),
+        (FAR, "mcp.example:81 cp.example .", True),
+        (FAR, "*", False),
+        ("http://[::1]/", "", False),
+        ("http://10.1.2.3/", "a,10.0.0.0/8", False),
+        ("http://10.1.2.3/", "10.1.2.3:80", False),
+        ("http://10.1.2.3/", "10.2.0.0/16,::1", True),
+    ],
 )
 def test_who_goes_through_the_proxy(url, no_proxy, proxied):
     remote = describe_remote(Settings(url=url), {"http_proxy": "proxy:3128", "NO_PROXY": no_proxy})
