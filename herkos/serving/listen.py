@@ -26,10 +26,7 @@ from receipts.platform import is_private, open_file
 _OPEN_FILES = 8192
 
 
-def serve_listener(settings: Settings, service: Service, stop: Wakeup | int) -> int:
-    if isinstance(stop, int):
-        stop = Wakeup()
-        stop.set_on_stop_signals()
+def serve_listener(settings: Settings, service: Service, stop: Wakeup) -> int:
     host, port = parse_address(settings.listen or "")
     shown_host = f"[{host}]" if ":" in host else host
     if settings.url:
