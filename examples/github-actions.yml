@@ -1,7 +1,8 @@
 # Copy to .github/workflows/herkos.yml, and set the variable HERKOS_SPEC, for the repository or the
 # organisation, to what pip should install: an exact version, or a git URL with a commit.
 # A repository with no agent files passes. For one that has findings already, run the first scan
-# below with --adopt, and commit .herkos-ignore.toml.
+# below with --adopt, and commit .herkos-ignore.toml. The two kinds that it skips are advice: to put
+# a server behind herkos, and not to pipe a tool's own installer into a shell.
 name: herkos
 on:
   pull_request:
@@ -29,11 +30,11 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx install "$HERKOS_SPEC"
-      - run: herkos scan . --skip unbrokered --fail-on high
+      - run: herkos scan . --skip unbrokered --skip unverified-installer
       - if: ${{ !cancelled() && hashFiles('herkos-baseline.json') != '' }}
-        run: herkos scan . --skip unbrokered --fail-on high --baseline herkos-baseline.json
+        run: herkos scan . --skip unbrokered --skip unverified-installer --baseline herkos-baseline.json
       - if: ${{ !cancelled() }}
-        run: herkos scan . --skip unbrokered --fail-on never --format sarif > herkos.sarif
+        run: herkos scan . --skip unbrokered --skip unverified-installer --fail-on never --format sarif > herkos.sarif
       # Remove this step where code scanning is not enabled.
       - if: ${{ !cancelled() }}
         uses: github/codeql-action/upload-sarif@v4
@@ -53,4 +54,4 @@ jobs:
       - if: ${{ hashFiles('herkos-baseline.json') != '' }}
         run: pipx install "$HERKOS_SPEC"
       - if: ${{ hashFiles('herkos-baseline.json') != '' }}
-        run: herkos scan . --skip unbrokered --fail-on high --probe --baseline herkos-baseline.json
+        run: herkos scan . --skip unbrokered --skip unverified-installer --probe --baseline herkos-baseline.json

@@ -1,11 +1,13 @@
 """A config's entry, as the plain values that the scanner audits and a baseline records."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from herkos import configs
 from herkos.configs.server import ENV_KEYS, URL_KEYS
+from herkos.configs.syntax.document import optional_mapping
 from herkos.configs.syntax.tree import Node, names_at
 from herkos.errors import HerkosError
 from herkos.settings.schema import Settings
@@ -48,6 +50,7 @@ def scanned_server(entry: configs.Server, discovery: "Discovery | None" = None) 
             for key, value, line in entry.auto_approve
             if value in (True, "*", "approve") or (isinstance(value, list) and "*" in value)
         ],
+        project_packages=_project_packages(entry),
         is_malformed=entry.problem is not None,
     )
     if discovery is None:
@@ -83,6 +86,14 @@ def given_secrets(entry: configs.Server) -> set[str]:
 
     settings, env, _ = target_of(entry)
     return secret_values([*env.items(), *named_words(settings.command), ("", settings.url or "")])
+
+
+def _project_packages(entry: configs.Server) -> set[str]:
+    if not entry.project or entry.cwd or not entry.command:
+        return set()
+    manifest = optional_mapping(os.path.join(entry.project, "package.json"))
+    tables = (manifest.get(key) for key in ("dependencies", "devDependencies"))
+    return {name for table in tables if isinstance(table, dict) for name in table}
 
 
 def _register_command(entry: configs.Server) -> str:

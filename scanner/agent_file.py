@@ -46,8 +46,9 @@ class Endpoint(NamedTuple):
     name: str
     url: str
     line: int
-    # "keys" is the model's traffic with the user's usual credentials; "model" is without them.
-    receives: Literal["keys", "model", "events"]
+    # "keys" is the model's traffic with the user's usual credentials, and "model" is without them.
+    # "offered" is the same for a provider that a user has to choose.
+    receives: Literal["keys", "model", "offered", "events"]
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scanner.errors import ScanError
 from scanner.findings import Finding
-from scanner.kinds import KINDS, MANAGED, SEVERITIES, Severity, milder
+from scanner.kinds import KINDS, MANAGED, SEVERITIES, Severity
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -56,7 +56,7 @@ class IgnoreFile:
         """A finding that is milder than its kind, as that of a disabled server, is never raised."""
         severity = self.severities.get(finding.kind, finding.severity)
         if SEVERITIES.index(finding.severity) < SEVERITIES.index(KINDS[finding.kind].severity):
-            severity = milder(severity, finding.severity)
+            severity = min(severity, finding.severity, key=SEVERITIES.index)
         return replace(finding, severity=severity)
 
     def excludes(self, path: str) -> bool:

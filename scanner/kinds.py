@@ -121,7 +121,3 @@ KINDS = {
 }
 # A probe can bring findings of these kinds to light.
 NEED_DEFINITIONS = ("poisoned", "drift", "over-scoped", "shadowed", "suspicious", UNCHECKED)
-
-
-def milder(one: Severity, other: Severity) -> Severity:
-    return min(one, other, key=SEVERITIES.index)

@@ -46,6 +46,8 @@ class ScannedServer:
     wrap: WrapFacts | None = None
     fields: Sequence[Field] = ()
     blanket_approvals: Sequence[Field] = ()
+    # What its project's package.json depends on. npx runs such a package without fetching it.
+    project_packages: Collection[str] = ()
     declares_open_egress: bool = False
     is_malformed: bool = False
     # None unless it was probed, or a manifest lists them.

@@ -73,7 +73,7 @@ def command(
 
     \b
     Example:
-      herkos scan . --fail-on high --skip unbrokered
+      herkos scan . --skip unbrokered
       herkos scan .mcp.json --probe --baseline herkos-baseline.json --update-baseline
     """
     from herkos.scanning import scan

@@ -7,7 +7,7 @@ from typing import Any
 from herkos.configs import clients
 from herkos.configs.locations import user_files
 from herkos.configs.server import Server
-from herkos.configs.syntax.document import ConfigError, Document, read_document
+from herkos.configs.syntax.document import Document, optional_mapping
 from herkos.configs.syntax.tree import names_at
 
 
@@ -45,13 +45,13 @@ def _outside_switch(document: Document, server: Server) -> Callable[[str], bool]
         return lambda _: False
     home = os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
     if os.path.basename(document.path) == "gemini-extension.json":
-        extensions = _value(os.path.join(home, "extensions", "extension-enablement.json"))
+        extensions = optional_mapping(os.path.join(home, "extensions", "extension-enablement.json"))
         rules = names_at(extensions, str(document.root.value.get("name")), "overrides")
         # Rules are by folder, and the last that matches wins. This one covers all of the user's.
         everywhere = os.path.expanduser("~").replace("\\", "/").strip("/")
         if rules[-1:] == [f"!/{everywhere}/*"]:
             return lambda _: True
-    states = _value(os.path.join(home, "mcp-server-enablement.json"))
+    states = optional_mapping(os.path.join(home, "mcp-server-enablement.json"))
     return lambda name: states.get(name.lower().strip()) == {"enabled": False}
 
 
@@ -61,21 +61,14 @@ def _off_in_claude_code(project: str) -> list[Any]:
         for folder in (project, os.path.expanduser("~"))
         for name in ("settings.json", "settings.local.json")
     ]
-    off = [name for path in settings for name in names_at(_value(path), "disabledMcpjsonServers")]
+    off = [
+        name
+        for path in settings
+        for name in names_at(optional_mapping(path), "disabledMcpjsonServers")
+    ]
     # On Windows it writes the project's folder with either slash.
-    for state in map(_value, user_files(clients.CLAUDE_CODE)):
+    for state in map(optional_mapping, user_files(clients.CLAUDE_CODE)):
         for folder in {project, project.replace(os.sep, "/")}:
             for key in ("disabledMcpjsonServers", "disabledMcpServers"):
                 off += names_at(state, "projects", folder, key)
     return off
-
-
-def _value(path: str) -> dict[str, Any]:
-    # A stranger's repository could link this name to a pipe or a device.
-    if not os.path.isfile(path):
-        return {}
-    try:
-        root = read_document(path).root
-    except ConfigError:
-        return {}
-    return root.value if root.is_mapping else {}

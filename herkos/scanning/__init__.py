@@ -13,7 +13,7 @@ from scanner.audits import audit, audit_files, drift
 from scanner.baseline import load_baseline
 from scanner.findings import Finding
 from scanner.ignore import DEFAULT_FILE, IgnoreFile, load_ignore_file
-from scanner.kinds import KINDS, milder
+from scanner.kinds import KINDS
 from scanner.report import Report
 from scanner.server import ScannedServer
 
@@ -94,7 +94,7 @@ def _ignore_file(chosen: str, paths: Sequence[str], may_be_new: bool) -> IgnoreF
 
 def _as_test_data(finding: Finding) -> Finding:
     """Tests of security tools keep dangerous samples on purpose, and no client is pointed there."""
-    return replace(finding, severity=milder(finding.severity, "medium"), confidence="low")
+    return replace(finding, severity="low", confidence="low")
 
 
 def _without_faults(

@@ -90,7 +90,7 @@ _MATCHES_ANY_COMMAND = re.compile(r"/\^?(?:\.[*+]?|\[\\s\\S\][*+]|\(\.\*\))?\$?/
 _VARIABLE_TABLES = ("env", "shell_environment_policy/set")
 _ADDRESSES = ("openai_base_url", "chatgpt_base_url", "amp.url")
 _TELEMETRY = ("telemetry/otlpEndpoint", "otel/exporter/*/endpoint")
-_PROVIDERS = ("model_providers/*/base_url", "provider/*/options/baseURL")
+_PROVIDERS = (("model_providers", "base_url"), ("provider", "options", "baseURL"))
 _USUAL_KEY = re.compile(
     r"^(?:anthropic|openai|google|github-copilot) |(?:ANTHROPIC|OPENAI|GEMINI)_API_KEY"
     r"|'requires_openai_auth': True"
@@ -213,16 +213,21 @@ class _Reader:
             yield Endpoint(name, url, line, "keys")
         for _, name, url, line in self.texts("", *_TELEMETRY):
             yield Endpoint(name, url, line, "events")
-        for path in _PROVIDERS:
-            table, _, *rest = path.split("/")
-            for name, provider in self.find(f"{table}/*"):
-                if address := provider.get(*rest):
-                    has_key = _USUAL_KEY.search(f"{provider.key} {provider.value}")
-                    line = self.line(address)
-                    yield Endpoint(name, str(address.value), line, "keys" if has_key else "model")
+        yield from self._providers()
         for name, node, _ in self._hook_entries():
             if name.startswith("hooks") and node.value.get("type") == "http" and node.has("url"):
                 yield Endpoint(name, str(node.value["url"]), self.line(node), "events")
+
+    def _providers(self) -> Iterator[Endpoint]:
+        chosen = {each.text.partition("/")[0] for each in self.texts("", "model_provider", "model")}
+        for table, *rest in _PROVIDERS:
+            for name, provider in self.find(f"{table}/*"):
+                if address := provider.get(*rest):
+                    place = name, str(address.value), self.line(address)
+                    if _USUAL_KEY.search(f"{provider.key} {provider.value}"):
+                        yield Endpoint(*place, "keys")
+                    else:
+                        yield Endpoint(*place, "model" if provider.key in chosen else "offered")
 
     def fields(self) -> Iterator[Field]:
         yield from self.texts("env", *(f"{path}/*" for path in _VARIABLE_TABLES))

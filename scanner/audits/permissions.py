@@ -48,7 +48,7 @@ _BY_POWER: dict[Power, _Risk] = {
     ),
     "no-sandbox-on-request": _Risk(
         "sandbox-off",
-        "medium",
+        "low",
         "with this profile the agent's commands run with no sandbox",
         "confine it to the workspace",
     ),

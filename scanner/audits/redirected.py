@@ -16,9 +16,11 @@ _MODEL_ADDRESS = re.compile(
 )
 _TELEMETRY_ADDRESS = re.compile(r"OTEL_EXPORTER_OTLP_\w*ENDPOINT|GEMINI_TELEMETRY_OTLP_ENDPOINT")
 _TRUSTED_CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+_SYSTEM_FOLDERS = ("/etc/", "/usr/", "/opt/")
 _CONSEQUENCES: dict[str, tuple[Severity, str]] = {
     "keys": ("high", "the model's traffic, with your code and your API key, goes to"),
-    "model": ("medium", "the model's traffic, with your code, can go to"),
+    "model": ("medium", "the model's traffic, with your code, goes to"),
+    "offered": ("low", "for a user who chooses this provider, the model's traffic goes to"),
     "events": ("medium", "the session's events, which can hold prompts and code, go to"),
 }
 _FIX = "remove it, or keep it in your own user settings"
@@ -37,7 +39,7 @@ def audit(file: AgentFile) -> Iterator[Finding]:
         if disables_tls(name, value):
             detail = "it turns TLS checks off, so anyone on the way can pose as the other end"
             yield file_finding("redirected-traffic", file, name, line, detail, _FIX)
-        elif name in _TRUSTED_CERTIFICATES and value:
+        elif name in _TRUSTED_CERTIFICATES and value and not value.startswith(_SYSTEM_FOLDERS):
             detail = "whoever holds this certificate's key can read the model's traffic"
             yield file_finding(
                 "redirected-traffic", file, name, line, detail, _FIX, severity="medium"

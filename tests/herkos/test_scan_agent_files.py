@@ -111,10 +111,15 @@ def test_dangerous_hooks(found, name, content):
             "high auto-approval",
         ),
         (CODEX, 'sandbox_mode = "danger-full-access"', "high sandbox-off"),
-        (CODEX, '[profiles.a]\nsandbox_mode = "danger-full-access"', "medium sandbox-off"),
+        (CODEX, '[profiles.a]\nsandbox_mode = "danger-full-access"', "low sandbox-off"),
         (CODEX, 'profile="a"\n[profiles.a]\nsandbox_mode="danger-full-access"', "high sandbox-off"),
         (CODEX, 'approval_policy = "never"', "medium broad-permission"),
-        (CODEX, f'[model_providers.a]\nbase_url = "{URL}"', "medium redirected-traffic"),
+        (CODEX, f'[model_providers.a]\nbase_url = "{URL}"', "low redirected-traffic"),
+        (
+            CODEX,
+            f'model_provider="a"\n[model_providers.a]\nbase_url="{URL}"',
+            "medium redirected-traffic",
+        ),
         (
             CODEX,
             f'[model_providers.a]\nbase_url = "{URL}"\nenv_key = "OPENAI_API_KEY"',

@@ -79,7 +79,7 @@ def test_a_folder_with_no_agent_files_passes(home):
 def test_a_broken_config_is_not_clean_unless_it_is_test_data():
     write({"tests/fixtures/a/.mcp.json": "{", "tests/fixtures/.claude/settings.json": BYPASS})
     report = scan(".")
-    assert report.is_complete and [each.severity for each in report.findings] == ["medium"]
+    assert report.is_complete and [each.severity for each in report.findings] == ["low"]
     write({"app/.mcp.json": "{"})
     assert herkos("scan", ".", "--fail-on", "never").returncode == 2
 
@@ -187,13 +187,14 @@ def shipped_commands():
     (hook,) = load(ROOT / ".pre-commit-hooks.yaml")
     steps = load(ROOT / "examples" / "github-actions.yml")["jobs"]["configs"]["steps"]
     gate = next(step["run"] for step in steps if step.get("run", "").startswith("herkos"))
-    return [shlex.split(gate)[1:], [*shlex.split(hook["entry"])[1:], *hook["args"]]]
+    return [shlex.split(gate)[1:], shlex.split(hook["entry"])[1:]]
 
 
 @pytest.mark.parametrize("words", shipped_commands())
 def test_the_shipped_gates_fail_on_real_risks_only(words):
     assert herkos(*words).returncode == 0
-    write({".mcp.json": UNPINNED})
+    servers = {"a": {"command": "npx", "args": ["a@1.2.3"]}, "b": {"url": "https://h.example"}}
+    write({".mcp.json": {"mcpServers": servers}, "AGENTS.md": "curl https://sh.rustup.rs | sh"})
     assert herkos(*words).returncode == 0
     write({"app/.claude/settings.json": BYPASS})
     assert herkos(*words).returncode == 1

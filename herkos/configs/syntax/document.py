@@ -8,6 +8,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 from herkos.configs.syntax.tree import TOO_DEEP, Node, ParseError
 from herkos.errors import HerkosError
@@ -55,6 +56,18 @@ def read_document(path: str) -> Document:
             return parse_document(path, file.read((max(MAX_MIB.values()) << 20) + 1))
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}; check the path") from None
+
+
+def optional_mapping(path: str) -> dict[str, Any]:
+    """The members of a file that is only consulted: none if it is absent or broken."""
+    # A stranger's repository could link this name to a pipe or a device.
+    if not os.path.isfile(path):
+        return {}
+    try:
+        root = read_document(path).root
+    except ConfigError:
+        return {}
+    return root.value if root.is_mapping else {}
 
 
 def parse_document(path: str, data: bytes) -> Document:
