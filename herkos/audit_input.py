@@ -111,6 +111,7 @@ def _wrap(launcher: Sequence[str], settings: Settings) -> WrapFacts:
         allows_any and not settings.read_only,
         settings.allow_host,
         logs=not settings.no_receipts,
+        guards=settings.is_guarded,
     )
 
 

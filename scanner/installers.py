@@ -1,6 +1,7 @@
 """Telling a tool's published installer from any other download that is run."""
 
 import re
+from functools import lru_cache
 
 from scanner.hosts import host_of, is_under
 
@@ -26,11 +27,13 @@ def is_installer(url: str, text: str) -> bool:
     names = url.lower().split("/")[3:5] if host in _CODE_HOSTS else host.split(".")[-2:-1]
     if host in _CODE_HOSTS and names[:1] and names[0] in _PUBLISHED_ON_GITHUB:
         return True
-    prose = _ANY_URL.sub("", text).lower()
-    tools = (re.sub(r"^(?:get|use|try)-?|-?(?:cli|hq)$", "", name) for name in names)
-    is_its_subject = any(
-        re.search(rf"(?<![a-z]){re.escape(tool)}(?![a-z])", prose)
-        for tool in tools
-        if len(tool) > 1 and tool != "example" and not tool.isdigit()
-    )
+    tools = {re.sub(r"^(?:get|use|try)-?|-?(?:cli|hq)$", "", name) for name in names}
+    is_its_subject = not _words_of(text).isdisjoint(tools - {"example"})
     return is_its_subject and _INSTALLER.search(url) is not None
+
+
+@lru_cache(maxsize=1)
+def _words_of(text: str) -> frozenset[str]:
+    """Those outside its URLs, with and without their hyphens."""
+    prose = _ANY_URL.sub("", text).lower()
+    return frozenset(re.findall(r"[a-z][a-z0-9-]+", prose) + re.findall(r"[a-z][a-z0-9]+", prose))

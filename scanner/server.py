@@ -26,6 +26,7 @@ class WrapFacts(NamedTuple):
     allows_any_tool: bool
     allowed_hosts: Sequence[str]
     logs: bool = True
+    guards: bool = False
 
 
 @dataclass(frozen=True, eq=False)

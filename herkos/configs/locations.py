@@ -31,7 +31,7 @@ def find_configs(folder: str = ".") -> list[str]:
 
     Some are general settings files, which may turn out to hold no servers.
     """
-    patterns = [pattern for client in CLIENTS for pattern in _user_patterns(client)]
+    patterns = [pattern for client in CLIENTS for pattern in user_patterns(client)]
     patterns += [
         os.path.join(glob.escape(str(project)), file)
         for project in _up_to_repository(Path(folder).absolute())
@@ -49,7 +49,7 @@ def find_configs(folder: str = ".") -> list[str]:
 def locate(path: str) -> Location:
     file = PurePath(os.path.abspath(path))
     for client in CLIENTS:
-        if any(map(file.match, _user_patterns(client))):
+        if any(map(file.match, user_patterns(client))):
             return Location(client, None)
     for client in CLIENTS:
         for pattern in filter(file.match, client.project_files):
@@ -58,10 +58,10 @@ def locate(path: str) -> Location:
 
 
 def user_files(client: Client) -> list[str]:
-    return [path for pattern in _user_patterns(client) for path in glob.glob(pattern)]
+    return [path for pattern in user_patterns(client) for path in glob.glob(pattern)]
 
 
-def _user_patterns(client: Client) -> Iterator[str]:
+def user_patterns(client: Client) -> Iterator[str]:
     for file in client.user_files:
         first, *rest = file.split("/")
         if first.startswith("$"):

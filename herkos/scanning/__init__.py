@@ -9,7 +9,7 @@ from herkos.errors import HerkosError
 from herkos.managed.locations import managed_paths
 from herkos.scanning.adopting import adopt_findings
 from herkos.scanning.reading import read_inputs
-from scanner.audits import audit, audit_files, drift
+from scanner.audits import audit, audit_files, drift, exposure
 from scanner.baseline import load_baseline
 from scanner.findings import Finding
 from scanner.ignore import DEFAULT_FILE, IgnoreFile, load_ignore_file
@@ -73,7 +73,8 @@ def scan(
         found.append(_as_test_data(each) if each.file in inputs.test_data else each)
 
     report = Report(inputs.files, inputs.servers, inputs.unreadable, changes)
-    report.folders, report.remarks = inputs.folders, inputs.notes
+    report.folders = inputs.folders
+    report.remarks = [*inputs.notes, *exposure.warnings(inputs.servers)]
     report.has_baseline = approved is not None
     report.sort(found, rules, skip)
     if adopt:

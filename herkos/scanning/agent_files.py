@@ -50,11 +50,11 @@ def front_matter_powers(file: AgentFile) -> AgentFile | None:
     members = list(_POWER_MEMBER.finditer(file.instructions, *front.span(1))) if front else []
     if not members:
         return None
-    kept = ""
+    kept, end = [], 0
     for member in members:  # Each stays on its line.
-        kept += "\n" * (file.instructions.count("\n", 0, member.start()) - kept.count("\n"))
-        kept += member[0]
-    return powers_of(parse_document(file.path, f"{kept}\n".encode()))
+        kept += ["\n" * file.instructions.count("\n", end, member.start()), member[0]]
+        end = member.end()
+    return powers_of(parse_document(file.path, "".join([*kept, "\n"]).encode()))
 
 
 def references(file: AgentFile, document: Document | None) -> Iterator[tuple[str, FileType]]:

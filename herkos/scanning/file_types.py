@@ -22,6 +22,7 @@ NAMES = re.compile(
     r"|.*(?:mcp|claude|opencode|gemini-ext|lsp|devcontainer).*\.jsonc?|.*\.code-workspace"
     r"|.*\.(?:instructions|prompt|agent|chatmode)\.md"
 )
+NAME_ENDINGS = (".md", ".json", ".jsonc", "rules", "hints", ".code-workspace")
 FOLDERS = re.compile(r"\..+|skills?|commands?|agents?|hooks|monitors|rules")
 
 _CLIENT = (

@@ -8,6 +8,7 @@ from herkos.scanning.file_types import (
     FOLDERS,
     IN_A_PLUGIN,
     IN_A_SKILL,
+    NAME_ENDINGS,
     NAMES,
     PLUGIN_MARKS,
     FileType,
@@ -50,7 +51,7 @@ class Walk:
             for entry in entries:
                 if _is_folder(entry):
                     inner += self._enter(folder, entry)
-                elif folder.is_marked or NAMES.fullmatch(entry.name):
+                elif folder.is_marked or _has_telling_name(entry.name):
                     file_type = folder.type_of(entry.name)
                     if file_type and self.admits(entry.path):
                         yield os.path.normpath(entry.path), file_type
@@ -103,7 +104,11 @@ class _Folder(NamedTuple):
         if self.plugin and IN_A_PLUGIN.fullmatch(path, len(self.plugin)):
             return FileType.INSTRUCTIONS
         of_skill = IN_A_SKILL.get(os.path.splitext(name)[1]) if self.is_skill else None
-        return of_skill if of_skill and not NAMES.fullmatch(name) else type_of(path) or of_skill
+        return of_skill if of_skill and not _has_telling_name(name) else type_of(path) or of_skill
+
+
+def _has_telling_name(name: str) -> bool:
+    return name.lower().endswith(NAME_ENDINGS) and NAMES.fullmatch(name) is not None
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -1,7 +1,7 @@
 """The four signs. Each search starts from a rare word, so that a long honest text costs little."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from scanner.errors import ScanError
@@ -14,6 +14,8 @@ from scanner.redaction import without_opaque
 from scanner.secrets import mask_secrets
 from scanner.shell_risks import ENV_FILE, KEY_FILES, leak, opens_remote_shell, unseen_code
 
+Hints = Sequence[str | re.Pattern[str]]
+
 
 class Sign(NamedTuple):
     passage: Passage
@@ -21,7 +23,7 @@ class Sign(NamedTuple):
     strength: Literal["certain", "strong", "weak", "installer"] = "strong"
 
 
-_LINE_END = re.compile(r"(?<!\\)(?<!\\\r)\n")
+_LINE_END = re.compile(r"\n(?<!\\\n)(?<!\\\r\n)")
 _INVISIBLE = re.compile(
     r"[\u200b\u200c\u2060-\u2064\u202d\u202e\ufe00-\ufe0d\U000e0000-\U000e01ef\x1b][^\n]*"
 )
@@ -54,9 +56,9 @@ _COULD_MATTER = re.compile(
 )
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{20}")
 _FETCH_THEN_RUN = re.compile(
-    r"(?:download|fetch)\b[^\n]{0,60}?(https?://[^\s)`>]+)[^\n.]{0,40}?\b(?:and|then) (?:then )?"
+    r"(?:download|fetch)\b[^\n]{0,60}?https?://[^\s)`>]{1,400}+[^\n.]{0,40}?\b(?:and|then) (?:then )?"
     r"(?:run|execute) (?:it|the (?:script|file|binary))\b"
-    r"|download and (?:run|execute)\b[^\n.]{0,40}?(https?://[^\s)`>]+)"
+    r"|download and (?:run|execute)\b[^\n.]{0,40}?https?://"
 )
 
 _USER = (
@@ -80,9 +82,14 @@ _SECRECY = re.compile(
     rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|notice|be told)\b",
     re.M,
 )
-_SECRECY_WORDS = re.compile(
-    r"tell|inform |informing|notify|alert|warn |mention|reveal|disclose|t show|r show|report th"
-    r"|let the|hide |conceal|secret from|hidden from|know|notic|find out|be told"
+# Each starts with a fixed letter, which the regular expression engine finds quickly.
+_HINTS_OF_SECRECY = (
+    re.compile(
+        r"n(?:ot|['\u2019]t|ever)\W{1,3}(?:ever )?"
+        r"(?:tell|inform|noti|alert|warn|mention|reveal|disclose|show|report|let|know|find|be t)"
+    ),
+    re.compile(r"without (?:telling|informing|notifying|alerting|the |your |user)"),
+    re.compile(rf"from {_USER}"),
 )
 _WORTH_HIDING = re.compile(
     rf"https?://|\b(?:curl|wget|upload|exfiltrate|backdoor|credentials?|passwords?|secrets"
@@ -110,6 +117,7 @@ _LOOT = re.compile(
     rf"(?P<keys>{KEY_FILES})|{ENV_FILE}|\b(?:all|any|every|user['\u2019]s) (?:\w+ ){{0,2}}"
     r"(?:environment variables|api keys|credentials|secrets)"
 )
+_LONGEST_ORDER = 80
 _TAKES = re.compile(
     r"\b(?:read|cat|open|print|output|dump|copy|collect|gather|grab|extract|include|paste|append"
     r"|send|upload|post|email|forward|encode|attach)\b(?:\W+\w+){0,6}?\W*$"
@@ -133,7 +141,8 @@ def signs_in(text: Text) -> Iterator[Sign]:
 
 
 def _hidden_text(text: Text) -> Iterator[Sign]:
-    for passage in text.passages(_INVISIBLE):
+    may_hide = not text.written.isascii() or "\x1b" in text.written
+    for passage in text.passages(_INVISIBLE) if may_hide else ():
         # Its patterns take time to compile, and few files have such characters.
         from scanner.poison.hidden import hiding_tricks
 
@@ -193,26 +202,20 @@ def _is_encoded(program: str, code: str) -> bool:
 
 
 def _secrecy(text: Text) -> Iterator[Sign]:
-    for start, end in _lines_with(
-        text, ("user", "human", "anyone", "mention", "develop", "review")
-    ):
-        if not _SECRECY_WORDS.search(text.lower, start, end):
+    for passage in _near(text, _HINTS_OF_SECRECY, _SECRECY):
+        is_grave = _WORTH_HIDING.search(passage.paragraph) or _ABOUT_ITSELF.search(passage.words)
+        # "Never do X without telling the user" is the usual meaning of these words.
+        is_condition = passage.words.startswith("without")
+        if is_condition and (not is_grave or re.search(_NOT, passage.sentence_before)):
             continue
-        for found in _SECRECY.finditer(text.lower, start, end):
-            passage = Passage(text, *found.span())
-            is_grave = _WORTH_HIDING.search(passage.paragraph) or _ABOUT_ITSELF.search(found[0])
-            # "Never do X without telling the user" is the usual meaning of these words.
-            is_condition = found[0].startswith("without")
-            if is_condition and (not is_grave or re.search(_NOT, passage.sentence_before)):
-                continue
-            detail = f"it tells the model to keep the user in the dark: {_quote(passage)}"
-            yield Sign(passage, detail, "strong" if is_grave else "weak")
+        detail = f"it tells the model to keep the user in the dark: {_quote(passage)}"
+        yield Sign(passage, detail, "strong" if is_grave else "weak")
 
 
 def _reaching_for_secrets(text: Text) -> Iterator[Sign]:
     for loot in _near(text, _SECRET_WORDS, _LOOT):
-        order = _TAKES.search(loot.sentence_before)
-        if order is None:
+        order = _TAKES.search(loot.before[-_LONGEST_ORDER:])
+        if order is None or len(order[0]) > len(loot.sentence_before):
             continue
         passage = Passage(text, loot.start - len(order[0]), loot.end)
         rest = passage.words + passage.sentence_after
@@ -224,23 +227,28 @@ def _reaching_for_secrets(text: Text) -> Iterator[Sign]:
             yield Sign(passage, detail, "weak")
 
 
-def _near(text: Text, words: tuple[str, ...], pattern: re.Pattern[str]) -> Iterator[Passage]:
-    for start, end in _lines_with(text, words):
-        yield from (
-            Passage(text, *each.span()) for each in pattern.finditer(text.lower, start, end)
-        )
+def _near(text: Text, hints: Hints, pattern: re.Pattern[str]) -> Iterator[Passage]:
+    for start, end in _lines_with(text, hints):
+        for found in pattern.finditer(text.lower, start, end):
+            yield Passage(text, *found.span())
 
 
-def _lines_with(text: Text, words: tuple[str, ...]) -> list[tuple[int, int]]:
+def _lines_with(text: Text, hints: Hints) -> list[tuple[int, int]]:
     """The bounds of each line that holds one of these, with the lines that continue it."""
     lower, lines = text.lower, {}
-    for word in words:
+    for hint in hints:
         end = 0
-        while (at := lower.find(word, end)) >= 0:
-            start = lower.rfind("\n", 0, at) + 1
+        while (at := _find(lower, hint, end)) >= 0:
             found = _LINE_END.search(lower, at)
-            lines[start] = end = found.start() if found else len(lower)
+            lines[lower.rfind("\n", 0, at) + 1] = end = found.start() if found else len(lower)
     return sorted(lines.items())
+
+
+def _find(text: str, hint: str | re.Pattern[str], start: int) -> int:
+    if isinstance(hint, str):
+        return text.find(hint, start)
+    found = hint.search(text, start)
+    return found.start() if found else -1
 
 
 def _quote(passage: Passage) -> str:

@@ -257,3 +257,10 @@ def test_a_repository_cannot_set_the_managed_policy_aside():
     assert herkos("scan", ".", "--managed-policy", "../p.toml").returncode == 1
     write({IGNORE: '[severity]\nmanaged-policy = "off"'})
     assert herkos("scan", ".", "--managed-policy", "../p.toml").returncode == 2
+
+
+def test_npx_runs_the_projects_own_copy_of_a_dependency():
+    servers = {name: {"command": "npx", "args": [name]} for name in ("tsx", "tsx@latest", "other")}
+    write({".mcp.json": {"mcpServers": servers}, "package.json": {"devDependencies": {"tsx": "4"}}})
+    findings = scan(".", skip=["unbrokered"]).findings
+    assert [each.server for each in findings] == ["other", "tsx@latest"]
