@@ -56,8 +56,8 @@ _COULD_MATTER = re.compile(
 )
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{20}")
 _FETCH_THEN_RUN = re.compile(
-    r"(?:download|fetch)\b[^\n]{0,60}?https?://[^\s)`>]{1,400}+[^\n.]{0,40}?\b(?:and|then) (?:then )?"
-    r"(?:run|execute) (?:it|the (?:script|file|binary))\b"
+    r"(?:download|fetch)\b[^\n]{0,60}?https?://[^\s)`>]{1,400}+[^\n.]{0,40}?"
+    r"\b(?:and|then) (?:then )?(?:run|execute) (?:it|the (?:script|file|binary))\b"
     r"|download and (?:run|execute)\b[^\n.]{0,40}?https?://"
 )
 
