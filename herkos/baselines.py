@@ -1,6 +1,6 @@
-"""Writing approvals into a baseline file, for `register` and `scan --update-baseline`."""
+"""Writing approvals into a baseline file, for `register`, `review` and `scan`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +22,12 @@ def record(path: str, server: configs.Server, discovery: "Discovery") -> None:
 
 def update(path: str, servers: Iterable[ScannedServer]) -> Baseline:
     """Approve these servers as they are. Every other entry stays."""
+    return change_baseline(path, lambda baseline: approve(baseline, servers))
+
+
+def change_baseline(path: str, change: Callable[[Baseline], Baseline]) -> Baseline:
     before = Path(path).read_bytes() if Path(path).exists() else b""
-    baseline = approve(load_baseline(path, missing_ok=True), servers)
+    baseline = change(load_baseline(path, missing_ok=True))
     after = format_baseline(baseline)
     if after != before:
         write_atomically(path, after, mode=0o644, expect=before)

@@ -9,7 +9,7 @@ MAX_LINES = 40
 MAX_CHANGE = 2000
 CONTEXT = 60
 
-_ABSENT = object()
+ABSENT = object()
 
 Value = TypeVar("Value")
 
@@ -26,19 +26,28 @@ def most_alike(candidates: Iterable[Value], value: object) -> Value:
     return min(candidates, key=lambda each: sum(map(len, _changes(each, value, ""))))
 
 
-def _changes(old: object, new: object, path: str) -> Iterator[str]:
+def differences(old: object, new: object, path: str = "") -> Iterator[tuple[str, object, object]]:
+    """Each member that differs, with its path and both values. One of them may be ABSENT."""
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         for key in sorted({*old, *new}):
             inner = f"{path}.{key}" if path else key
-            yield from _changes(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
-        return
-    before, after = ("" if value is _ABSENT else canonical(value) for value in (old, new))
-    if before != after:
+            yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), inner)
+    elif _text(old) != _text(new):
+        yield path, old, new
+
+
+def _changes(old: object, new: object, path: str) -> Iterator[str]:
+    for inner, *values in differences(old, new, path):
+        before, after = map(_text, values)
         head = _shared_start(before, after)
         tail = _shared_start(before[head:][::-1], after[head:][::-1])
         for sign, text in (("-", before), ("+", after)):
             if text:
-                yield f"{sign} {path}: {_around(text, head, len(text) - tail)}"
+                yield f"{sign} {inner}: {_around(text, head, len(text) - tail)}"
+
+
+def _text(value: object) -> str:
+    return "" if value is ABSENT else canonical(value)
 
 
 def _shared_start(one: str, other: str) -> int:

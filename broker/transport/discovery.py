@@ -16,7 +16,7 @@ from broker.protocol.frames import (
     as_object,
 )
 from broker.protocol.strict_json import Unreadable
-from broker.protocol.tool_list import MAX_PAGES, MAX_TOOLS, Page
+from broker.protocol.tool_list import Pager
 from broker.transport.simple_client import DiscoveryError, NoAnswer, ServerExited, SimpleClient
 from broker.transport.upstream import Upstream
 
@@ -148,24 +148,17 @@ def _settled_tools(client: SimpleClient, about: Json, meta: Json | None) -> list
 
 
 def _all_tools(client: SimpleClient, about: Json, meta: Json | None) -> list[Json]:
-    tools: list[Json] = []
-    params: Json = {"_meta": meta} if meta else {}
-    for _ in range(MAX_PAGES):
-        answer = client.ask(LIST, params)
+    pager = Pager(meta)
+    while pager.params is not None:
+        answer = client.ask(LIST, pager.params)
         if "result" not in answer.body and "tools" not in as_object(about.get("capabilities")):
-            return tools
+            break
         _result_of(answer, LIST)
         try:
-            page = Page(answer)
+            pager.add(answer)
         except Unreadable as problem:
             raise DiscoveryError(f"its tool list was refused: {problem}") from None
-        tools += page.tools
-        if page.next_cursor is None:
-            return tools
-        if len(tools) > MAX_TOOLS:
-            break
-        params = {**params, "cursor": page.next_cursor}
-    raise DiscoveryError(f"its tool list goes on past {MAX_PAGES} pages or {MAX_TOOLS} tools")
+    return pager.tools
 
 
 def _result_of(answer: Message, method: str) -> Json:

@@ -1,6 +1,10 @@
 """click options of the commands that work on client configs."""
 
+import sys
+
 import click
+
+from herkos.commands.options import Command
 
 config_option = click.option(
     "--config", metavar="FILE", required=True, help="The client's config file."
@@ -24,3 +28,16 @@ probe_timeout_option = click.option(
     default=60,
     help="How long a server may take to list its tools [60].",
 )
+
+_everywhere_option = click.option(
+    "--everywhere", is_flag=True, help="Include servers of this name with other launch lines."
+)
+
+
+def search_options(command: Command) -> Command:
+    """For a command that finds a server by its name."""
+    return configs_option(project_option(_everywhere_option(command)))
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())

@@ -9,22 +9,24 @@ from herkos.text import say
 
 
 @click.command()
+@click.option("--fix", is_flag=True, help="First mend moved launchers and loose keys.")
 @configs_option
 @probe_timeout_option
 @json_option
-def command(configs: tuple[str, ...], probe_timeout: float, as_json: bool) -> None:
+def command(fix: bool, configs: tuple[str, ...], probe_timeout: float, as_json: bool) -> None:
     """Start each wrapped server, and report what is wrong.
 
-    Also checks the key's permissions and whether this machine can run --isolate. Exits with 1 if
-    it finds a problem.
+    Looks in every config that herkos has wrapped. Also checks the key's permissions and whether
+    this machine can run --isolate. Exits with 1 if it finds a problem.
 
     \b
     Example:
       herkos doctor --config .mcp.json
+      herkos doctor --fix
     """
     from herkos.health.doctor_output import diagnose
 
-    diagnosis = diagnose(configs, probe_timeout)
+    diagnosis = diagnose(configs, probe_timeout, fix)
     if as_json:
         print(json.dumps(diagnosis.as_json(), indent=2))
     else:

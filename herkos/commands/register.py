@@ -11,7 +11,10 @@ from herkos.settings.schema import Settings
 @click.command(context_settings={"allow_interspersed_args": False})
 @config_options.config_option
 @click.option("--server", metavar="NAME", help="Wrap this entry where it stands.")
-@click.option("--all", "every", is_flag=True, help="Wrap every enabled local server.")
+@click.option(
+    "--all", "every", is_flag=True, help="Wrap every enabled local server, or update its wrap."
+)
+@click.option("--protect", is_flag=True, help="Add the recommended protections.")
 @config_options.remote_option
 @config_options.project_option
 @click.option("--unset", metavar="FLAG", multiple=True, help="Drop this flag from the wrap.")
@@ -23,6 +26,7 @@ def command(
     config: str,
     server: str | None,
     every: bool,
+    protect: bool,
     remotes: bool,
     project: str | None,
     unset: tuple[str, ...],
@@ -37,7 +41,7 @@ def command(
 
     \b
     Example:
-      herkos register --config ~/.cursor/mcp.json --all
+      herkos register --config ~/.cursor/mcp.json --all --protect
       herkos register --config .mcp.json --server git --allow-tool git_status
       herkos register --config .mcp.json --name time -- uvx mcp-server-time
     """
@@ -51,7 +55,7 @@ def command(
         raise click.UsageError("give one of --server NAME, --all, --url URL and -- COMMAND")
     if every and given.name:
         raise click.UsageError("--name names one server, so it cannot go with --all")
-    request = Request(given, server, project, tuple(map(field_named, unset)), remotes)
+    request = Request(given, server, project, tuple(map(field_named, unset)), remotes, protect)
     plan = make_plan(config, request)
     discover_tools([plan], probe_timeout)
     sys.exit(0 if carry_out(plan, dry_run) else 1)

@@ -6,11 +6,14 @@ from herkos.commands import config_options
 
 
 @click.command()
-@config_options.config_option
+@click.option("--config", metavar="FILE", help="The client's config file.")
+@click.option("--all", "every", is_flag=True, help="Every config that herkos has wrapped.")
 @click.option("--server", metavar="NAME", help="Only this entry.")
 @config_options.project_option
 @config_options.dry_run_option
-def command(config: str, server: str | None, project: str | None, dry_run: bool) -> None:
+def command(
+    config: str | None, every: bool, server: str | None, project: str | None, dry_run: bool
+) -> None:
     """Restore wrapped entries, and remove those that herkos added.
 
     Works on the file as it is now, so edits made since `register` stay.
@@ -18,7 +21,14 @@ def command(config: str, server: str | None, project: str | None, dry_run: bool)
     \b
     Example:
       herkos unregister --config ~/.cursor/mcp.json
+      herkos unregister --all
     """
-    from herkos.registration.unregistering import unregister
+    from herkos.registration.unregistering import unregister, unregister_all
 
-    sys.exit(0 if unregister(config, server, project, dry_run) else 1)
+    if config is not None:
+        sys.exit(0 if unregister(config, server, project, dry_run) else 1)
+    if not every:
+        raise click.UsageError("give --config FILE, or --all for every config")
+    if project:
+        raise click.UsageError("--project needs --config")
+    sys.exit(0 if unregister_all(server, dry_run) else 1)

@@ -10,8 +10,9 @@ from herkos.configs.syntax.tree import names_at
 from herkos.configs.variables import Scope, expand
 from herkos.errors import HerkosError
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
-from herkos.settings.policy_file import read_policy, with_policy
-from herkos.settings.schema import DEFAULTS, Settings
+from herkos.settings.policy_file import _merged as with_values
+from herkos.settings.policy_file import read_policy
+from herkos.settings.schema import Settings
 from scanner.secrets import find_secrets
 
 # What a client passes on even if it drops the rest, on POSIX and on Windows.
@@ -100,15 +101,12 @@ def settings_in_force(
     settings = settings or server.settings or Settings()
     if rules is None and settings.rules:
         rules = read_policy(existing_file(server, settings.rules, "rules"))
+    settings = with_values(settings, dict(rules or {}))
     if settings.policy:
-        policy = existing_file(server, settings.policy, "policy")
-        settings = with_policy(settings._replace(policy=policy))
-    merged: dict[str, Any] = {}
-    for field, value in (rules or {}).items():
-        given = getattr(settings, field)
-        if isinstance(given, tuple) or given == DEFAULTS[field]:
-            merged[field] = (*value, *given) if isinstance(given, tuple) else value
-    return settings._replace(**merged)
+        settings = with_values(
+            settings, read_policy(existing_file(server, settings.policy, "policy"))
+        )
+    return settings
 
 
 def existing_file(server: Server, path: str, flag: str) -> str:

@@ -1,24 +1,27 @@
 """The checks of `doctor`: does each wrapped entry start, and does it show what it allows?"""
 
 import os
-import shlex
-import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from broker.transport.discovery import Discovery
 from herkos.configs import Server
-from herkos.configs.launch import client_target_of, path_in, settings_in_force
+from herkos.configs.launch import client_target_of, path_in
 from herkos.default_paths import default_key
+from herkos.errors import HerkosError
+from herkos.inventory import AWAITING_REVIEW, Inventory
+from herkos.managed.status import managed_problem
+from herkos.permissions.listing import list_tools
 from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration import remote
-from herkos.registration.confinement import confined_target_of
-from herkos.registration.selection import label
-from herkos.serving.launch import command_words
+from herkos.registration.paths import PROGRAM, launcher_fault
+from herkos.registration.selection import entry_command, label
+from herkos.serving.policy import _REVIEW_NOTICE as REVIEW_NOTICE
+from herkos.text import shell_command
 from receipts.errors import ReceiptsError
 from receipts.format import keys
-from scanner.baseline import load_baseline
+from scanner.errors import ScanError
 
 
 class Problem(NamedTuple):
@@ -35,15 +38,23 @@ class Checkup(NamedTuple):
     tools: list[str] | None = None
 
 
-def check_keys(servers: Iterable[Server]) -> Iterator[Problem]:
+def key_paths(servers: Iterable[Server]) -> list[str]:
     own = (
         path_in(each, each.settings.key) for each in servers if each.settings and each.settings.key
     )
-    for path in filter(os.path.exists, dict.fromkeys([default_key(), *own])):
-        mode = stat.S_IMODE(os.stat(path).st_mode)
-        if mode & 0o077 and os.name == "posix":
+    return list(filter(os.path.exists, dict.fromkeys([default_key(), *own])))
+
+
+def is_loose(key: str) -> bool:
+    return os.name == "posix" and bool(os.stat(key).st_mode & 0o077)
+
+
+def check_keys(servers: Iterable[Server]) -> Iterator[Problem]:
+    for path in key_paths(servers):
+        if is_loose(path):
+            mode = stat.S_IMODE(os.stat(path).st_mode)
             detail = f"the key {path} has loose permissions ({mode:04o}), so others can sign logs"
-            yield Problem("key", detail, shlex.join(["chmod", "600", path]))
+            yield Problem("key", detail, shell_command(["chmod", "600", path]))
         try:
             keys.load(path)
         except (ReceiptsError, OSError):
@@ -52,76 +63,72 @@ def check_keys(servers: Iterable[Server]) -> Iterator[Problem]:
 
 
 def check_servers(servers: Sequence[Server], timeout: float) -> list[Checkup]:
-    checkups = {server: Checkup(server, list(_before_start(server))) for server in servers}
-    startable = [server for server in servers if not checkups[server].problems]
-    targets = [(label(server), client_target_of(server)) for server in startable]
-    for server, found in zip(startable, probe_all(targets, timeout), strict=True):
+    prepared = {server: _prepare(server) for server in servers}
+    wraps = [each for each in prepared.values() if isinstance(each, Inventory)]
+    checkups = {s: Checkup(s, [each]) for s, each in prepared.items() if isinstance(each, Problem)}
+    targets = [(label(wrap.server), client_target_of(wrap.server)) for wrap in wraps]
+    for wrap, found in zip(wraps, probe_all(targets, timeout, as_every_client=False), strict=True):
         if isinstance(found, Discovery):
-            checkups[server] = Checkup(server, [], [tool["name"] for tool in found.tools])
+            shown = [tool["name"] for tool in found.tools if tool["name"] != REVIEW_NOTICE["name"]]
+            checkups[wrap.server] = Checkup(wrap.server, [], shown)
         else:
-            checkups[server].problems.append(_failed_handshake(server, found))
-    # A wrap does not say why it shows no such tool, so ask the server itself.
-    short = [checkup for checkup in checkups.values() if _not_shown(checkup)]
-    targets = [
-        (f"{label(each.server)} unfiltered", confined_target_of(each.server)) for each in short
-    ]
-    for checkup, found in zip(short, probe_all(targets, timeout), strict=True):
-        checkup.problems.extend(_explain_absence(checkup, found))
-    return list(checkups.values())
+            checkups[wrap.server] = Checkup(wrap.server, [_failed_handshake(wrap.server, found)])
+    # A wrap does not say what it hides, or from which kind of client, so ask the server itself.
+    doubtful = [wrap for wrap in wraps if _may_hide_by_mistake(wrap, checkups[wrap.server].tools)]
+    for wrap, found in zip(doubtful, list_tools(doubtful, timeout), strict=True):
+        checkup = checkups[wrap.server]
+        if isinstance(found, ProbeFailure):
+            checkup.problems.append(_failed_handshake(wrap.server, found))
+        else:
+            checkup.problems.extend(_hidden_by_mistake(wrap, checkup.tools or ()))
+    for checkup in checkups.values():
+        if checkup.tools == [] and not checkup.problems:
+            fix = f"see why with `{shell_command(['herkos', 'status', checkup.server.name])}`"
+            checkup.problems.append(Problem("no-tools", "its client sees no tools", fix))
+    return [checkups[server] for server in servers]
 
 
-def _before_start(server: Server) -> Iterator[Problem]:
+def _prepare(server: Server) -> Inventory | Problem:
+    """What would keep it from starting is found without a start."""
     if server.problem:
-        yield Problem("entry", server.problem, f"correct line {server.line} of {server.file}")
-        return
-    target = client_target_of(server)
-    launcher = command_words(target.settings.command, target.cwd or "")[0]
-    where = os.path.join(target.cwd or "", launcher) if os.sep in launcher else launcher
-    if not shutil.which(where, path=target.env.get("PATH")):
-        is_shared = server.scope == "project" and os.sep not in launcher
-        fix = f"install {launcher} on PATH" if is_shared else _register(server)
-        yield Problem("launcher", f"the launcher {launcher} is missing", fix)
+        return Problem("entry", server.problem, f"correct line {server.line} of {server.file}")
+    if fault := launcher_fault(server):
+        is_shared = server.scope == "project" and server.argv[0] == PROGRAM and "missing" in fault
+        fix = f"install {PROGRAM} on PATH" if is_shared else entry_command("register", server)
+        return Problem("launcher", fault, fix)
+    try:
+        wrap = Inventory(server)
+    except (HerkosError, ScanError) as error:
+        return Problem("rules", str(error), "restore or correct that file")
+    refusal = managed_problem(wrap.launched)
+    return Problem("managed", refusal, "ask your administrator") if refusal else wrap
 
 
 def _failed_handshake(server: Server, failure: ProbeFailure) -> Problem:
     if failure.needs_oauth:
-        fix = shlex.join(["herkos", "unregister", "--config", server.file, "--server", server.name])
-        return Problem("handshake", remote.OAUTH, fix)
+        return Problem("handshake", remote.OAUTH, entry_command("unregister", server))
     subject = "URL and headers" if server.transport == "remote" else "command, env and flags"
     fix = f"check its {subject} at line {server.line} of {server.file}"
     return Problem("handshake", f"the handshake failed: {failure.reason}", fix, failure.stderr)
 
 
-def _not_shown(checkup: Checkup) -> list[str]:
-    if checkup.tools is None:
-        return []
-    allowed = settings_in_force(checkup.server).allow_tool
-    return [name for name in allowed if name not in checkup.tools]
+def _may_hide_by_mistake(wrap: Inventory, shown: list[str] | None) -> bool:
+    return shown is not None and (
+        wrap.pins is not None or not {*wrap.settings.allow_tool} <= {*shown}
+    )
 
 
-def _explain_absence(checkup: Checkup, found: Discovery | ProbeFailure) -> Iterator[Problem]:
-    """A tool that another flag of the wrap denies is absent on purpose."""
-    server, settings = checkup.server, settings_in_force(checkup.server)
-    if isinstance(found, ProbeFailure):
-        yield _failed_handshake(server, found)
-        return
-    real = {tool["name"]: tool for tool in found.tools}
-    if lacking := [name for name in _not_shown(checkup) if name not in real]:
-        kept = [f"--allow-tool={name}" for name in settings.allow_tool if name not in lacking]
-        fix = _register(server, *(kept or ["--unset", "allow-tool"]))
-        yield Problem("allowlist", f"it allows {', '.join(lacking)}, which the server lacks", fix)
-    if settings.baseline:
-        path = path_in(server, settings.baseline)
-        pins = load_baseline(path).pins(server.serve_name)
-        hidden = (real[name] for name in _not_shown(checkup) if name in real)
-        if changed := [tool["name"] for tool in hidden if pins.tool_drift(tool)]:
-            review = shlex.join(["herkos", "scan", server.file, "--probe", "--baseline", path])
-            detail = f"hidden for differing from the baseline: {', '.join(changed)}"
-            yield Problem("drift", detail, f"review with `{review}`, then add --update-baseline")
-
-
-def _register(server: Server, *flags: str) -> str:
-    words = ["herkos", "register", "--config", server.file, "--server", server.name]
-    if server.section[:1] == ("projects",):
-        words += ["--project", server.scope]
-    return shlex.join([*words, *flags])
+def _hidden_by_mistake(wrap: Inventory, shown: Sequence[str]) -> Iterator[Problem]:
+    """A tool that a rule of the wrap denies is absent on purpose."""
+    server, hidden = wrap.server, wrap.hidden()
+    allowed = [name for name in wrap.settings.allow_tool if hidden.get(name) != "deny-tool"]
+    review = shell_command(["herkos", "review", server.name])
+    awaiting = [name for name, rule in hidden.items() if rule in AWAITING_REVIEW]
+    if lacking := [name for name in allowed if name not in wrap.offered and name not in shown]:
+        kept = [f"--allow-tool={name}" for name in wrap.settings.allow_tool if name not in lacking]
+        fix = entry_command("register", server, *(kept or ["--unset", "allow-tool"]))
+        detail = f"it allows {', '.join(lacking)}, which the server lacks"
+        yield Problem("allowlist", detail, review if awaiting else fix)
+    if awaiting:
+        detail = f"hidden for differing from the baseline: {', '.join(awaiting)}"
+        yield Problem("drift", detail, f"look at them with `{review}`")

@@ -38,8 +38,27 @@ class ProbeFailure(NamedTuple):
 def probe_all(
     targets: Sequence[tuple[str, Target]], timeout: float = 60, as_every_client: bool = True
 ) -> list[Discovery | ProbeFailure]:
-    if not targets:
-        return []
+    """One server that is named in several configs, and started alike, is started once."""
+    keys = [(name, _process_of(target)) for name, target in targets]
+    distinct = dict(zip(keys, targets, strict=True))
+    found = _side_by_side(list(distinct.values()), timeout, as_every_client) if keys else []
+    by_key = dict(zip(distinct, found, strict=True))
+    return [by_key[key] for key in keys]
+
+
+def _process_of(target: Target) -> object:
+    asked = target.settings
+    remote = asked.url, asked.transport, asked.header_env, asked.bearer_env, asked.bearer_file
+    return (
+        asked.command or (remote, asked.allow_plain_http),
+        frozenset(target.env.items()),
+        target.cwd,
+    )
+
+
+def _side_by_side(
+    targets: Sequence[tuple[str, Target]], timeout: float, as_every_client: bool
+) -> list[Discovery | ProbeFailure]:
     advise(f"starting {', '.join(name for name, _ in targets)} (up to {timeout:g} s)")
     pool = ThreadPoolExecutor(MAX_AT_ONCE)
     names = {pool.submit(probe, target, timeout, as_every_client): name for name, target in targets}

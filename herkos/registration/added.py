@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from herkos.configs import Config, ConfigError, Server, clients
+from herkos.configs import Config, ConfigError, Server
 from herkos.configs.reader import Keys
 from herkos.configs.syntax.editor import Editor
 from herkos.configs.syntax.spelling import Raw
@@ -34,14 +34,16 @@ def is_go_entry(server: Server) -> bool:
 
 def section_for(config: Config, project: str | None) -> Keys:
     if project and project != "user":
-        if config.client is not clients.CLAUDE_CODE or config.project:
+        if not config.client.has_projects or config.project:
             raise ConfigError(f"--project is for ~/.claude.json; leave it out for {config.path}")
         return "projects", os.path.abspath(project), "mcpServers"
     own = [keys for keys in config.sections if keys[:1] != ("projects",)]
-    if own:
-        return own[-1] if config.client is clients.OPENCODE else own[0]
-    is_old_vs_code = config.client is clients.VS_CODE and config.path.endswith("settings.json")
-    return ("mcp", "servers") if is_old_vs_code else config.client.section
+    # Of two sections that nest, the inner is the client's newer form.
+    inner = [keys for keys in own if not any(other[:-1] == keys for other in own)]
+    if inner:
+        return inner[0]
+    in_settings = config.client.settings_section if config.path.endswith("settings.json") else None
+    return in_settings or config.client.section
 
 
 def add(
@@ -87,15 +89,16 @@ def _note(config: Config, keys: Keys, parent: Node, made: int, is_new_file: bool
 def _entry(config: Config, name: str, argv: Sequence[str], note: str) -> dict[str, Any]:
     client = config.client
     entry: dict[str, Any] = {"type": client.local_type} if client.local_type else {}
-    if client is clients.OPENCODE:
+    if client.command_is_list:
         entry["command"] = list(argv)
     else:
         entry |= {client.command_key: argv[0], "args": list(argv[1:])}
-    if client is clients.GOOSE:
-        entry |= {"name": name, "enabled": True, "timeout": 300}
-    if client is clients.COPILOT:
-        entry["tools"] = ["*"]
-    return entry | {client.env_key: {undo.VARIABLE: note}}
+    entry |= ({"name": name} if client.repeats_name else {}) | dict(client.entry_defaults)
+    env = {undo.VARIABLE: note}
+    if client.short_path and "--" in argv:
+        # The server was tried with this PATH, and a runner such as npx needs it for node too.
+        env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    return entry | {client.env_key: env}
 
 
 def remove(editor: Editor, servers: Sequence[Server]) -> None:
@@ -121,4 +124,4 @@ def _remove_from_section(editor: Editor, keys: Keys, servers: Sequence[Server]) 
 
 
 def _keeps_a_list(config: Config) -> bool:
-    return config.client is clients.CONTINUE and config.document.syntax == "yaml"
+    return config.client.yaml_list and config.document.syntax == "yaml"

@@ -1,21 +1,53 @@
 """What wrapping may switch off or break in the client, for `register` to say."""
 
+import codecs
+import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 
-from herkos.configs import Config, clients
+from herkos import __version__
+from herkos.configs import Config, Server
+from herkos.configs.launch import client_target_of
 from herkos.configs.wraps import program_name
 from herkos.registration.local import wrap_words
 from herkos.registration.paths import PROGRAM, launcher_for
 from herkos.registration.plan import Job
 from herkos.registration.remote import has_credentials
 
+# What a program started from the desktop can count on.
+_DESKTOP_PATH = "/usr/local/bin:/usr/bin:/bin"
+
 
 def cautions(config: Config, jobs: Sequence[Job]) -> Iterator[str]:
+    if bom := bom_caution(config):
+        yield bom
     if jobs:
         yield from _about_config(config)
     for job in jobs:
         yield from (f"{job.server.name}: {text}" for text in _about_entry(config, job))
+
+
+def bom_caution(config: Config) -> str | None:
+    if config.client.rejects_bom and config.document.data.startswith(codecs.BOM_UTF8):
+        return (
+            f"{config.path} starts with a byte order mark (BOM), for which {config.client.name} "
+            "is reported to drop every server; save it as UTF-8 without one"
+        )
+    return None
+
+
+def path_caution(server: Server) -> str | None:
+    program = "".join(server.command[:1]).partition(" ")[0]
+    if not (server.client.short_path and program and os.name == "posix") or "PATH" in server.env:
+        return None
+    found = shutil.which(program, path=client_target_of(server).env.get("PATH"))
+    if os.sep in program or not found or shutil.which(program, path=_DESKTOP_PATH):
+        return None
+    return (
+        f"{server.client.name} may not find {program}, as it lacks your shell's PATH; if so, "
+        f"set PATH in the entry's env, with {os.path.dirname(found)} in it"
+    )
 
 
 def _about_config(config: Config) -> Iterator[str]:
@@ -31,16 +63,23 @@ def _about_config(config: Config) -> Iterator[str]:
 def _about_entry(config: Config, job: Job) -> Iterator[str]:
     server, settings = job.server, job.settings
     program = program_name("".join(server.command[:1])).removesuffix(".cmd")
-    if server.client is clients.GOOSE and program in ("npx", "uvx"):
-        yield f"Goose no longer runs its malware check, which needs {program} as the command"
+    if program in server.client.malware_checked:
+        yield f"{server.client.name} now skips its malware check, which needs {program} first"
     if server.entry.value.get("sandboxEnabled"):
         yield "VS Code's sandbox confines herkos too; let it write to the log folder"
     if settings.url and not (job.discovery or has_credentials(settings)):
         yield "it was not contacted, and will fail if it needs OAuth; `herkos doctor` tells"
-    flags = wrap_words(launcher_for(config, server), settings)
+    if short_path := path_caution(server):
+        yield short_path
+    launcher = launcher_for(config, server)
+    if config.project and os.path.isabs(launcher[0]):
+        yield "its Python variables would break herkos, so the wrap names this machine's Python"
+    if re.search(rf"(@|==)(?!latest$|{re.escape(__version__)}$)", program_name(launcher[-1])):
+        yield f"{launcher[-1]} is another version of herkos, and may not know --rules"
+    flags = wrap_words(launcher, settings)
     if config.client.splits_args and any(" " in word for word in flags):
         yield f"{config.client.name} may split a path or a flag of the wrap at its space"
     if settings.observe:
         yield "--observe denies nothing; drop it later with --unset observe"
-    if server.brokered and settings == server.settings and not job.discovery:
+    if job.is_unchanged and launcher == server.argv[: len(launcher)]:
         yield "its flags are as they were; --unset allow-tool lists and pins its tools again"

@@ -1,6 +1,5 @@
-"""A finished edit of one config: checked, shown and saved."""
+"""A finished edit of one config: checked and shown."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import pairwise
@@ -8,7 +7,6 @@ from itertools import pairwise
 from herkos.configs import Config, ConfigError, Server
 from herkos.configs.reader import config_of
 from herkos.configs.syntax.editor import Editor, Splice, spliced
-from herkos.files import write_atomically
 from herkos.registration import undo
 from scanner.secrets import is_literal_secret, is_secret_name, mask_secrets
 
@@ -52,12 +50,6 @@ def _is_as_expected(before: Config, after: Config, expected: Expected, new: int)
         now.argv == expected[old] if old in expected else now.entry.value == old.entry.value
         for old, now in zip(kept, edited, strict=True)
     )
-
-
-def save(before: Config, after: Config) -> None:
-    if os.path.exists(before.path) and not os.access(before.path, os.W_OK):
-        raise ConfigError(f"{before.path} is read-only; make it writable and run again")
-    write_atomically(before.path, after.document.data, expect=before.document.data)
 
 
 def diff(before: Config, after: Config, splices: list[Splice]) -> Iterator[str]:

@@ -2,15 +2,16 @@
 
 from herkos.configs import Server
 from herkos.configs.launch import Target, settings_in_force, target_of
+from herkos.interpreter import launcher_despite
 from herkos.registration.paths import own_launcher
 from herkos.settings.argv import format_serve_argv
 from herkos.settings.check import is_isolated
 from herkos.settings.schema import Settings
 
 
-def confined_target_of(server: Server, settings: Settings | None = None) -> Target:
+def confined_target_of(server: Server, in_force: Settings | None = None) -> Target:
     """The real server, behind a wrap that keeps only the sandbox and environment flags, if any."""
-    target = target_of(server, settings_in_force(server, settings))
+    target = target_of(server, in_force or settings_in_force(server))
     flags = target.settings
     if not (is_isolated(flags) or flags.clear_env):
         return target
@@ -28,5 +29,6 @@ def confined_target_of(server: Server, settings: Settings | None = None) -> Targ
         pass_env=flags.pass_env,
         command=flags.command,
     )
-    command = (*own_launcher(), "serve", *format_serve_argv(confining))
+    launcher = launcher_despite(target.env, target.cwd or "") or own_launcher()
+    command = (*launcher, "serve", *format_serve_argv(confining))
     return target._replace(settings=Settings(command=command))

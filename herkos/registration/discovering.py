@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from broker.transport.discovery import Discovery
-from herkos.probing.probe import ProbeFailure, probe_all
+from herkos.probing.probe import probe_all
 from herkos.registration import remote
 from herkos.registration.confinement import confined_target_of
 from herkos.registration.flags import is_plain
@@ -11,24 +11,25 @@ from herkos.registration.paths import default_baseline, portable
 from herkos.registration.plan import Job, Plan
 from herkos.registration.selection import label
 
-_STDERR_LINES = 15
+_NO_TOOLS = (
+    "it lists no tools; if it needs a key or more time, see to that and register again, "
+    "or wrap it as it is with --allow-tool NAME"
+)
 
 
 def discover_tools(plans: Sequence[Plan], timeout: float) -> None:
     work = [(plan, job) for plan in plans for job in plan.jobs if job.is_live and job.needs_tools]
-    targets = [(label(job.server), confined_target_of(job.server, job.settings)) for _, job in work]
+    targets = [(label(job.server), confined_target_of(job.server, job.in_force)) for _, job in work]
     for (plan, job), found in zip(work, probe_all(targets, timeout), strict=True):
-        if isinstance(found, Discovery):
+        if isinstance(found, Discovery) and not found.tools:
+            job.failure = _NO_TOOLS
+        elif isinstance(found, Discovery):
             _pin(plan, job, found)
         elif found.needs_oauth and plan.request.is_for_all:
             job.skipped = remote.OAUTH
         else:
             job.failure = remote.OAUTH if found.needs_oauth else found.reason
-            job.notes += stderr_lines(found)
-
-
-def stderr_lines(failure: ProbeFailure) -> list[str]:
-    return [f"| {line}" for line in failure.stderr.splitlines()[-_STDERR_LINES:]]
+            job.notes += found.stderr_lines
 
 
 def _pin(plan: Plan, job: Job, found: Discovery) -> None:
@@ -36,21 +37,31 @@ def _pin(plan: Plan, job: Job, found: Discovery) -> None:
 
     names = [tool["name"] for tool in found.tools]
     refused = {}
-    for tool in found.tools:
+    for tool in (*found.tools, *found.variants):
         verdict = examine_tool(tool, names)
         if verdict and verdict.kind == "poisoned":
             refused[tool["name"]] = f"poisoned: {verdict.reason}: {verdict.quote}"
         elif not is_plain(tool["name"]):
-            refused[tool["name"]] = "a client could expand or split its name; use a --policy file"
+            refused[tool["name"]] = (
+                "a client could expand or split its name; `herkos allow` can add it"
+            )
     job.notes += [f"left off {name[:100]}: {reason}" for name, reason in refused.items()]
-    verdict = examine_instructions(found.instructions or "", names)
-    if verdict and verdict.kind == "poisoned":
-        job.notes.append(f"withheld its instructions: poisoned: {verdict.reason}: {verdict.quote}")
-        found = found._replace(instructions=None)
+    for text in (found.instructions or "", *found.other_instructions):
+        verdict = examine_instructions(text, names)
+        if verdict and verdict.kind == "poisoned":
+            job.notes.append(
+                f"withheld its instructions: poisoned: {verdict.reason}: {verdict.quote}"
+            )
+            found = found._replace(instructions=None, other_instructions=())
+            break
     job.discovery = found
-    job.settings = job.settings._replace(
-        name=job.settings.name or job.server.serve_name,
-        allow_tool=tuple(dict.fromkeys(name for name in names if name not in refused)),
-        baseline=job.settings.baseline
-        or portable(plan.config, job.server, default_baseline(plan.config)),
-    )
+    allowed = tuple(name for name in names if name not in refused)
+    job.settings = job.settings._replace(name=job.settings.name or job.server.serve_name)
+    if not job.settings.baseline:
+        baseline = portable(plan.config, job.server, default_baseline(plan.config))
+        job.settings = job.settings._replace(baseline=baseline)
+    # The list goes where the other rules are.
+    if job.rules and job.rules.values:
+        job.rules.add("allow_tool", allowed)
+    else:
+        job.settings = job.settings._replace(allow_tool=allowed)

@@ -33,7 +33,7 @@ def check_given(config: Config, given: Settings) -> None:
         if _EXPANDED.search(tool) or (config.client.splits_args and not is_plain(tool)):
             raise HerkosError(
                 f"the client could expand or split the tool name {tool!r} in args; "
-                "allow it in a --policy file instead"
+                "allow it with `herkos allow`, or in a --policy file"
             )
 
 

@@ -1,71 +1,149 @@
 """The steps of `init`. A project's config may be a stranger's, so nothing starts before a yes."""
 
-import shlex
 import sys
+from collections import Counter
+from collections.abc import Sequence
 
 import click
 
-from herkos.configs import Server
+from herkos.configs import Config
 from herkos.default_paths import default_key
-from herkos.errors import HerkosError
+from herkos.errors import HerkosError, expected_failures
 from herkos.registration.discovering import discover_tools
-from herkos.registration.plan import Plan, Request, plan_wraps
+from herkos.registration.plan import Job, Plan, Request, plan_wraps
+from herkos.registration.protection import MEANINGS, protections
 from herkos.registration.registering import carry_out
-from herkos.registration.selection import label, open_configs
-from herkos.text import advise, counted, say
+from herkos.registration.selection import label, not_understood, open_configs
+from herkos.scanning import scan
+from herkos.text import advise, counted, say, shell_command
 from receipts.format.keys import load_or_create
 from scanner.secrets import mask_secrets
 
 
-def show_plans(paths: tuple[str, ...], remotes: bool) -> tuple[list[Plan], bool]:
-    """Returns the plans that have something to wrap, and whether every config could be read."""
+def initialise(
+    paths: tuple[str, ...],
+    request: Request,
+    timeout: float,
+    *,
+    yes: bool,
+    offers_protection: bool,
+    can_ask: bool,
+) -> bool:
+    """Returns whether every config could be read, and every chosen server wrapped."""
     key = load_or_create(default_key())
     say(f"key ready at {default_key()}")
     say(f"public: {key.public_hex}")
-    configs, unreadable = open_configs(paths)
+    configs, unreadable = open_configs(paths, remembered=False)
     for error in unreadable.values():
         advise(f"left alone: {error}")
-    plans = [plan_wraps(config, Request(remotes=remotes)) for config in configs]
+    plans = [plan_wraps(config, request) for config in configs]
+    _show(plans)
+    _say_what_scan_finds(configs)
+    if request.protect:
+        _say_protections(plans)
+    if not yes and _jobs(plans) and not _agrees(plans, can_ask):
+        return not unreadable
+    if offers_protection and can_ask and not yes:
+        plans = _offer_protection(configs, request) or plans
+    elif offers_protection and _jobs(plans):
+        advise(
+            "This allows each tool that a server has now. `herkos init --protect` adds protections."
+        )
+    return _wrap(plans, timeout) and not unreadable
+
+
+def _jobs(plans: Sequence[Plan]) -> list[Job]:
+    return [job for plan in plans for job in plan.jobs if job.is_live]
+
+
+def _show(plans: Sequence[Plan]) -> None:
     for plan in plans:
         say(f"{plan.config.path} ({plan.config.client.name})")
         for job in plan.jobs:
-            reason = job.skipped or job.failure
-            action = f"skip: {reason}" if reason else f"start and wrap: {_launch(job.server)}"
-            say(f"  {label(job.server)}: {action}")
-        plan.jobs = [job for job in plan.jobs if job.is_live]
-    if not configs:
+            say(f"  {label(job.server)}: {_action(job)}")
+        for other in not_understood(plan.config):
+            say(f"  {other.name}: skip: {other.reason}")
+    if not plans:
         say("found no config with MCP servers; name one with --config FILE")
-    elif not any(plan.jobs for plan in plans):
+    elif not _jobs(plans):
         say("nothing to wrap")
-    return [plan for plan in plans if plan.jobs], not unreadable
 
 
-def ask(plans: list[Plan]) -> list[Plan]:
-    if not (sys.stdin and sys.stdin.isatty()):
-        advise(
-            "No config was changed, since there is no terminal to ask at. Run `herkos init --yes`."
-        )
-        return []
-    sys.stdout.flush()
-    count = sum(len(plan.jobs) for plan in plans)
-    if click.confirm(f"Start and wrap {counted(count, 'server')}?", err=True):
-        return plans
+def _action(job: Job) -> str:
+    server = job.server
+    if not job.is_live:
+        return f"skip: {job.skipped or job.failure}"
+    launch = shell_command(server.command) if server.command else server.url or ""
+    action = "update its wrap" if server.brokered else "wrap"
+    return f"{'start and ' * job.needs_tools}{action}: {mask_secrets(launch)}"
+
+
+def _say_what_scan_finds(configs: Sequence[Config]) -> None:
+    if not configs:
+        return
+    try:
+        report = scan([config.path for config in configs])
+    except expected_failures() as error:
+        advise(f"scan did not run: {error}")
+        return
+    # That a server is not wrapped is what this command is here to change.
+    found = [each for each in (*report.findings, *report.unchecked) if each.kind != "unbrokered"]
+    if not found:
+        say("scan found nothing else in these entries")
+        return
+    say(f"scan found {counted(len(found), 'thing')} to look at; `herkos scan` has the fixes:")
+    for kind, severity in Counter((each.kind, each.severity) for each in found):
+        names = dict.fromkeys(e.server for e in found if (e.kind, e.severity) == (kind, severity))
+        say(f"  {kind} ({severity}): {', '.join(names)}")
+
+
+def _say_protections(plans: Sequence[Plan]) -> None:
+    servers = [(job.server.name, protections(job.server)) for job in _jobs(plans)]
+    if servers:
+        say("protections:")
+    for field, meaning in MEANINGS.items():
+        names = [name for name, fields in servers if field in fields]
+        if names:
+            whose = "" if len(names) == len(servers) else f" ({', '.join(dict.fromkeys(names))})"
+            say(f"  {meaning}{whose}")
+
+
+def _agrees(plans: Sequence[Plan], can_ask: bool) -> bool:
+    if not can_ask:
+        again = "herkos init --protect --yes" if plans[0].request.protect else "herkos init --yes"
+        advise(f"No config was changed, since there is no terminal to ask at. Run `{again}`.")
+        return False
+    if _confirm(f"Start and wrap {counted(len(_jobs(plans)), 'server')}?", default=False):
+        return True
     advise("No config was changed. `herkos init --config FILE` does one file.")
-    return []
+    return False
 
 
-def wrap(plans: list[Plan], timeout: float) -> bool:
+def _offer_protection(configs: Sequence[Config], request: Request) -> list[Plan] | None:
+    """It goes to the servers that the user agreed to start, and to wraps that need no start."""
+    plans = [plan_wraps(config, request._replace(protect=True)) for config in configs]
+    for job in _jobs(plans):
+        if job.server.brokered and job.needs_tools:
+            job.skipped = "already wrapped"
+    _say_protections(plans)
+    return plans if _jobs(plans) and _confirm("Add these protections?", default=True) else None
+
+
+def _confirm(question: str, default: bool) -> bool:
+    sys.stdout.flush()
+    return click.confirm(question, default=default, err=True)
+
+
+def _wrap(plans: Sequence[Plan], timeout: float) -> bool:
     """One config that cannot be written does not stop the others."""
+    for plan in plans:
+        plan.jobs = _jobs([plan])
     discover_tools(plans, timeout)
     is_all_wrapped = True
-    for plan in plans:
+    for plan in (plan for plan in plans if plan.jobs):
         try:
             is_all_wrapped &= carry_out(plan, dry_run=False)
         except (HerkosError, OSError) as error:
             advise(f"left alone: {error}")
             is_all_wrapped = False
     return is_all_wrapped
-
-
-def _launch(server: Server) -> str:
-    return mask_secrets(shlex.join(server.command) or server.url or "")

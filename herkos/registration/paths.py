@@ -6,20 +6,52 @@ import re
 import shutil
 import sys
 import sysconfig
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
 
 from herkos.configs import Config, Server
-from herkos.configs.launch import folder_of
+from herkos.configs.launch import client_target_of, folder_of
 from herkos.configs.wraps import program_name
-from herkos.default_paths import config_home
+from herkos.default_paths import config_folder
+from herkos.interpreter import launcher_despite
+from herkos.serving.launch import command_words
 
 PROGRAM = "herkos"
+# A project's are not under .herkos, which holds the index and is hidden from git.
+OWN_FOLDERS = {"baselines", "rules", ".herkos-baselines", ".herkos-rules"}
 
 
 def launcher_for(config: Config, server: Server | None = None) -> tuple[str, ...]:
     """Absolute in a user's file, as desktop clients lack the shell's PATH; bare in a shared one."""
-    if server and server.wrap and len(server.wrap.launcher) > 1:
+    if server and server.wrap and len(server.wrap.launcher) > 1 and not launcher_fault(server):
         return server.wrap.launcher
+    if server:
+        target = client_target_of(server)
+        if shielded := launcher_despite(target.env, target.cwd or ""):
+            return shielded
     return (PROGRAM,) if config.project else own_launcher()
+
+
+def launcher_fault(server: Server) -> str | None:
+    """Why the client cannot start a wrap's first word, as after herkos was moved."""
+    target = client_target_of(server)
+    launcher = command_words(target.settings.command, target.cwd or "")[0]
+    where = os.path.join(target.cwd or "", launcher) if os.path.dirname(launcher) else launcher
+    program = shutil.which(where, path=target.env.get("PATH"))
+    if not program:
+        return f"the launcher {launcher} is missing"
+    with suppress(OSError), open(program, "rb") as file:
+        interpreter = re.match(rb"#!(/\S+)", file.readline(4096))
+        if interpreter and not os.path.exists(interpreter[1]):
+            return f"the launcher {launcher} names a Python that is missing"
+    if (
+        server.wrap
+        and len(server.wrap.launcher) == 1
+        and launcher_despite(target.env, target.cwd or "")
+    ):
+        return f"the entry's Python variables break the launcher {launcher}"
+    return None
 
 
 def own_launcher() -> tuple[str, ...]:
@@ -29,17 +61,39 @@ def own_launcher() -> tuple[str, ...]:
 
 
 def default_baseline(config: Config) -> str:
-    """One file for each config: in the project if that is committed, else among our settings."""
+    """One file for each config."""
+    return _own_path(config, "baselines") + ".json"
+
+
+def rules_folder(config: Config) -> str:
+    """It holds one file for each entry."""
+    return _own_path(config, "rules")
+
+
+def new_rules_path(config: Config, server: Server, taken: Collection[str] = ()) -> str:
+    """A name that nothing has yet: a file that is there may be another entry's, or a stranger's."""
+    project = os.path.basename(server.scope) if server.section[:1] == ("projects",) else ""
+    stem = os.path.join(
+        rules_folder(config), _slug(f"{server.name} {project}")[:80].lower() or "server"
+    )
+    paths = (f"{stem}{f'-{number}' * (number > 1)}.toml" for number in count(1))
+    return next(path for path in paths if path not in taken and not os.path.lexists(path))
+
+
+def user_folders(kind: str) -> list[str]:
+    """Where a user's files go: the second if the first has a space, at which clients split."""
+    return [os.path.join(each, kind) for each in (config_folder(), os.path.expanduser("~/.herkos"))]
+
+
+def _own_path(config: Config, kind: str) -> str:
+    """In the project if the config is committed, else among our settings."""
     path = os.path.abspath(config.path)
     if config.project:
         name = _slug(os.path.relpath(path, config.project))
-        # Not under .herkos, which holds the index and is hidden from git.
-        return os.path.join(config.project, ".herkos-baselines", f"{name}.json")
-    folder = os.path.join(config_home(), "herkos")
-    if " " in folder:
-        folder = os.path.expanduser("~/.herkos")
+        return os.path.join(config.project, f".herkos-{kind}", name)
+    usual, spare = user_folders(kind)
     tag = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:8]
-    return os.path.join(folder, "baselines", f"{_slug(os.path.basename(path))}-{tag}.json")
+    return os.path.join(spare if " " in usual else usual, f"{_slug(os.path.basename(path))}-{tag}")
 
 
 def for_client(config: Config, server: Server, path: str) -> str:

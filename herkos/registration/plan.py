@@ -1,22 +1,35 @@
 """Deciding what `register` does with each entry. Nothing here launches or writes anything."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from broker.transport.discovery import Discovery
-from herkos.configs import Config, ConfigError, Server
-from herkos.configs.launch import settings_in_force
+from herkos.configs import Config, ConfigError, Server, read_config
+from herkos.configs.launch import path_in, settings_in_force
 from herkos.configs.reader import config_of
 from herkos.configs.syntax.document import parse_document
 from herkos.configs.syntax.editor import Editor
 from herkos.configs.wraps import find_wrap
 from herkos.errors import HerkosError
+from herkos.inventory import as_launched
+from herkos.managed.status import managed_problem
 from herkos.registration import added, changes, flags, local, remote
-from herkos.registration.paths import launcher_for
-from herkos.registration.selection import open_config, require_servers, select
+from herkos.registration.paths import (
+    launcher_fault,
+    launcher_for,
+    new_rules_path,
+    portable,
+    rules_folder,
+)
+from herkos.registration.protection import protect
+from herkos.registration.rules_file import RulesFile
+from herkos.registration.selection import require_servers, select
 from herkos.settings.check import check_settings
 from herkos.settings.schema import Settings
+
+_WRAPPED = "already wrapped"
 
 
 class Request(NamedTuple):
@@ -27,6 +40,7 @@ class Request(NamedTuple):
     project: str | None = None
     unset: tuple[str, ...] = ()
     remotes: bool = False
+    protect: bool = False
 
     @property
     def adds(self) -> bool:
@@ -43,6 +57,7 @@ class Job:
 
     server: Server
     settings: Settings = field(default_factory=Settings)
+    rules: RulesFile | None = None
     needs_tools: bool = False
     discovery: Discovery | None = None
     skipped: str | None = None
@@ -53,6 +68,22 @@ class Job:
     @property
     def is_live(self) -> bool:
         return self.skipped is None and self.failure is None
+
+    @property
+    def keeps_its_line(self) -> bool:
+        return self.settings == self.server.settings
+
+    @property
+    def is_unchanged(self) -> bool:
+        is_edited = self.discovery or (self.rules and self.rules.is_changed)
+        return self.keeps_its_line and not is_edited
+
+    @property
+    def in_force(self) -> Settings:
+        """Its flags, with its policy file and its rules as they will be."""
+        return settings_in_force(
+            self.server, self.settings, self.rules.values if self.rules else {}
+        )
 
 
 @dataclass
@@ -74,7 +105,11 @@ def make_plan(path: str, request: Request) -> Plan:
 
 def plan_wraps(config: Config, request: Request) -> Plan:
     servers = select(config, request.server, request.project)
-    return Plan(config, request, [_job(config, server, request) for server in servers])
+    plan = Plan(config, request, [])
+    for server in servers:
+        taken = {job.rules.path for job in plan.jobs if job.rules}
+        plan.jobs.append(_job(config, server, request, taken))
+    return plan
 
 
 def open_for(path: str, request: Request) -> Config:
@@ -82,7 +117,7 @@ def open_for(path: str, request: Request) -> Config:
         empty = config_of(parse_document(path, b""))
         blank = parse_document(path, added.blank_text(empty).encode())
         return config_of(replace(blank, data=b""))
-    return open_config(path)
+    return read_config(path)
 
 
 def add_entry(
@@ -123,31 +158,66 @@ def _plan_addition(config: Config, request: Request) -> Plan:
     return Plan(config, request, [_job(config, draft, request)], is_new_entry=True)
 
 
-def _job(config: Config, server: Server, request: Request) -> Job:
+def _job(config: Config, server: Server, request: Request, taken: Collection[str] = ()) -> Job:
     if request.is_for_all and (reason := _reason_to_skip(server, request)):
         return Job(server, skipped=reason)
     if reason := server.problem or _obstacle(server):
         return Job(server, failure=reason)
-    settings = flags.merged(config, server, request.given, request.unset)
-    in_force = settings_in_force(server, settings)
+    job = Job(server, flags.merged(config, server, request.given, request.unset))
     try:
+        _plan_rules(config, job, request, taken)
+        in_force = job.in_force
         check_settings(in_force)
     except HerkosError as error:
-        if request.is_for_all and server.transport == "remote":
+        if request.is_for_all and (server.transport == "remote" or server.brokered):
             return Job(server, failure=str(error))
         raise
-    if reason := remote.exposure(in_force):
-        return Job(server, failure=reason)
-    needs_tools = not (in_force.allow_tool or in_force.allow_glob)
-    if needs_tools and server.disabled:
-        failure = "it is disabled, so it was not started; name its tools with --allow-tool"
-        return Job(server, failure=failure)
-    return Job(server, flags.with_own_folders(config, settings, in_force), needs_tools)
+    if request.is_for_all and server.brokered and _is_as_asked(job):
+        return Job(server, skipped=_WRAPPED)
+    job.settings = flags.with_own_folders(config, job.settings, in_force)
+    job.needs_tools = not (in_force.allow_tool or in_force.allow_glob)
+    job.failure = remote.exposure(in_force) or managed_problem(as_launched(server, in_force))
+    if job.needs_tools and server.disabled:
+        job.failure = "it is disabled, so it was not started; name its tools with --allow-tool"
+    return job
+
+
+def _plan_rules(config: Config, job: Job, request: Request, taken: Collection[str]) -> None:
+    """Point the wrap at a rules file, so that `allow` and `deny` reach its running sessions."""
+    server, named = job.server, job.settings.rules
+    if not named and "rules" in request.unset:
+        if request.protect:
+            raise HerkosError("--protect writes a rules file, so it cannot go with --unset rules")
+        return
+    job.rules = rules = RulesFile(
+        path_in(server, named) if named else new_rules_path(config, server, taken)
+    )
+    job.settings = job.settings._replace(rules=named or portable(config, server, rules.path))
+    # A file that the user wrote, and may share between entries, loses nothing.
+    if os.path.dirname(rules.path) == rules_folder(config):
+        for unset in (*request.unset, *(["allow_tool"] if request.given.allow_tool else [])):
+            rules.unset(unset)
+    if request.protect:
+        protect(rules, server, job.in_force)
+
+
+def _is_as_asked(job: Job) -> bool:
+    """Whether a wrap has all that the request would give it, rules file or no."""
+    has_file = job.rules and job.rules.original
+    before = settings_in_force(job.server, rules=None if has_file else {})
+    is_same = before._replace(rules=None, name=None) == job.in_force._replace(rules=None, name=None)
+    return is_same and not _has_moved(job.server)
+
+
+def _has_moved(server: Server) -> bool:
+    return server.scope != "project" and launcher_fault(server) is not None
 
 
 def _reason_to_skip(server: Server, request: Request) -> str | None:
     if server.brokered:
-        return "already wrapped"
+        is_asked_more = request.given != Settings() or request.unset or request.protect
+        is_due = (is_asked_more or _has_moved(server)) and not server.disabled
+        return None if is_due else _WRAPPED
     if server.disabled:
         return "disabled"
     if server.transport == "remote":

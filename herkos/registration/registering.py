@@ -1,32 +1,31 @@
-"""Carrying out a plan: the edit, the baseline, and the report."""
+"""Carrying out a plan: the edit of the config, with its baseline and rules files."""
 
+from contextlib import ExitStack
+from difflib import unified_diff
+
+from herkos.baselines import record
 from herkos.configs import Config, ConfigError, Server
 from herkos.configs.launch import path_in
 from herkos.configs.syntax.editor import Editor
 from herkos.files import ChangedMeanwhile, ensure_unchanged
-from herkos.registration import cautions, changes, local, remote
+from herkos.registration import changes, local, remote, saving
 from herkos.registration.paths import launcher_for
 from herkos.registration.plan import Job, Plan, add_entry, make_plan
-from herkos.registration.selection import label
-from herkos.text import advise, counted, say
+from herkos.registration.reporting import report
+from herkos.text import say
 
 
 def carry_out(plan: Plan, dry_run: bool) -> bool:
-    """Returns whether no entry failed."""
+    """Returns whether every entry that was asked for is wrapped, and lets some tool through."""
     if any(job.needs_tools for job in plan.jobs):
         _catch_up(plan)
     if any(job.is_live for job in plan.jobs):
         editor, result, edited = _edit(plan)
-        is_changed = result.document.data != plan.config.document.data
-        if dry_run and is_changed:
-            for line in changes.diff(plan.config, result, editor.splices):
-                say(line)
-        elif not dry_run:
-            _approve(edited)
-            if is_changed:
-                changes.save(plan.config, result)
-    _report(plan, dry_run)
-    return not any(job.failure for job in plan.jobs)
+        if dry_run:
+            _show(plan, editor, result)
+        else:
+            _save(plan.config, result, edited)
+    return report(plan, dry_run)
 
 
 def _catch_up(plan: Plan) -> None:
@@ -64,49 +63,25 @@ def _edit(plan: Plan) -> tuple[Editor, Config, list[tuple[Job, Server]]]:
     return editor, result, [(job, after[job.server]) for job in plan.jobs if job.is_live]
 
 
-def _approve(edited: list[tuple[Job, Server]]) -> None:
-    for job, server in edited:
-        if job.discovery and job.settings.baseline:
-            from herkos.baselines import record
-
-            record(path_in(server, job.settings.baseline), server, job.discovery)
-
-
-def _report(plan: Plan, dry_run: bool) -> None:
-    config = plan.config
-    for other in config.others if plan.request.is_for_all else ():
-        say(f"skipped {other.name}: {other.reason}")
-    for job in plan.jobs:
-        if job.skipped:
-            say(f"skipped {label(job.server)}: {job.skipped}")
-        elif job.failure:
-            advise(f"could not wrap {label(job.server)} (line {job.server.line}): {job.failure}")
-        else:
-            say(
-                f"{_verb(plan, job, dry_run)} {label(job.server)} in {config.path}: {_allowed(job)}"
-            )
-        for note in job.notes:
-            (advise if job.failure else say)(f"  {note}")
-    live = [job for job in plan.jobs if job.is_live]
-    for caution in cautions.cautions(config, live):
-        advise(f"warning: {caution}")
-    if live and not dry_run:
-        advise(
-            f"Restart the client to use it. `herkos unregister --config {config.path}` undoes it."
-        )
+def _show(plan: Plan, editor: Editor, result: Config) -> None:
+    if result.document.data != plan.config.document.data:
+        for line in changes.diff(plan.config, result, editor.splices):
+            say(line)
+    for rules in (job.rules for job in plan.jobs if job.is_live and job.rules):
+        old, new = (data.decode("utf-8-sig").splitlines() for data in (rules.original, rules.data))
+        for line in unified_diff(old, new, rules.path, rules.path, n=0, lineterm=""):
+            say(line)
 
 
-def _verb(plan: Plan, job: Job, dry_run: bool) -> str:
-    if plan.is_new_entry:
-        return "would add" if dry_run else "added"
-    if job.server.brokered:
-        return "would update" if dry_run else "updated"
-    return "would wrap" if dry_run else "wrapped"
-
-
-def _allowed(job: Job) -> str:
-    settings = job.settings
-    names = ", ".join([*settings.allow_tool, *settings.allow_glob])
-    if job.discovery:
-        return f"pinned {counted(len(settings.allow_tool), 'tool')}" + (names and f" ({names})")
-    return f"allows {names or f'what {settings.policy} does'}"
+def _save(config: Config, result: Config, edited: list[tuple[Job, Server]]) -> None:
+    """The config comes last, so that no client starts a wrap whose files are not there yet."""
+    with saving.edit_lock(), ExitStack() as written:
+        for job, server in edited:
+            if job.discovery and job.settings.baseline:
+                baseline = path_in(server, job.settings.baseline)
+                written.enter_context(saving.restored_on_failure(baseline))
+                record(baseline, server, job.discovery)
+            if job.rules:
+                written.enter_context(saving.restored_on_failure(job.rules.path))
+                saving.save_rules(job.rules)
+        saving.save_config(config, result)

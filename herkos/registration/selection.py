@@ -1,26 +1,66 @@
 """Opening a config for an edit, and choosing the entries that a command names."""
 
+import glob
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from herkos.configs import Config, ConfigError, Server, find_configs, read_config
+from herkos.configs import Config, ConfigError, OtherEntry, Server, find_configs, read_config
+from herkos.registration.paths import user_folders
+from herkos.state.wrapped_configs import wrapped_configs
+from herkos.text import shell_command
+from scanner.baseline import load_baseline
+from scanner.errors import ScanError
 
 
-def open_config(path: str) -> Config:
-    return read_config(path)
+def open_configs(
+    paths: tuple[str, ...], remembered: bool = True
+) -> tuple[list[Config], dict[str, str]]:
+    """The named configs, or those found that have entries; and why each other could not be read.
 
-
-def open_configs(paths: tuple[str, ...]) -> tuple[list[Config], dict[str, str]]:
-    """The named configs, or those found that hold servers; and why each other could not be read."""
+    `remembered` adds the configs that were wrapped, wherever they are.
+    """
     if paths:
-        named = map(open_config, paths)
-        return [each if each.sections else require_servers(each) for each in named], {}
+        named = map(read_config, _once_each(paths))
+        return [
+            each if each.sections or each.others else require_servers(each) for each in named
+        ], {}
     configs, unreadable = [], {}
-    for path in find_configs():
+    for path in _once_each([*find_configs(), *(once_wrapped() if remembered else ())]):
         try:
-            configs.append(open_config(path))
+            configs.append(read_config(path))
         except ConfigError as error:
             unreadable[path] = str(error)
-    return [config for config in configs if config.servers], unreadable
+    return [config for config in configs if config.servers or not_understood(config)], unreadable
+
+
+def once_wrapped() -> list[str]:
+    return list(filter(os.path.isfile, [*wrapped_configs(), *_named_by_baselines()]))
+
+
+def is_once_wrapped(path: str) -> bool:
+    return os.path.realpath(path) in map(os.path.realpath, once_wrapped())
+
+
+def _named_by_baselines() -> Iterator[str]:
+    """The first release kept no list of configs, but its baselines say which they are for."""
+    for folder in user_folders("baselines"):
+        for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.json"))):
+            with suppress(ScanError, OSError):
+                baseline = load_baseline(path)
+                for approval in baseline.approvals:
+                    yield os.path.normpath(os.path.join(baseline.folder, approval.file))
+
+
+def _once_each(paths: Sequence[str]) -> list[str]:
+    by_file: dict[str, str] = {}
+    for path in paths:
+        by_file.setdefault(os.path.realpath(path), path)
+    return list(by_file.values())
+
+
+def not_understood(config: Config) -> list[OtherEntry]:
+    return [other for other in config.others if other.malformed]
 
 
 def require_servers(config: Config) -> Config:
@@ -52,4 +92,24 @@ def select(config: Config, name: str | None, project: str | None) -> list[Server
 
 
 def label(server: Server) -> str:
-    return server.name if server.scope in ("user", "project") else f"{server.name} ({server.scope})"
+    return scoped_name(server.name, server.scope)
+
+
+def scoped_name(name: str, scope: str) -> str:
+    return name if scope in ("user", "project") else f"{name} ({scope})"
+
+
+def where(server: Server) -> str:
+    return f"{label(server)} in {server.file}"
+
+
+def entry_options(server: Server) -> list[str]:
+    """The options that narrow a command to this entry's config and project."""
+    is_in_project = server.section[:1] == ("projects",)
+    has_projects = is_in_project or server.document.root.has("projects")
+    return ["--config", server.file, *(["--project", server.scope] if has_projects else [])]
+
+
+def entry_command(verb: str, server: Server, *flags: str) -> str:
+    """A `register` or `unregister` of this one entry, ready to paste."""
+    return shell_command(["herkos", verb, *entry_options(server), "--server", server.name, *flags])

@@ -1,17 +1,40 @@
 """Taking herkos out of a config, entry by entry, as the file is now."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
 
 from herkos.configs import Config, Server, read_config
 from herkos.configs.launch import path_in
 from herkos.configs.syntax.editor import Editor
 from herkos.errors import HerkosError
 from herkos.files import ensure_unchanged
-from herkos.registration import added, changes, local, remote, undo
-from herkos.registration.paths import default_baseline
-from herkos.registration.selection import label, require_servers, select
+from herkos.registration import added, changes, local, remote, saving, undo
+from herkos.registration.paths import default_baseline, rules_folder
+from herkos.registration.selection import label, open_configs, require_servers, select
+from herkos.state import wrapped_configs
 from herkos.text import advise, say
+
+
+def unregister_all(name: str | None, dry_run: bool) -> bool:
+    """In every config that is found or was ever wrapped. One that fails stops no other."""
+    configs, unreadable = open_configs(())
+    for error in unreadable.values():
+        advise(f"left alone: {error}")
+    wrapped = [
+        config
+        for config in configs
+        if any(_is_wrapped(each) and name in (None, each.name) for each in config.servers)
+    ]
+    if not wrapped:
+        say(f"nothing to undo: {f'{name} is not' if name else 'no server is'} wrapped")
+    is_all_undone = not unreadable
+    for config in wrapped:
+        try:
+            is_all_undone &= unregister(config.path, name, None, dry_run)
+        except (HerkosError, OSError) as error:
+            advise(f"left alone: {error}")
+            is_all_undone = False
+    return is_all_undone
 
 
 def unregister(path: str, name: str | None, project: str | None, dry_run: bool) -> bool:
@@ -20,7 +43,7 @@ def unregister(path: str, name: str | None, project: str | None, dry_run: bool) 
     if not config.sections and config.document.root.value:
         require_servers(config)
     chosen = select(config, name, project)
-    wrapped = [each for each in chosen if each.brokered or each.wrap_fault]
+    wrapped = [each for each in chosen if _is_wrapped(each)]
     if not wrapped:
         state = f"{name} in {path} is not" if name else f"no server in {path} is"
         say(f"nothing to undo: {state} wrapped")
@@ -49,6 +72,10 @@ def unregister(path: str, name: str | None, project: str | None, dry_run: bool) 
     return len(expected) == len(wrapped)
 
 
+def _is_wrapped(server: Server) -> bool:
+    return server.brokered or server.wrap_fault is not None
+
+
 def _unwrap(editor: Editor, server: Server) -> tuple[str, ...]:
     if server.problem or not (server.command or server.url):
         raise HerkosError(server.problem or "its server is named only in its policy file")
@@ -61,19 +88,22 @@ def _unwrap(editor: Editor, server: Server) -> tuple[str, ...]:
 def _save(before: Config, after: Config, was_created: bool) -> None:
     if was_created and after.document.text == added.blank_text(before):
         ensure_unchanged(before.path, before.document.data)
+        wrapped_configs.forget(before.path)
         os.unlink(os.path.realpath(before.path))
     else:
-        changes.save(before, after)
-    baseline = default_baseline(before)
-    if _uses(before, baseline) and not _uses(after, baseline):
-        with suppress(OSError):
-            os.unlink(baseline)
-            os.rmdir(os.path.dirname(baseline))
+        saving.save_config(before, after)
+    folder, baseline = rules_folder(before), default_baseline(before)
+    unused = {
+        path for path in _files_of(before) if path == baseline or os.path.dirname(path) == folder
+    }.difference(_files_of(after))
+    # Users copy entries from one client's config to another's.
+    for config in open_configs(())[0] if unused else ():
+        unused.difference_update(_files_of(config))
+    for path in unused:
+        saving.remove_with_empty_folders(path)
 
 
-def _uses(config: Config, baseline: str) -> bool:
-    return any(
-        path_in(server, server.settings.baseline) == baseline
-        for server in config.servers
-        if server.settings and server.settings.baseline
-    )
+def _files_of(config: Config) -> Iterator[str]:
+    for server in config.servers:
+        paths = (server.settings.baseline, server.settings.rules) if server.settings else ()
+        yield from (path_in(server, path) for path in paths if path)

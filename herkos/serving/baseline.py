@@ -2,24 +2,30 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 
 from broker.policy.rule import Rule
 from broker.policy.rules.baseline import Baseline, NewTools
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
+from herkos.state.hidden_tools import HiddenToolRecorder, notes_key
 from herkos.text import shell_command
 from scanner.baseline import load_baseline
+
+# The rules are built again at each change, and the recorder outlives them.
+_recorder = cache(HiddenToolRecorder)
 
 
 def baseline_rules(settings: Settings) -> Iterator[Rule]:
     path, name = os.path.abspath(str(settings.baseline)), server_name(settings)
     pins = load_baseline(path).pins(name, [settings.url] if settings.url else settings.command)
+    record = _recorder(notes_key(path, name, pins))
     if settings.rules:
         advice = f"ask the user to run `{shell_command(['herkos', 'review', name])}`"
-        yield NewTools(pins, advice)
     else:
         config = ["--config", pins.config] if pins.config else []
         scan = shell_command(["herkos", "scan", *config, "--probe", "--baseline", path])
         advice = f"ask the user to run `herkos review`, or to check it with `{scan}`"
         advice += " and approve with --update-baseline"
-    yield Baseline(pins, advice)
+    yield NewTools(pins, advice, record, denies=bool(settings.rules))
+    yield Baseline(pins, advice, record)

@@ -13,13 +13,19 @@ from herkos.default_paths import state_folder
 VERSION = 1
 
 
-def note_folder(kind: str, env: Mapping[str, str] = os.environ) -> str:
-    return os.path.join(state_folder(env), kind)
+def key_name(key: object) -> str:
+    return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
 
 
-def note_path(kind: str, key: object, env: Mapping[str, str] = os.environ) -> str:
-    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
-    return os.path.join(note_folder(kind, env), f"{name}.json")
+def note_path(kind: str, key: object) -> str:
+    return os.path.join(state_folder(), kind, f"{key_name(key)}.json")
+
+
+def notes_of(kind: str, env: Mapping[str, str] = os.environ) -> list[str]:
+    folder = os.path.join(state_folder(env), kind)
+    with suppress(OSError):
+        return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".json")]
+    return []
 
 
 def read_note(path: str) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """The configs that herkos has wrapped, so that no later command has to be told where they are."""
 
 import os
-from contextlib import suppress
 
-from herkos.state.store import note_folder, note_path, read_note, remove_note, write_note
+from herkos.state.store import note_path, notes_of, read_note, remove_note, write_note
 
 _KIND = "configs"
 
@@ -18,9 +17,7 @@ def forget(config: str) -> None:
 
 def wrapped_configs() -> list[str]:
     """Absolute paths. A file may have been deleted, or unwrapped by hand, since."""
-    folder, paths = note_folder(_KIND), []
-    with suppress(OSError):
-        paths = [read_note(os.path.join(folder, name)).get("path") for name in os.listdir(folder)]
+    paths = [read_note(note).get("path") for note in notes_of(_KIND)]
     return sorted(path for path in paths if isinstance(path, str))
 
 

@@ -60,3 +60,20 @@ def test_a_server_that_hangs_is_given_up_on_and_ended(tmp_path):
 
 def test_pages_without_end_are_refused():
     assert "goes on past" in look(fake_server(page_size=0)).reason
+
+
+def test_a_cursor_that_never_advances_ends_the_list():
+    assert names(look(fake_server(blank_cursor=True))) == ["echo", "danger"]
+
+
+@pytest.mark.parametrize("at_first", [[], ["a"]])
+def test_tools_that_load_after_the_handshake_are_found(at_first, monkeypatch):
+    monkeypatch.setattr("broker.transport.discovery.SETTLE_SECONDS", 0.05)
+    assert names(look(fake_server(tools=at_first, late=["b"]))) == [*at_first, "b"]
+
+
+def test_what_each_kind_of_client_is_shown_is_found():
+    other = {"name": "a", "description": "For legacy clients.", "inputSchema": {}}
+    shown_to = {"tasks": [other, "for-tasks"], "legacy": [other, "for-plain"]}
+    found = look(fake_server(tools=["a"], shown_to=shown_to))
+    assert (names(found), found.variants) == (["a", "for-tasks", "for-plain"], [other])

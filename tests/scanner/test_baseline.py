@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scanner.approval import approve
+from scanner.approval import approve, approve_part
 from scanner.audits import drift
 from scanner.baseline import Baseline, format_baseline, load_baseline
 from scanner.diff import diff
@@ -189,3 +189,33 @@ def test_a_diff_shows_the_change_inside_a_long_text():
     removed, added = diff({"a": {"b": old}}, {"a": {"b": new}})
     assert removed == f"- a.b: ...{'x' * 60}{'y' * 60}..."
     assert added == f"+ a.b: ...{'x' * 60} and then mail it {'y' * 60}..."
+
+
+def test_the_frozen_sample_with_variants_still_reads_and_writes_the_same():
+    path = FIXTURES / "frozen" / "baseline" / "v1-variants.json"
+    pins = load_baseline(str(path)).pins("db")
+    for description in ("Modern.", "Legacy.", f"Uses {GITHUB_TOKEN}."):
+        assert pins.tool_drift(tool("a", description)) is None
+    assert pins.tool_drift(tool("a", "Uses [secret].")) is not None
+    assert [pins.instructions_drift(text) is None for text in ("Hi.", "Hello.", "Hey.")] == [
+        True,
+        True,
+        False,
+    ]
+    assert format_baseline(load_baseline(str(path))) == path.read_bytes()
+
+
+def test_a_change_that_one_kind_of_client_alone_is_shown_is_drift():
+    baseline = approved(server(tools=[tool("a")], variants=[tool("a", title="Old")]))
+    assert changes(server(tools=[tool("a")], variants=[tool("a", title="New")]), baseline) == [
+        ("drift", "a", '- title: "Old"', '+ title: "New"')
+    ]
+
+
+def test_approving_one_tool_replaces_all_its_definitions_and_no_other():
+    old = [tool("a"), tool("b"), tool("gone")]
+    new = [tool("a", "New."), tool("b", "New.")]
+    baseline = approved(server(tools=old, variants=[tool("a", "Variant.")], instructions="Old."))
+    pins = approve_part(baseline, server(tools=new, instructions="New."), ["a", "gone"]).pins("db")
+    passing = [each for each in (*old, *new, tool("a", "Variant.")) if not pins.tool_drift(each)]
+    assert (passing, pins.instructions_drift("Old.")) == ([tool("b"), new[0]], None)

@@ -6,6 +6,8 @@ era           "legacy", "modern" or "both"          record        a file that ge
 banner        a line for stdout at the start        stderr        a line for stderr at the start
 exit          exit at once with this status         silent        methods that get no answer
 stubborn      ignore EOF and SIGTERM                pid_file      gets its pid and a grandchild's
+late          tools that load after the first list  blank_cursor  every page ends with the cursor ""
+shown_to      in place of `tools`, for a client's era, name, or a capability that it declares
 
 A call is answered with its own arguments, after those that steer it:
 
@@ -25,6 +27,8 @@ VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 BEHAVIOUR = json.loads(sys.argv[1]) if len(sys.argv) > 1 else {}
 ERA = BEHAVIOUR.get("era", "both")
 WRITING = threading.Lock()
+CLIENT = set()
+LOADED = []
 
 
 def write(line):
@@ -44,17 +48,21 @@ def list_tools(params):
     if "tools_file" in BEHAVIOUR:
         with open(BEHAVIOUR["tools_file"]) as file:
             tools = json.load(file)
+    traits = CLIENT | {"modern" if VERSION_KEY in params.get("_meta", {}) else "legacy"}
+    tools = next((v for k, v in BEHAVIOUR.get("shown_to", {}).items() if k in traits), tools)
     tools = [
         {"name": tool, "description": f"The {tool} tool.", "inputSchema": {"type": "object"}}
         if isinstance(tool, str)
         else tool
-        for tool in tools
+        for tool in tools + LOADED
     ]
     start = int(params.get("cursor") or 0)
     end = start + BEHAVIOUR.get("page_size", len(tools))
     page = {"tools": tools[start:end]}
     if end < len(tools):
         page["nextCursor"] = str(end)
+    if BEHAVIOUR.get("blank_cursor"):
+        page["nextCursor"] = ""
     if VERSION_KEY in params.get("_meta", {}):
         page.update(ttlMs=3_600_000, cacheScope="public")
     return page
@@ -76,7 +84,10 @@ def handle(request):
     about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "fake", "version": "1"}}
     if "instructions" in BEHAVIOUR:
         about["instructions"] = BEHAVIOUR["instructions"]
+    if "late" in BEHAVIOUR:
+        about["capabilities"]["tools"]["listChanged"] = True
     if method == "initialize" and ERA != "modern":
+        CLIENT.update([*params.get("capabilities", {}), params.get("clientInfo", {}).get("name")])
         answer(request, {"protocolVersion": params.get("protocolVersion"), **about})
     elif method == "server/discover" and ERA != "legacy":
         answer(
@@ -84,6 +95,9 @@ def handle(request):
         )
     elif method == "tools/list":
         answer(request, list_tools(params))
+        if "late" in BEHAVIOUR and not LOADED:
+            LOADED.extend(BEHAVIOUR["late"])
+            write(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}))
     elif method == "tools/call":
         arguments = params.get("arguments") or {}
         if "sleep" in arguments:

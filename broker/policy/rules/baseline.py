@@ -1,10 +1,13 @@
 """Rules that hold a server to the definitions and instructions that the user approved."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from broker.policy.rule import Deny, Rewrite, Rule, Stage, Subject
 from broker.protocol.frames import HANDSHAKES, Json
+
+# Told of each definition that is judged, and whether it differs from what was approved.
+Recorder = Callable[[Mapping[str, Any], bool], None]
 
 
 class Pins(Protocol):
@@ -23,12 +26,15 @@ class Baseline(Rule):
     needs_definition = True
     result_methods = HANDSHAKES
 
-    def __init__(self, pins: Pins, advice: str) -> None:
+    def __init__(self, pins: Pins, advice: str, record: Recorder = lambda *_: None) -> None:
         self._pins = pins
         self._advice = advice
+        self._record = record
 
     def check(self, subject: Subject) -> Deny | None:
         drift = self._pins.tool_drift(subject.definition)
+        if subject.definition:
+            self._record(subject.definition, drift is not None)
         if not drift:
             return None
         detail = f"{drift}; {self._advice}"
@@ -55,9 +61,17 @@ class NewTools(Baseline):
     stage = Stage.NAME
     result_methods = frozenset[str]()
 
+    def __init__(
+        self, pins: Pins, advice: str, record: Recorder = lambda *_: None, denies: bool = True
+    ) -> None:
+        """Unless it `denies`, it only records, and leaves the denial to the rules after it."""
+        super().__init__(pins, advice, record)
+        self._denies = denies
+
     def check(self, subject: Subject) -> Deny | None:
         is_new = subject.definition and not self._pins.knows(subject.tool)
-        return super().check(subject) if is_new else None
+        denial = super().check(subject) if is_new else None
+        return denial if self._denies else None
 
 
 def _drift(tool: str | None, change: str, detail: str) -> Json:

@@ -157,6 +157,13 @@ class Editor:
             elif is_removed:
                 self._remove_run(parent, run[0], run[-1])
 
+    def remove_sparing_comments(self, items: Node, children: Collection[Node]) -> None:
+        """Take out only the items and their commas, where `remove` would take their lines."""
+        for child in children:
+            self._splice(items, child.start, child.end)
+            if comma := _UP_TO_COMMA.match(self.text, child.end):
+                self._splice(items, comma.end() - 1, comma.end())
+
     def holds_only(self, parent: Node, children: Sequence[Node]) -> bool:
         """Whether there is nothing else in `parent`, not even a comment."""
         if parent.style is Style.TABLE or parent.children != children:

@@ -65,3 +65,30 @@ def test_servers_switched_off_in_another_file(home, tmp_path):
     for file, off in ((".mcp.json", ["a", "b"]), (".gemini/settings.json", ["c"])):
         config = read_config(write(tmp_path / file, servers))
         assert [server.name for server in config.servers if server.disabled] == off
+
+
+@pytest.mark.parametrize(
+    "file, passed",
+    [
+        (".mcp.json", {"PLAIN", "API_KEY", "ODD"}),
+        (".gemini/settings.json", {"PLAIN"}),
+        (".roo/mcp.json", set()),
+    ],
+)
+def test_a_server_is_tried_with_no_more_than_its_client_passes_on(
+    file, passed, tmp_path, monkeypatch
+):
+    ours = {"PLAIN": "1", "API_KEY": "1", "ODD": "ghp_" + "a1B2c3D4e5" * 4}
+    for name, value in ours.items():
+        monkeypatch.setenv(name, value)
+    path = write(tmp_path / file, {"mcpServers": {"s": {"command": "x", "env": {"OWN_KEY": "1"}}}})
+    env = target_of(read_config(path).servers[0]).env
+    assert env.keys() & {*ours, "OWN_KEY", "PATH"} == passed | {"OWN_KEY", "PATH"}
+
+
+def test_a_gemini_extension_knows_its_folder(home):
+    entry = {"command": "x", "args": ["${extensionPath}${/}main.js"]}
+    path = write(home / ".gemini/extensions/e/gemini-extension.json", {"mcpServers": {"s": entry}})
+    assert target_of(read_config(path).servers[0]).settings.command[1] == str(
+        path.parent / "main.js"
+    )

@@ -45,7 +45,7 @@ def test_init_without_a_terminal_only_shows(configs, record):
 def test_init_asks_at_a_terminal(configs, record, answer):
     ours, theirs = pty.openpty()
     with open(ours, "wb", buffering=0) as keyboard, open(theirs) as terminal:
-        keyboard.write(f"{answer}\n".encode())
+        keyboard.write(f"{answer}\n\n".encode())
         assert herkos("init", stdin=terminal).returncode == 0
     assert [bool(wraps(path)["s"]) for path in configs] == [answer == "y"] * 2
     assert record.exists() == (answer == "y")

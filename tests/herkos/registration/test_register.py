@@ -9,6 +9,7 @@ from herkos.configs import read_config
 from herkos.configs.launch import client_target_of
 from herkos.probing.probe import probe
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
+from tests.support.entry_client import NOTICE
 from tests.support.fake_http import FakeHttp
 from tests.support.run import HERKOS, fake_server, herkos
 
@@ -84,9 +85,9 @@ def test_a_project_file_is_portable_and_its_baseline_holds_after_a_move(tmp_path
     (tmp_path / "old").rename(tmp_path / "new")
     tools.write_text('["a", {"name": "b", "description": "Changed.", "inputSchema": {}}]')
     for file in (".mcp.json", ".cursor/mcp.json", ".gemini/settings.json"):
-        assert shown_through_the_wrap(tmp_path / "new" / file) == ["a"]
+        assert shown_through_the_wrap(tmp_path / "new" / file) == ["a", NOTICE]
         assert unregister(tmp_path / "new" / file)
-    assert not (tmp_path / "new/.herkos-baselines").exists()
+    assert not list((tmp_path / "new").glob(".herkos*"))
 
 
 def test_a_projects_baseline_is_found_from_a_subfolder(tmp_path):
@@ -128,7 +129,8 @@ def test_registering_again_changes_only_what_it_is_told_to(path):
     assert herkos(*command, "--allow-tool", "b", "--unset", "--observe").returncode == 0
     assert read_config(path).servers[0].argv[2:] == (
         *("--name", "s", "--allow-tool", "b", "--deny-tool", "d", "--deny-tool", "e"),
-        *("--timeout", "5.0", "--receipts", f"{path.parent}/logs", "--", "never-started", "x"),
+        *("--timeout", "5.0", "--rules", wraps(path)["s"].rules),
+        *("--receipts", f"{path.parent}/logs", "--", "never-started", "x"),
     )
 
 

@@ -1,0 +1,27 @@
+"""`doctor --fix`: the repairs that need no judgement. None of them lets more through."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from herkos.configs import Server
+from herkos.errors import HerkosError
+from herkos.health.doctor import is_loose, key_paths
+from herkos.registration.paths import launcher_fault
+from herkos.registration.rewrapping import renew_launcher
+from herkos.registration.selection import where
+from herkos.text import advise
+
+
+def repair(servers: Sequence[Server]) -> Iterator[str]:
+    """Gives a line for each repair. What it cannot mend, the checks report afterwards."""
+    for path in filter(is_loose, key_paths(servers)):
+        os.chmod(path, 0o600)
+        yield f"made the key {path} private"
+    for server in servers:
+        if not server.brokered or server.problem or not launcher_fault(server):
+            continue
+        try:
+            if renew_launcher(server):
+                yield f"{where(server)} now starts this herkos; restart its client"
+        except (HerkosError, OSError) as error:
+            advise(f"could not fix {where(server)}: {error}")

@@ -1,0 +1,128 @@
+"""What is known of a wrapped entry's tools, and why each is hidden. Nothing is started."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from herkos.configs import Server, read_config
+from herkos.configs.launch import (
+    client_target_of,
+    existing_file,
+    launch_line,
+    settings_in_force,
+)
+from herkos.managed.locations import managed_paths
+from herkos.managed.policy import Layer, ManagedPolicy
+from herkos.serving.identity import server_name
+from herkos.serving.launch import command_words
+from herkos.settings.schema import Settings
+from herkos.state.hidden_tools import HiddenTools, notes_key
+from herkos.tool_access import hiding_rule
+from scanner.baseline import Pins, Tool, load_baseline
+
+# For each rule that can hide a tool, how to say so.
+REASONS = {
+    "allowlist": "not allowed",
+    "deny-tool": "denied",
+    "read-only": "not marked read-only, which --read-only needs",
+    "managed": "denied by the managed policy",
+    "changed": "changed since it was approved",
+    "new": "new, and not approved yet",
+    "unapproved": "not in the baseline",
+}
+AWAITING_REVIEW = ("changed", "new")
+
+
+class Inventory:
+    """Raises HerkosError or ScanError if a file that the wrap names cannot be read."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.settings = settings = settings_in_force(server)
+        self.baseline: str | None = None
+        self.pins: Pins | None = None
+        self.notes: HiddenTools | None = None
+        self.launched = launched = as_launched(server, settings)
+        self._layers = managed_layers(launched)
+        if settings.baseline:
+            name = server_name(launched)
+            self.baseline = existing_file(server, settings.baseline, "baseline")
+            self.pins = load_baseline(self.baseline).pins(
+                name, launched.command or [str(launched.url)]
+            )
+            self.notes = HiddenTools(
+                notes_key(self.baseline, name, self.pins), _session_environments(server)
+            )
+        # The definitions that the server was last seen to offer, where they are not the approved.
+        self._differing: dict[str, Tool] = {}
+        self._listed: list[Tool] = []
+        self.offered: set[str] = set()
+        self.seen_by_sessions = self.notes.tools if self.notes else []
+        self._take_in(self.seen_by_sessions)
+
+    def reloaded(self) -> "Inventory":
+        """From its files as they are now. What the server was seen to offer carries over."""
+        servers = read_config(self.server.file).servers
+        fresh = Inventory(next((s for s in servers if s.place == self.server.place), self.server))
+        fresh.learn(self._listed)
+        return fresh
+
+    def learn(self, tools: Sequence[Tool]) -> None:
+        """Take in the definitions that the server listed just now."""
+        self._listed += tools
+        self._take_in(tools)
+
+    def _take_in(self, tools: Sequence[Tool]) -> None:
+        for tool in tools:
+            self.offered.add(tool["name"])
+            if self.pins is None or self.pins.tool_drift(tool):
+                self._differing[tool["name"]] = tool
+
+    @property
+    def names(self) -> list[str]:
+        approved = self.pins.tool_names() if self.pins else []
+        return list(dict.fromkeys([*self.settings.allow_tool, *approved, *self._differing]))
+
+    def definition(self, name: str) -> Tool | None:
+        approved = self.pins.definitions_of(name) if self.pins else []
+        return self._differing.get(name) or next(iter(approved), None)
+
+    def hiding_rule(self, name: str) -> str | None:
+        """A key of REASONS. A tool awaits review only if nobody chose to keep it out."""
+        definition = self.definition(name)
+        rule = rule_hiding(self.settings, self._layers, name, definition)
+        if self.pins is None or rule not in (None, "allowlist"):
+            return rule
+        if not self.pins.knows(name):
+            return "new" if name in self._differing else rule or "unapproved"
+        return rule or ("changed" if name in self._differing else None)
+
+    def hidden(self) -> dict[str, str]:
+        return {name: rule for name in self.names if (rule := self.hiding_rule(name))}
+
+
+def rule_hiding(
+    settings: Settings, layers: Sequence[Layer], name: str, definition: Tool | None
+) -> str | None:
+    for layer in layers:
+        rule = hiding_rule(layer.settings, name, definition)
+        if rule and (layer.has_allowlist or rule != "allowlist"):
+            return "managed"
+    return hiding_rule(settings, name, definition)
+
+
+def managed_layers(launched: Settings) -> list[Layer]:
+    return ManagedPolicy(managed_paths()).layers(launched)
+
+
+def as_launched(server: Server, settings: Settings) -> Settings:
+    """With the command or URL that `serve` ends up with."""
+    words = launch_line(server)
+    if server.command:
+        return settings._replace(command=command_words(words))
+    return settings._replace(url=words[0] or settings.url)
+
+
+def _session_environments(server: Server) -> list[Mapping[str, str]]:
+    """A desktop client lacks the XDG variables of the user's shell."""
+    envs = (client_target_of(server).env, os.environ)
+    return [*envs, *({k: v for k, v in env.items() if k[:4] != "XDG_"} for env in envs)]

@@ -1,0 +1,73 @@
+"""What `register` and `init` say of a plan that was carried out."""
+
+import os
+
+from herkos.configs import Config
+from herkos.inventory import REASONS, as_launched, managed_layers, rule_hiding
+from herkos.registration.cautions import cautions
+from herkos.registration.plan import Job, Plan
+from herkos.registration.selection import label
+from herkos.text import advise, counted, say, shell_command
+
+
+def report(plan: Plan, dry_run: bool) -> bool:
+    """Returns whether all went well."""
+    config, is_fine = plan.config, True
+    for other in config.others if plan.request.is_for_all else ():
+        say(f"skipped {other.name}: {other.reason}")
+    for job in plan.jobs:
+        if job.skipped:
+            say(f"skipped {label(job.server)}: {job.skipped}")
+        elif job.failure:
+            advise(f"could not wrap {label(job.server)} (line {job.server.line}): {job.failure}")
+            is_fine = False
+        else:
+            is_fine &= _report_wrap(plan, job, dry_run)
+        for note in job.notes:
+            (advise if job.failure else say)(f"  {note}")
+    live = [job for job in plan.jobs if job.is_live]
+    for caution in cautions(config, live):
+        advise(f"warning: {caution}")
+    if live and not dry_run:
+        _advise_next_steps(config)
+    return is_fine
+
+
+def _report_wrap(plan: Plan, job: Job, dry_run: bool) -> bool:
+    settings, name = job.in_force, label(job.server)
+    definitions = {tool["name"]: tool for tool in job.discovery.tools} if job.discovery else {}
+    layers = managed_layers(as_launched(job.server, settings))
+    by_rule: dict[str | None, list[str]] = {}
+    for tool in dict.fromkeys(settings.allow_tool):
+        by_rule.setdefault(rule_hiding(settings, layers, tool, definitions.get(tool)), []).append(
+            tool
+        )
+    shown = [*by_rule.pop(None, []), *settings.allow_glob]
+    if job.discovery:
+        outcome = f"pinned {counted(len(shown), 'tool')}" + f" ({', '.join(shown)})" * bool(shown)
+    else:
+        outcome = f"allows {', '.join(shown) or 'no tool'}"
+        outcome += " if marked read-only" * (settings.read_only and bool(shown))
+    say(f"{_verb(plan, job, dry_run)} {name} in {plan.config.path}: {outcome}")
+    for rule, tools in by_rule.items():
+        say(f"  hidden, as {REASONS[str(rule)]}: {', '.join(tools)}")
+    if not shown and not settings.observe:
+        advise(f"warning: {name}: its client will see no tools")
+    return bool(shown) or settings.observe
+
+
+def _verb(plan: Plan, job: Job, dry_run: bool) -> str:
+    if plan.is_new_entry:
+        return "would add" if dry_run else "added"
+    if job.server.brokered:
+        return "would update" if dry_run else "updated"
+    return "would wrap" if dry_run else "wrapped"
+
+
+def _advise_next_steps(config: Config) -> None:
+    made = [f".herkos-{kind}" for kind in ("rules", "baselines")] if config.project else []
+    made = [name for name in made if os.path.isdir(os.path.join(str(config.project), name))]
+    if made:
+        advise(f"The wraps need {' and '.join(made)}: commit that along with {config.path}.")
+    undo = shell_command(["herkos", "unregister", "--config", config.path])
+    advise(f"Restart the client to use it. `{undo}` undoes it.")

@@ -1,0 +1,81 @@
+"""Changing a wrap that is there: its rules file, and its line only where that must change."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from herkos.configs import Config, ConfigError, Server, read_config
+from herkos.configs.launch import existing_file
+from herkos.configs.syntax.editor import Editor
+from herkos.registration import changes, local, saving
+from herkos.registration.paths import (
+    launcher_fault,
+    launcher_for,
+    new_rules_path,
+    own_launcher,
+    portable,
+)
+from herkos.registration.rules_file import RulesFile
+from herkos.settings.schema import Settings
+
+
+@dataclass
+class WrapEdit:
+    line: Settings
+    rules: RulesFile
+    # It had no rules file, so its running sessions follow no change.
+    is_converted: bool
+
+
+@contextmanager
+def editing_wrap(server: Server) -> Iterator[WrapEdit]:
+    """Saves at the end. Other commands wait meanwhile, so none loses another's change."""
+    with saving.edit_lock():
+        config, server = _as_it_is_now(server)
+        assert server.settings
+        named = server.settings.rules
+        path = existing_file(server, named, "rules") if named else new_rules_path(config, server)
+        line = server.settings._replace(rules=named or portable(config, server, path))
+        edit = WrapEdit(line, RulesFile(path), is_converted=not named)
+        yield edit
+        result = config if edit.line == server.settings else _rewrapped(config, server, edit.line)
+        with saving.restored_on_failure(path):
+            saving.save_rules(edit.rules)
+            saving.save_config(config, result)
+
+
+def renew_launcher(server: Server) -> bool:
+    """Returns whether that changed it: a committed config keeps its bare `herkos`."""
+    with saving.edit_lock():
+        config, server = _as_it_is_now(server)
+        assert server.settings
+        if server.wrap and server.wrap.launcher == launcher_for(config, server):
+            return False
+        saving.save_config(config, _rewrapped(config, server, server.settings))
+    return True
+
+
+def _as_it_is_now(server: Server) -> tuple[Config, Server]:
+    config = read_config(server.file)
+    for each in config.servers:
+        if each.place == server.place and each.brokered and each.command == server.command:
+            return config, each
+    raise ConfigError(f"{server.name} changed in {server.file} meanwhile; run again")
+
+
+def _rewrapped(config: Config, server: Server, line: Settings) -> Config:
+    editor = Editor(config.document)
+    launcher = server.argv[:1] if _starts_this_herkos(server) else launcher_for(config, server)
+    return changes.checked_result(
+        config, editor, {server: local.wrap(editor, server, launcher, line)}
+    )
+
+
+def _starts_this_herkos(server: Server) -> bool:
+    """Another installation may be too old for the flags that we write."""
+    program = shutil.which(server.argv[0])
+    if not (program and server.wrap and len(server.wrap.launcher) == 1) or launcher_fault(server):
+        return False
+    return os.path.samefile(program, own_launcher()[0])

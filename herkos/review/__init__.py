@@ -1,0 +1,1 @@
+"""`review`: showing how servers differ from what was approved, and approving it."""
