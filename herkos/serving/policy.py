@@ -13,7 +13,7 @@ from herkos.serving.resolve import Resolved
 from herkos.settings.schema import Settings
 from herkos.text import shell_command
 
-_REVIEW_NOTICE = {
+REVIEW_NOTICE = {
     "name": "herkos_review_needed",
     "description": (
         "A notice from herkos, and not a tool to call. Some of this server's tools are new or have"
@@ -41,7 +41,7 @@ def build_policy(resolved: Resolved, more_rules: Sequence[Rule] = ()) -> Policy:
             )
             managed[allowlist] = layer.path
     is_live = bool(settings.rules)
-    notice = _REVIEW_NOTICE if is_live else None
+    notice = REVIEW_NOTICE if is_live else None
     return Policy(rules, managed, observe=settings.observe, is_live=is_live, notice=notice)
 
 
@@ -87,7 +87,7 @@ def _argument_rules(settings: Settings) -> Iterator[Rule]:
 
 def _allowlist(settings: Settings) -> Allowlist:
     def advice(tool: str) -> str:
-        if settings.rules and tool == _REVIEW_NOTICE["name"]:
+        if settings.rules and tool == REVIEW_NOTICE["name"]:
             return "other tools are hidden: ask the user to run `herkos review`"
         if not settings.name or not _is_plain(tool):
             return "ask the user to add it to the --allow-tool flags"
@@ -101,3 +101,6 @@ def _is_plain(tool: str) -> bool:
     """Fit to be repeated in a message."""
     letters = tool.translate(dict.fromkeys(b"_.-/:"))
     return letters.isalnum() and tool.isascii() and len(tool) <= 128 and tool[0] != "-"
+
+
+_REVIEW_NOTICE = REVIEW_NOTICE

@@ -19,11 +19,11 @@ _KEYS = [field.replace("_", "-") for field in FLAGS if field not in ("policy", "
 def with_policy(settings: Settings) -> Settings:
     """Lists add up. For any other setting the flag wins, then `--rules`, then `--policy`."""
     for path in filter(None, (settings.rules, settings.policy)):
-        settings = _merged(settings, read_policy(os.path.expanduser(path)))
+        settings = with_values(settings, read_policy(os.path.expanduser(path)))
     return settings
 
 
-def _merged(settings: Settings, values: dict[str, Any]) -> Settings:
+def with_values(settings: Settings, values: dict[str, Any]) -> Settings:
     merged: dict[str, Any] = {}
     for field, value in values.items():
         given = getattr(settings, field)
@@ -111,3 +111,6 @@ def line_of(key: str, text: str) -> int:
     """tomllib keeps no positions, so find where a line starts with the key."""
     found = re.search(rf"""(?m)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""", text)
     return text.count("\n", 0, found.start()) + 1 if found else 1
+
+
+_merged = with_values
