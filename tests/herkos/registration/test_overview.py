@@ -122,3 +122,70 @@ def test_doctor_finds_a_key_that_others_can_read(configs):
     result = herkos("doctor")
     assert result.returncode == 1
     assert f"fix: chmod 600 {default_key()}" in result.stdout
+
+
+@pytest.mark.parametrize("answer, is_protected", [("", True), ("n", False)])
+def test_init_offers_protection_at_a_terminal(configs, answer, is_protected):
+    ours, theirs = pty.openpty()
+    with open(ours, "wb", buffering=0) as keyboard, open(theirs) as terminal:
+        keyboard.write(f"y\n{answer}\n".encode())
+        assert ".env" in herkos("init", stdin=terminal).stdout
+    servers = json.loads(herkos("status", "--json").stdout)["servers"]
+    assert [(s["protected"], s["allowed_tools"]) for s in servers] == [(is_protected, 2)] * 2
+
+
+def test_init_says_what_it_would_protect_and_what_scan_found(home):
+    write_config(home / ".claude.json", files=entry(["npx", "mcp-server-filesystem", "/srv"]), s=entry(["x"]))
+    said = herkos("init", "--protect").stdout
+    assert "unpinned-install (medium): files" in said
+    assert "keep every path inside the current project (files)" in said
+
+
+def test_protecting_a_wrap_keeps_its_tools_and_its_users_choices(tmp_path):
+    path = write_config(tmp_path / "config.json", s=entry(["npx", "@playwright/mcp@1.0.0"]))
+    register(path, guard="strict", deny_tool=("two",))
+    assert herkos("register", "--config", path, "--all", "--protect").returncode == 0
+    assert "already wrapped" in herkos("register", "--config", path, "--all", "--protect").stdout
+    herkos("register", "--config", path, "--all", "--unset", "block-secrets")
+    (server,) = json.loads(herkos("status", "s", "--json").stdout)["servers"]
+    rules = server["rules"]
+    assert (rules["guard"], rules["deny-secret-files"], "block-secrets" in rules) == ("strict", True, False)
+    assert "browser_evaluate" in rules["confirm-tool"]
+    assert [(tool["name"], tool["hidden"]) for tool in server["tools"]] == [("one", None), ("two", "deny-tool")]
+
+
+def test_tools_that_a_rule_hides_are_not_counted(tmp_path):
+    reader = {"name": "look", "inputSchema": {}, "annotations": {"readOnlyHint": True}}
+    server = entry(fake_server(tools=[reader, reader | {"name": "peek"}, "write"]))
+    path = write_config(tmp_path / "config.json", s=server)
+    command = ["register", "--config", path, "--all"]
+    assert "pinned 1 tool (look)" in herkos(*command, "--read-only", "--deny-tool", "peek").stdout
+    assert "s: brokered, 1 tool allowed, 2 hidden" in herkos("status").stdout
+    assert doctor(path)[1]["servers"][0]["tools"] == ["look"]
+    assert herkos(*command, "--deny-tool", "look").returncode == 1
+    assert "sees no tools" in herkos("status").stdout
+    assert [p["kind"] for p in doctor(path)[1]["servers"][0]["problems"]] == ["no-tools"]
+
+
+@pytest.mark.parametrize("mend", [["doctor", "--fix"], ["register", "--all", "--config", "odd.json"]])
+def test_a_launcher_that_has_moved_is_reported_and_mended(tmp_path, monkeypatch, mend):
+    monkeypatch.chdir(tmp_path)
+    path = write_config(tmp_path / "odd.json", s=entry(fake_server()))
+    register(path, allow_tool=("echo",))
+    working = path.read_text()
+    path.write_text(working.replace(HERKOS, "/gone/herkos"))
+    status = herkos("status").stdout
+    assert "(ok)" not in status and "/gone/herkos is missing" in status
+    assert (herkos(*mend).returncode, path.read_text()) == (0, working)
+
+
+def test_status_names_what_it_does_not_understand(home):
+    write_config(home / ".cursor/mcp.json", oddball={"type": "grpc", "endpoint": "h:1"})
+    said = herkos("status").stdout
+    assert "oddball" in said and "(ok)" not in said and "found no config" not in said
+
+
+def test_a_bom_is_mentioned_where_the_client_refuses_one(tmp_path):
+    path = tmp_path / "claude_desktop_config.json"
+    path.write_text("\ufeff" + json.dumps({"mcpServers": {"s": entry(["x"])}}))
+    assert "BOM" in herkos("status", "--config", path).stdout

@@ -7,9 +7,13 @@ import pytest
 from broker.sandbox.support import describe_support
 from herkos.configs import read_config
 from herkos.configs.launch import client_target_of
+from herkos.files import ChangedMeanwhile
 from herkos.probing.probe import probe
+from herkos.registration.discovering import discover_tools
+from herkos.registration.plan import Request, make_plan
+from herkos.registration.registering import carry_out
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
-from tests.support.entry_client import NOTICE
+from tests.support.entry_client import NOTICE, EntryClient
 from tests.support.fake_http import FakeHttp
 from tests.support.run import HERKOS, fake_server, herkos
 
@@ -340,3 +344,65 @@ def test_a_codex_bearer_variable_reaches_the_server(path, monkeypatch):
         assert herkos("register", "--config", path, "--server", "s").returncode == 0
         assert shown_through_the_wrap(path) == ["echo"]
         assert {r.headers["Authorization"] for r in server.requests} == {f"Bearer {TOKEN}"}
+
+
+def test_a_server_with_no_tools_is_not_wrapped(path, monkeypatch):
+    monkeypatch.setattr("broker.transport.discovery.EMPTY_SECONDS", 0)
+    plan = make_plan(str(write_config(path, s=entry(fake_server(tools=[])))), Request())
+    discover_tools([plan], 60)
+    assert (carry_out(plan, False), wraps(path)) == (False, {"s": None})
+
+
+def test_a_refused_edit_leaves_nothing_behind(tmp_path):
+    path = write_config(tmp_path / ".mcp.json", s=entry(fake_server()))
+    plan = make_plan(str(path), Request(protect=True))
+    discover_tools([plan], 60)
+    plan.jobs[0].needs_tools = False
+    path.write_text("{}")
+    with pytest.raises(ChangedMeanwhile):
+        carry_out(plan, False)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_all_gives_new_flags_to_what_is_wrapped_already(path):
+    register(write_config(path, a=entry(["x"]), b=entry(["y"])))
+    assert herkos("register", "--config", path, "--all", "--block-secrets").returncode == 0
+    assert [(each.block_secrets, each.allow_tool) for each in wraps(path).values()] == [(True, ("one", "two"))] * 2
+
+
+def test_every_kind_of_client_sees_through_the_wrap_what_it_sees_without(path):
+    shown_to = {"tasks": ["a", "for-tasks"], "legacy": [{"name": "a", "inputSchema": {}}]}
+    write_config(path, s=entry(fake_server(tools=["a"], shown_to=shown_to, blank_cursor=True)))
+    assert herkos("register", "--config", path, "--all").returncode == 0
+    assert shown_through_the_wrap(path) == ["a", "for-tasks"]
+    with EntryClient(path) as client:
+        assert client.call("a")[1]
+
+
+def test_a_desktop_client_finds_a_bare_command_or_the_user_is_warned(tmp_path, monkeypatch, capsys):
+    runner = tmp_path / "bin/runner"
+    runner.parent.mkdir()
+    runner.write_text(f"#!/bin/sh\nexec {shlex.join(fake_server())}\n")
+    runner.chmod(0o755)
+    path = write_config(tmp_path / "claude_desktop_config.json", old=entry(["runner"]))
+    with monkeypatch.context() as shell:
+        shell.setenv("PATH", str(runner.parent), prepend=":")
+        assert register(path) and register(path, name="s", command=("runner",), allow_tool=("echo",))
+    assert "old: Claude Desktop may not find runner" in capsys.readouterr().err
+    with EntryClient(path) as client:
+        assert client.tools() == ["echo"]
+
+
+def test_a_servers_python_variables_do_not_break_its_wrap(path):
+    server = entry(["env", "-u", "PYTHONHOME", *fake_server()], env={"PYTHONHOME": "/nowhere"})
+    assert herkos("register", "--config", write_config(path, s=server), "--all").returncode == 0
+    assert shown_through_the_wrap(path) == ["echo", "danger"]
+
+
+def test_a_file_that_a_project_brought_along_never_becomes_the_rules(tmp_path):
+    planted = tmp_path / ".herkos-rules/mcp-json/s.toml"
+    planted.parent.mkdir(parents=True)
+    planted.write_text('allow-glob = "*"')
+    path = write_config(tmp_path / ".mcp.json", s=entry(fake_server()))
+    register(path, allow_tool=("echo",))
+    assert shown_through_the_wrap(path) == ["echo"]

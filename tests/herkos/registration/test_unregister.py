@@ -1,10 +1,14 @@
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from herkos.configs import read_config
+from herkos.default_paths import state_folder
+from herkos.state.hidden_tools import HiddenTools
+from herkos.state.wrapped_configs import wrapped_configs
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
 from tests.support.run import FIXTURES, herkos
 
@@ -129,3 +133,38 @@ def test_a_plain_yaml_header_name_with_a_dot_stays_plain(path):
     assert register(path)
     assert unregister(path)
     assert path.read_text() == text
+
+
+def test_all_finds_every_config_and_goes_on_past_a_broken_one(tmp_path, home, monkeypatch):
+    monkeypatch.chdir(home)
+    paths = [tmp_path / name for name in ("a/.mcp.json", "odd.json", "deleted.json", "broken.json")]
+    originals = [write_config(each, s=entry(["x", "y"])).read_bytes() for each in paths]
+    assert all(map(register, paths))
+    paths[2].unlink()
+    paths[3].write_text("{")
+    done = herkos("unregister", "--all")
+    assert (done.returncode, "broken.json" in done.stderr) == (1, True)
+    assert [each.read_bytes() for each in paths[:2]] == originals[:2]
+
+
+def test_all_finds_a_config_by_the_baseline_that_the_first_release_left(path, home):
+    write_config(path, s=entry(["herkos", "serve", "--", "x", "y"]))
+    folder = home / ".config/herkos/baselines"
+    folder.mkdir(parents=True)
+    servers = [{"name": "s", "file": os.path.relpath(path, folder)}]
+    (folder / "config.json").write_text(json.dumps({"version": 1, "servers": servers}))
+    assert herkos("unregister", "--all", cwd=home).returncode == 0
+    assert entries(path) == {"s": entry(["x", "y"])}
+
+
+def test_the_frozen_notes_still_read():
+    shutil.copytree(FIXTURES / "frozen/state/v1", state_folder())
+    assert wrapped_configs() == ["/srv/shop/.mcp.json"]
+    assert [tool["name"] for tool in HiddenTools("hidden/key", [os.environ]).tools] == ["added"]
+
+
+def test_rules_stay_while_a_copy_of_the_entry_uses_them(path, home):
+    register(write_config(path, s=entry(["x"])))
+    copy = write_config(home / ".cursor/mcp.json", **entries(path))
+    assert unregister(path)
+    assert os.path.exists(wraps(copy)["s"].rules)
