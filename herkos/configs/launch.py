@@ -10,8 +10,7 @@ from herkos.configs.syntax.tree import names_at
 from herkos.configs.variables import Scope, expand
 from herkos.errors import HerkosError
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
-from herkos.settings.policy_file import _merged as with_values
-from herkos.settings.policy_file import read_policy
+from herkos.settings.policy_file import read_policy, with_values
 from herkos.settings.schema import Settings
 from scanner.secrets import find_secrets
 

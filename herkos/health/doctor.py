@@ -17,7 +17,7 @@ from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration import remote
 from herkos.registration.paths import PROGRAM, launcher_fault
 from herkos.registration.selection import entry_command, label
-from herkos.serving.policy import _REVIEW_NOTICE as REVIEW_NOTICE
+from herkos.serving.policy import REVIEW_NOTICE
 from herkos.text import shell_command
 from receipts.errors import ReceiptsError
 from receipts.format import keys

@@ -73,7 +73,9 @@ def write_configs(home, project):
     git = entry([str(VENV_BIN / "mcp-server-git")])
     codex = home / ".codex/config.toml"
     codex.parent.mkdir()
-    codex.write_text(f'# mine\n[mcp_servers.files]\ncommand = "npx"\nargs = {json.dumps(files["args"])}\n')
+    codex.write_text(
+        f'# mine\n[mcp_servers.files]\ncommand = "npx"\nargs = {json.dumps(files["args"])}\n'
+    )
     return [
         write_config(home / ".claude.json", files=files, browser=browser, git=git),
         write_config(home / ".cursor/mcp.json", files=files),

@@ -135,7 +135,9 @@ def test_init_offers_protection_at_a_terminal(configs, answer, is_protected):
 
 
 def test_init_says_what_it_would_protect_and_what_scan_found(home):
-    write_config(home / ".claude.json", files=entry(["npx", "mcp-server-filesystem", "/srv"]), s=entry(["x"]))
+    write_config(
+        home / ".claude.json", files=entry(["npx", "mcp-server-filesystem", "/srv"]), s=entry(["x"])
+    )
     said = herkos("init", "--protect").stdout
     assert "unpinned-install (medium): files" in said
     assert "keep every path inside the current project (files)" in said
@@ -149,9 +151,16 @@ def test_protecting_a_wrap_keeps_its_tools_and_its_users_choices(tmp_path):
     herkos("register", "--config", path, "--all", "--unset", "block-secrets")
     (server,) = json.loads(herkos("status", "s", "--json").stdout)["servers"]
     rules = server["rules"]
-    assert (rules["guard"], rules["deny-secret-files"], "block-secrets" in rules) == ("strict", True, False)
+    assert (rules["guard"], rules["deny-secret-files"], "block-secrets" in rules) == (
+        "strict",
+        True,
+        False,
+    )
     assert "browser_evaluate" in rules["confirm-tool"]
-    assert [(tool["name"], tool["hidden"]) for tool in server["tools"]] == [("one", None), ("two", "deny-tool")]
+    assert [(tool["name"], tool["hidden"]) for tool in server["tools"]] == [
+        ("one", None),
+        ("two", "deny-tool"),
+    ]
 
 
 def test_tools_that_a_rule_hides_are_not_counted(tmp_path):
@@ -167,7 +176,9 @@ def test_tools_that_a_rule_hides_are_not_counted(tmp_path):
     assert [p["kind"] for p in doctor(path)[1]["servers"][0]["problems"]] == ["no-tools"]
 
 
-@pytest.mark.parametrize("mend", [["doctor", "--fix"], ["register", "--all", "--config", "odd.json"]])
+@pytest.mark.parametrize(
+    "mend", [["doctor", "--fix"], ["register", "--all", "--config", "odd.json"]]
+)
 def test_a_launcher_that_has_moved_is_reported_and_mended(tmp_path, monkeypatch, mend):
     monkeypatch.chdir(tmp_path)
     path = write_config(tmp_path / "odd.json", s=entry(fake_server()))

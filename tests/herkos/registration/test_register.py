@@ -367,7 +367,9 @@ def test_a_refused_edit_leaves_nothing_behind(tmp_path):
 def test_all_gives_new_flags_to_what_is_wrapped_already(path):
     register(write_config(path, a=entry(["x"]), b=entry(["y"])))
     assert herkos("register", "--config", path, "--all", "--block-secrets").returncode == 0
-    assert [(each.block_secrets, each.allow_tool) for each in wraps(path).values()] == [(True, ("one", "two"))] * 2
+    assert [(each.block_secrets, each.allow_tool) for each in wraps(path).values()] == [
+        (True, ("one", "two"))
+    ] * 2
 
 
 def test_every_kind_of_client_sees_through_the_wrap_what_it_sees_without(path):
@@ -387,7 +389,9 @@ def test_a_desktop_client_finds_a_bare_command_or_the_user_is_warned(tmp_path, m
     path = write_config(tmp_path / "claude_desktop_config.json", old=entry(["runner"]))
     with monkeypatch.context() as shell:
         shell.setenv("PATH", str(runner.parent), prepend=":")
-        assert register(path) and register(path, name="s", command=("runner",), allow_tool=("echo",))
+        assert register(path) and register(
+            path, name="s", command=("runner",), allow_tool=("echo",)
+        )
     assert "old: Claude Desktop may not find runner" in capsys.readouterr().err
     with EntryClient(path) as client:
         assert client.tools() == ["echo"]
