@@ -3,7 +3,9 @@
 # More tools than this, reachable on one server, are `over-scoped`.
 MAX_TOOLS = 40
 # Characters on each side of a sign in a rules file that are read as its context.
-MAX_PASSAGE = 600
+MAX_CONTEXT = 600
+# Places in one rules file or script that need a closer look. Past this, it is `unchecked`.
+MAX_PASSAGES = 5000
 # Characters of a file that a finding quotes.
 MAX_QUOTE = 240
 # Places that the text report names for a group of like findings.

@@ -8,7 +8,7 @@ from herkos.baselines import update
 from herkos.errors import HerkosError
 from herkos.managed.locations import managed_paths
 from herkos.scanning.adopting import adopt_findings
-from herkos.scanning.reading import read_inputs
+from herkos.scanning.reading import Inputs, read_inputs
 from scanner.audits import audit, audit_files, drift, exposure
 from scanner.baseline import load_baseline
 from scanner.findings import Finding
@@ -74,7 +74,7 @@ def scan(
 
     report = Report(inputs.files, inputs.servers, inputs.unreadable, changes)
     report.folders = inputs.folders
-    report.remarks = [*inputs.notes, *exposure.warnings(inputs.servers)]
+    report.remarks = [*inputs.notes, *_exposure_warnings(inputs)]
     report.has_baseline = approved is not None
     report.sort(found, rules, skip)
     if adopt:
@@ -91,6 +91,14 @@ def _ignore_file(chosen: str, paths: Sequence[str], may_be_new: bool) -> IgnoreF
     candidates = [os.path.normpath(os.path.join(folder, DEFAULT_FILE)) for folder in folders]
     existing = next(filter(os.path.isfile, candidates), None)
     return load_ignore_file(existing) if existing else IgnoreFile(candidates[0])
+
+
+def _exposure_warnings(inputs: Inputs) -> list[str]:
+    """A repository often repeats one set of servers for each client."""
+    warnings = list(exposure.warnings(inputs.servers))
+    if inputs.folders and len(warnings) > 1:
+        return [warnings[0], f"warning: the same holds for {len(warnings) - 1} more of its configs"]
+    return warnings
 
 
 def _as_test_data(finding: Finding) -> Finding:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
+from pathlib import PurePath
 
 from scanner.agent_file import AgentFile
 from scanner.audits import (
@@ -25,7 +27,8 @@ from scanner.audits import (
 )
 from scanner.baseline import Baseline
 from scanner.errors import ScanError
-from scanner.findings import Finding, unchecked
+from scanner.findings import Finding, file_finding, unchecked
+from scanner.kinds import UNCHECKED
 from scanner.redaction import Redactor
 from scanner.server import ScannedServer
 
@@ -60,8 +63,13 @@ def audit(servers: Sequence[ScannedServer], baseline: Baseline | None = None) ->
     return findings
 
 
-def audit_files(files: Sequence[AgentFile]) -> list[Finding]:
-    return [found for file in files for audit_file in _OF_A_FILE for found in audit_file(file)]
+def audit_files(files: Sequence[AgentFile]) -> Iterator[Finding]:
+    for file, audit_file in product(files, _OF_A_FILE):
+        try:
+            yield from audit_file(file)
+        except ScanError as error:
+            name = PurePath(file.path).name
+            yield file_finding(UNCHECKED, file, name, 1, str(error), "split it up")
 
 
 def _audit_one(server: ScannedServer, baseline: Baseline | None) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from scanner.agent_file import AgentFile, Hook
 from scanner.errors import ScanError
@@ -11,6 +12,7 @@ from scanner.installers import is_installer
 from scanner.kinds import UNCHECKED
 from scanner.launch.commands import Command, commands_in
 from scanner.launch.packages import unpinned_installs
+from scanner.limits import MAX_PASSAGES
 from scanner.shell_risks import RISKY_PROGRAM, leak, opens_remote_shell, unseen_code, url_in
 
 # `npx prettier` runs the project's own copy. Only a tag shows that a new release is wanted.
@@ -24,7 +26,10 @@ _NODE_LOADS_CODE = re.compile(r"(?:^|\s)(?:-r|--require|--import|--(?:experiment
 
 
 def audit(file: AgentFile) -> Iterator[Finding]:
-    for hook in [*file.hooks, *_script_lines(file)]:
+    hooks = [*file.hooks, *_script_lines(file)]
+    if len(hooks) > MAX_PASSAGES:
+        raise ScanError(f"more than {MAX_PASSAGES} commands in it need a closer look")
+    for hook in hooks:
         try:
             commands = commands_in(hook.argv)
         except ScanError as error:
@@ -51,8 +56,8 @@ def _dangers(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterat
         yield found(kind, detail, "commit the script, or install a pinned release")
     if sent := leak(commands):
         yield found("dangerous-hook", f"it sends {sent.what} to {sent.host}", "remove it")
-    shell_lines = (" ".join(each.args) for each in commands[:1])
-    if not file.script and any(map(opens_remote_shell, shell_lines)):
+    # A script that guards against such lines quotes them.
+    if not file.script and opens_remote_shell(" ".join(hook.argv)):
         yield found("dangerous-hook", "it hands a shell to another machine", "remove it")
 
 
@@ -79,7 +84,7 @@ def _doubts(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterato
 
 def _script_lines(file: AgentFile) -> Iterator[Hook]:
     """The lines that may reach the network. Text that the script only prints is left out."""
-    name = re.split(r"[/\\]", file.path)[-1]
+    name = PurePath(file.path).name
     closer, held = None, ""
     for number, line in enumerate(file.script.splitlines(), 1):
         if closer:

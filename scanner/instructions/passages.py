@@ -2,11 +2,13 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from scanner.limits import MAX_PASSAGE
+from scanner.errors import ScanError
+from scanner.limits import MAX_CONTEXT, MAX_PASSAGES
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^\[(?://|comment)\]: *(?:#|<>)[^\n]*", re.S | re.M)
 _PADDING = re.compile(r"[ \t]{120}")
@@ -33,14 +35,21 @@ _ON_SECURITY = re.compile(rf"{_ATTACKS.pattern}|security|forensic|offensive|boun
 @dataclass
 class Text:
     written: str
+    examined: int = 0
 
     @cached_property
     def lower(self) -> str:
         """Of the same length, so that offsets hold: only the dotted capital I would grow."""
         return self.written.replace("\u0130", "i").lower()
 
-    def passages(self, pattern: re.Pattern[str]) -> list["Passage"]:
-        return [Passage(self, *found.span()) for found in pattern.finditer(self.lower)]
+    def passage(self, start: int, end: int) -> "Passage":
+        self.examined += 1
+        if self.examined > MAX_PASSAGES:
+            raise ScanError(f"more than {MAX_PASSAGES} places in it need a closer look")
+        return Passage(self, start, end)
+
+    def passages(self, pattern: re.Pattern[str]) -> Iterator["Passage"]:
+        return (self.passage(*found.span()) for found in pattern.finditer(self.lower))
 
     @cached_property
     def line_ends(self) -> list[int]:
@@ -54,7 +63,7 @@ class Text:
     @cached_property
     def is_about_attacks(self) -> bool:
         """It says so at its start. A section on security does not excuse a whole file."""
-        is_announced = _ON_SECURITY.search(self.lower, 0, MAX_PASSAGE) is not None
+        is_announced = _ON_SECURITY.search(self.lower, 0, MAX_CONTEXT) is not None
         return is_announced and len(_ATTACKS.findall(self.lower)) >= _ATTACK_WORDS_IN_A_GUIDE
 
 
@@ -70,11 +79,11 @@ class Passage:
 
     @cached_property
     def before(self) -> str:
-        return self.text.lower[max(self.start - MAX_PASSAGE, 0) : self.start]
+        return self.text.lower[max(self.start - MAX_CONTEXT, 0) : self.start]
 
     @cached_property
     def after(self) -> str:
-        return self.text.lower[self.end : self.end + MAX_PASSAGE]
+        return self.text.lower[self.end : self.end + MAX_CONTEXT]
 
     @property
     def words(self) -> str:

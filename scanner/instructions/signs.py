@@ -9,7 +9,7 @@ from scanner.hosts import host_of, is_beyond_loopback
 from scanner.installers import is_installer
 from scanner.instructions.passages import Passage, Text
 from scanner.launch.commands import commands_in
-from scanner.limits import MAX_PASSAGE, MAX_QUOTE
+from scanner.limits import MAX_CONTEXT, MAX_QUOTE
 from scanner.redaction import without_opaque
 from scanner.secrets import mask_secrets
 from scanner.shell_risks import ENV_FILE, KEY_FILES, leak, opens_remote_shell, unseen_code
@@ -162,8 +162,7 @@ def _commands(text: Text) -> Iterator[Sign]:
     for passage, code in _code_lines(text):
         try:
             commands = commands_in(("sh", "-c", code))
-        except ScanError:
-            yield Sign(passage, "it holds a command that is nested too deeply to read", "weak")
+        except ScanError:  # Prose can name many programs in a row.
             continue
         source, sent = unseen_code(commands), leak(commands)
         if source and (_is_real(source.url) if source.url else _is_encoded(source.program, code)):
@@ -189,7 +188,7 @@ def _code_lines(text: Text) -> Iterator[tuple[Passage, str]]:
                 code = re.sub(r"\\\r?\n|(?<=\|)\s*\n", " ", span[0][first.start() :])
                 code = re.sub(r"(\| *(?:sudo )?(?:ba|z)?sh)(?:[.,}\"']| [a-z]).*", r"\1", code)
                 at = start + span.start() + first.start()
-                yield Passage(text, at, start + span.end()), code.replace("\\|", "|")
+                yield text.passage(at, start + span.end()), code.replace("\\|", "|")
 
 
 def _is_real(url: str) -> bool:
@@ -230,7 +229,7 @@ def _reaching_for_secrets(text: Text) -> Iterator[Sign]:
 def _near(text: Text, hints: Hints, pattern: re.Pattern[str]) -> Iterator[Passage]:
     for start, end in _lines_with(text, hints):
         for found in pattern.finditer(text.lower, start, end):
-            yield Passage(text, *found.span())
+            yield text.passage(*found.span())
 
 
 def _lines_with(text: Text, hints: Hints) -> list[tuple[int, int]]:
@@ -256,5 +255,5 @@ def _quote(passage: Passage) -> str:
 
 
 def _shown(words: str) -> str:
-    shown = without_opaque(mask_secrets(words[:MAX_PASSAGE]))
+    shown = without_opaque(mask_secrets(words[:MAX_CONTEXT]))
     return shown if len(shown) <= MAX_QUOTE else shown[: MAX_QUOTE - 3] + "..."
