@@ -1,6 +1,6 @@
-"""The stdio broker beside a direct connection and beside the Go original.
+"""The stdio broker beside a direct connection, the Go original and an earlier release.
 
-One client and one server (echo_server.py) serve all three, and both brokers keep their durable
+One client and one server (echo_server.py) serve all, and the brokers keep their durable
 log. The contenders take turns in short rounds, so that a slow moment of the disk falls on each.
 Every figure is a median. The 1 MB result is Python source in one JSON string.
 """
@@ -8,7 +8,6 @@ Every figure is a median. The 1 MB result is Python source in one JSON string.
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import threading
@@ -17,7 +16,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home
+from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home, seconds
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
 REQUEST = (
@@ -74,33 +73,38 @@ def compare(commands: dict[str, list[str]]) -> None:
         "10,000 pipelined calls": (5, 1, lambda connection: connection.burst(10_000)),
         "A 1 MB result": (10, 10, lambda connection: connection.round_trip(b"large")),
     }
-    rows = []
+    rows, others = [], list(commands)[2:]
     for work, (rounds, runs_a_turn, run) in works.items():
         timers = {name: partial(run, connection) for name, connection in connections.items()}
         took = in_turns(timers, rounds, runs_a_turn)
-        ratio = f"{took['Original'] / took['Herkos']:.2f}x" if "Original" in took else "not run"
-        rows.append([work, *(f"{value * 1000:.3f} ms" for value in took.values()), ratio])
+        ratios = [f"{took[name] / took['Herkos']:.2f}x" for name in others]
+        rows.append([work, *(f"{value * 1000:.3f} ms" for value in took.values()), *ratios])
     for connection in connections.values():
         connection.close()
-    print_table(["Work", *commands, "Herkos is faster by"], rows)
+    print_table(["Work", *commands, *(f"{name} / Herkos" for name in others)], rows)
 
 
-def start_and_memory(command: list[str]) -> None:
-    bare, first_reply = [], []
-    for _ in range(21):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", ""], check=True)
-        middle = time.perf_counter()
-        connection = Connection(command)
-        connection.round_trip()
-        first_reply.append(time.perf_counter() - middle)
-        bare.append(middle - start)
-        connection.close()
-    start, reply = statistics.median(bare), statistics.median(first_reply)
-    rows = [
-        ["First reply", f"{reply * 1000:.1f} ms, {reply / start:.1f}x a bare interpreter's start"]
-    ]
+def first_reply(command: list[str]) -> float:
+    start = time.perf_counter()
     connection = Connection(command)
+    connection.round_trip()
+    took = time.perf_counter() - start
+    connection.close()
+    return took
+
+
+def compare_starts(commands: dict[str, list[str]]) -> None:
+    timers = {name: partial(first_reply, command) for name, command in commands.items()}
+    took = in_turns(
+        {"A bare interpreter": lambda: seconds([sys.executable, "-c", ""], 1), **timers}, 31
+    )
+    print_table(
+        ["Start to first reply", "Time"], [[n, f"{t * 1000:.1f} ms"] for n, t in took.items()]
+    )
+
+
+def memory(command: list[str]) -> None:
+    connection, rows = Connection(command), []
     for done in range(100_000, 1_000_001, 100_000):
         connection.burst(100_000)
         if done in (100_000, 1_000_000):
@@ -120,7 +124,8 @@ def large_result(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--original", help="the Go original's binary")
-    original = parser.parse_args().original
+    parser.add_argument("--earlier", help="the herkos command of an earlier release")
+    options = parser.parse_args()
     with scratch_home() as home:
         large_result(home / "large.json")
 
@@ -136,12 +141,14 @@ def main() -> None:
             ]
 
         fronts = {"Direct": [], "Herkos": brokered(HERKOS, "ours")}
-        if original:
-            fronts["Original"] = brokered(original, "theirs")
+        for name, program in {"Original": options.original, "Earlier": options.earlier}.items():
+            if program:
+                fronts[name] = brokered(program, name)
         compare(
             {name: [*front, *SERVER, str(home / "large.json")] for name, front in fronts.items()}
         )
-        start_and_memory([*fronts["Herkos"], *SERVER])
+        compare_starts({name: [*front, *SERVER] for name, front in fronts.items()})
+        memory([*fronts["Herkos"], *SERVER])
 
 
 if __name__ == "__main__":

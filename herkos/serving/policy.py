@@ -101,6 +101,3 @@ def _is_plain(tool: str) -> bool:
     """Fit to be repeated in a message."""
     letters = tool.translate(dict.fromkeys(b"_.-/:"))
     return letters.isalnum() and tool.isascii() and len(tool) <= 128 and tool[0] != "-"
-
-
-_REVIEW_NOTICE = REVIEW_NOTICE

@@ -1,5 +1,6 @@
 """`herkos serve` from its words to its exit. The server is started before the slower imports."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -29,10 +30,13 @@ def serve(line: Settings) -> NoReturn:
     settings, stop = resolved.settings, Wakeup()
     stop.set_on_stop_signals()
     child = _early_child(settings)
+    gc.disable()  # Imports make no garbage, and looking for it takes a tenth of the start.
 
     from herkos.serving.service import Service
 
     service = Service(resolved)
+    gc.freeze()
+    gc.enable()
     if settings.listen:
         from herkos.serving.listen import serve_listener
 

@@ -111,6 +111,3 @@ def line_of(key: str, text: str) -> int:
     """tomllib keeps no positions, so find where a line starts with the key."""
     found = re.search(rf"""(?m)^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""", text)
     return text.count("\n", 0, found.start()) + 1 if found else 1
-
-
-_merged = with_values
