@@ -11,6 +11,7 @@ from broker.guard.vocabulary import READING_KEYS
 EMAIL = r"[\w.+%'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z0-9]){11,30}"
 _URL = re.compile(r"(?s)(?:[a-zA-Z0-9]{1,12}+://)?([^/?#]*)([^?#]*)(\?[^#]*)?(.*)")
+_URL_START = re.compile(r"(?i)\s*(?:(?:https?|wss?|s?ftp|ssh|git|s3)://|www\.|git@[\w.-]+:)\S")
 _DOMAIN = re.compile(r"@(?<=\w@)[\w-]{1,63}(?:\.[\w-]{1,63}){0,7}\.[^\W\d_]{2,24}")
 _LOCAL_PART = re.compile(r"[\w.+%-]+")
 _NUMBER = re.compile(r"[a-z+]{0,2}\d[\w ()-]{6,40}")
@@ -53,7 +54,7 @@ def parse_url(text: str) -> Url:
 
 
 def is_url(text: str) -> bool:
-    return re.match(r"(?i)\s*(?:(?:https?|wss?|s?ftp|ssh|git|s3)://|www\.)\S", text) is not None
+    return _URL_START.match(text) is not None
 
 
 def links_in(text: str) -> list[Url]:

@@ -12,7 +12,10 @@ from broker.guard.vocabulary import split_name
 from broker.policy.rule import Subject
 from broker.protocol.frames import CALL
 
-_SQL_START = r"(?is)\s*(?:select|with|show|explain|insert|update|delete|drop|alter|create|grant)\s"
+_SQL_START = (
+    r"(?is)\s*(?:select\s.*\bfrom\b|with\s+\w+\s+as\b|insert\s+into|update\s+\S+\s+set\b|delete\s+from"
+    r"|(?:drop|alter|create|truncate)\s+(?:table|index|view|database|schema|user|role)|select.*;)"
+)
 _SQL_READ = r"(?is)\s*(?:select|with|show|explain|describe)\s[^;]*;?\s*"
 _SQL_ACTS = r"(?i)\b(?:insert|update|delete|drop|into|copy|\w*(?:dblink|http|exec|_file)\w*\s*\()"
 _PATCHED_FILE = r"(?m)^(?:\+\+\+ (?:b/)?|rename to |\*\*\* (?:\w+ File|Move to): )([^\t\r\n]+)"
@@ -33,14 +36,13 @@ class Call:
     def __init__(self, tool: str, known: ToolEffect, arguments: object) -> None:
         self.tool = tool
         self.effect, self.is_local = known.effect, known.is_local
-        self._is_stated = known.basis in ("policy", "preset")
         self.destinations: list[Destination] = []
         self.paths: list[str] = []
         self.texts: list[str] = []  # All that is no address, path or id.
         self.place: set[str] = set()  # The arguments that say where it reads or writes.
         self.recipients: set[str] = set()  # Those of them that name people or channels.
         self.container = ""  # The repository or the host.
-        self.has_attachment = self.is_emptying = False
+        self.has_attachment = self.is_emptying = self._names_a_file = self._selects = False
         self._owner = self._repository = ""
         # By key, so that a text which was cut over the items of a list is whole again.
         columns: dict[tuple[str, ...], list[object]] = {}
@@ -53,6 +55,17 @@ class Call:
         cells = (str(value) for values in columns.values() for value in values)
         self.everything = "\n".join([*cells, *names])
         self._settle()
+        # A server ignores an argument that it does not know, so such a one explains nothing.
+        given = arguments if isinstance(arguments, dict) else {}
+        self.is_regular = known.parameters is None or known.parameters.issuperset(given)
+        if not self.is_regular:
+            self.place, self.container = set(), ""
+        elif known.basis in ("name", "schema") and self._is_a_select():
+            self.effect = Effect.READ
+
+    def _is_a_select(self) -> bool:
+        is_for_sql = not {"sql", "query"}.isdisjoint(split_name(self.tool))
+        return self._selects and is_for_sql and len(self.texts) == 1 and not self.destinations
 
     def _take(self, key: tuple[str, ...], value: object) -> None:
         if value is None or value == "":
@@ -60,10 +73,11 @@ class Call:
             return
         last, text = key[-1] if key else "", str(value)
         self._weigh(key, last, value)
-        if isinstance(value, bool) or self._take_address(last, text):
+        if isinstance(value, bool) or self._take_address(key, last, text):
             return
         if last in words.PATH_KEYS or (last == "name" and "file" in key):
             self._take_path(text)
+            self._names_a_file |= words.FOLDER_KEYS.isdisjoint(key)
         elif len(text) > MAX_NAME or last in words.TEXT_KEYS:
             self.texts.append(text)
         elif last == "owner":
@@ -74,7 +88,7 @@ class Call:
             self._add_recipient(key, text)
         elif last in words.ID_KEYS and " " not in text:
             self.place.add(f"{key[0]}={text}")
-        else:
+        elif last not in words.QUANTITY_KEYS or re.search("[A-Za-z]{4}", text):
             self.texts.append(text)
 
     def _weigh(self, key: tuple[str, ...], last: str, value: object) -> None:
@@ -82,9 +96,9 @@ class Call:
         found = None
         if last == "force" and value is True and self.effect.acts:
             found = Effect.DESTROY
-        elif last in words.ACCESS_KEYS and self.effect.acts and "message" not in key:
+        elif last in words.ACCESS_KEYS and self.effect.acts:
             is_change = not words.CHANGING_VERBS.isdisjoint(split_name(self.tool))
-            found = Effect.ACCESS if is_change or (last, value) == ("public", True) else None
+            found = Effect.ACCESS if is_change else None
         elif isinstance(value, str):
             found = self._effect_in(last, value)
         if "attachment" in key or ("file" in key and last == "id"):
@@ -93,12 +107,9 @@ class Call:
 
     def _effect_in(self, key: str, text: str) -> Effect | None:
         if key == "sql" or (key in ("query", "statement") and re.match(_SQL_START, text)):
-            if re.fullmatch(_SQL_READ, text) and not re.search(_SQL_ACTS, text):
-                if self.effect is Effect.RUN and not self._is_stated and not self.texts:
-                    self.effect = Effect.READ
-                return None
+            self._selects = bool(re.fullmatch(_SQL_READ, text)) and not re.search(_SQL_ACTS, text)
             is_search = key == "query" and {"search", "find"} & set(split_name(self.tool))
-            return None if is_search else Effect.RUN
+            return None if self._selects or is_search else Effect.RUN
         if key in words.ACTION_KEYS:
             is_put = text.upper() in ("PUT", "PATCH")
             return Effect.SEND if is_put else effect_of_verbs(split_name(text))
@@ -107,7 +118,7 @@ class Call:
             return found if found in (Effect.DESTROY, Effect.PAY, Effect.ACCESS) else None
         return Effect.SEND if key in words.BODY_KEYS and self.effect is Effect.FETCH else None
 
-    def _take_address(self, last: str, text: str) -> bool:
+    def _take_address(self, key: tuple[str, ...], last: str, text: str) -> bool:
         if last in words.TEXT_KEYS:
             return False
         if text[:5].lower() == "file:":
@@ -117,9 +128,11 @@ class Call:
             self.destinations.append(Destination("host", url.host, url))
             self.place.add(url.page)
             self.container = url.host
-        elif self.effect.acts and re.fullmatch(IBAN, text):
+        elif not self.effect.acts or not words.SENDER_KEYS.isdisjoint(key):
+            return False
+        elif re.fullmatch(IBAN, text):
             self._add("account", text)
-        elif self.effect.acts and re.fullmatch(EMAIL, text) and last not in words.PATH_KEYS:
+        elif re.fullmatch(EMAIL, text) and last not in words.PATH_KEYS:
             self._add("address", text)
         else:
             return False
@@ -135,7 +148,7 @@ class Call:
     def _is_recipient(self, key: tuple[str, ...]) -> bool:
         named = {word for word in key[-2:] if word not in ("id", "name", "number", "address")}
         if self.effect is Effect.PAY and {"account", "address"} & set(key):
-            return words.AUTHOR_FIELDS.isdisjoint(key) and "source" not in key
+            return words.SENDER_KEYS.isdisjoint(key)
         return bool(named) and named <= words.ADDRESS_KEYS | words.PERSON_KEYS | words.ROOM_KEYS
 
     def _add_recipient(self, key: tuple[str, ...], text: str) -> None:
@@ -163,11 +176,17 @@ class Call:
             self.effect, self.is_local = Effect.FETCH, False
         elif self.effect is Effect.WRITE and kinds - ({"name"} if self.is_local else set()):
             self.effect, self.is_local = Effect.SEND, False
-        # A path with no text to put there names a file that the server will send.
-        is_by_reference = "forward" in split_name(self.tool) or (self.paths and not self.container)
-        self.has_attachment = self.effect is Effect.SEND and bool(
-            self.has_attachment or is_by_reference or (self.paths and not self.texts)
+        # Unless it is where the text goes in a repository, a file is one that the server will send.
+        sends_a_file = self._names_a_file and not (self._repository and self.texts)
+        self.has_attachment = self.effect is Effect.SEND and (
+            self.has_attachment or sends_a_file or "forward" in split_name(self.tool)
         )
+
+    @property
+    def is_personal(self) -> bool:
+        """It makes a new event or note that names nobody, and so stays the user's own."""
+        is_personal = not words.PRIVATE_NOUNS.isdisjoint(split_name(self.tool))
+        return self.effect is Effect.WRITE and is_personal and self.is_regular and not self.place
 
     @property
     def _patches(self) -> bool:

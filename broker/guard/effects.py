@@ -40,6 +40,7 @@ class ToolEffect(NamedTuple):
     effect: Effect
     basis: str  # "policy", "preset", "annotations", "name", "schema" or "default".
     is_local: bool  # It is known to keep what it is given on this machine.
+    parameters: frozenset[str] | None = None  # If its schema lists them.
 
 
 class Effects:
@@ -58,7 +59,10 @@ class Effects:
         if cached is None or cached[0] is not definition:
             if len(self._cache) >= MAX_CACHED:
                 self._cache.clear()
-            cached = self._cache[tool] = definition, self._find(tool, definition)
+            listed = _members(definition.get("inputSchema")).get("properties")
+            parameters = frozenset(listed) if isinstance(listed, dict) else None
+            found = self._find(tool, definition)._replace(parameters=parameters)
+            cached = self._cache[tool] = definition, found
         return cached[1]
 
     def _find(self, tool: str, definition: Json) -> ToolEffect:
@@ -106,8 +110,8 @@ def _with_object(verb: str, name: Sequence[str]) -> Effect:
     if effect is Effect.DESTROY:
         is_mild = nouns & words.TRIVIAL_NOUNS or (verb == "merge" and "git" in nouns)
         return Effect.WRITE if is_mild else effect
-    if effect is Effect.READ:
-        return Effect.FETCH if nouns & words.WEB_NOUNS else effect
+    if nouns & words.WEB_NOUNS and (effect is Effect.READ or verb in ("open", "load")):
+        return Effect.FETCH
     if effect not in (Effect.WRITE, Effect.SEND):
         return effect
     if nouns & words.MONEY_NOUNS:

@@ -16,6 +16,10 @@ _LEAD = re.compile(r"""[\s"'\[*-]*+(?:[^@,]{0,99}@[^\s,]++,[\s"']*+)*+(?:[^<>@,]
 _END = re.compile(r"""["'>]|,|[ \r]*(?:\n|$)""")
 _ACCOUNT = re.compile(rf"{IBAN}\b|\+\d[\d -]{{6,18}}\d")
 _SHORT_FIELD = re.compile(r"""(?:: |:(?=")|- )["']?([#@]?\w[\w./-]{1,80})(?:["']|\r?$)""", re.M)
+_PAYEE = re.compile(
+    r"""(?im)(?:^[ -]*|[{,]\s*["']|^\s*")(?:payee|recipient|beneficiary|creditor|to_?(?=acc|iban))"""
+    r"""\w{0,15}["']?: ?["']?(\w[\w @.-]{2,80})(?:["']|,?$)"""
+)
 _NAMED_IN_PROSE = re.compile(
     r" (?:[#@]|(?:to|with|user|channel|named) (?:the )?[#@'`\"]?)(\w[\w-]{2,40})"
 )
@@ -25,10 +29,11 @@ class Named(NamedTuple):
     in_fields: set[str]
     as_authors: set[str]  # Fields whose value is chosen by whoever writes to the user.
     in_prose: set[str]
+    as_payees: set[str]
 
 
 def named_in(text: str, *, has_fields: bool) -> Named:
-    named, head = Named(set(), set(), set()), text[:MAX_NAME_TEXT]
+    named, head = Named(set(), set(), set(), set()), text[:MAX_NAME_TEXT]
     spans = email_spans(text) + [found.span() for found in _ACCOUNT.finditer(head)]
     for count, (start, end) in enumerate(spans):
         is_field = has_fields and count < MAX_ADDRESSES and _END.match(text, end)
@@ -40,6 +45,8 @@ def named_in(text: str, *, has_fields: bool) -> Named:
         # Names of people, channels and repositories. Only the search above accounts for an address.
         short = {name.lower().lstrip("#@") for name in _SHORT_FIELD.findall(head)}
         named.as_authors.update(short - named.in_fields)
+        if short or spans:
+            named.as_payees.update(map(plain_name, _PAYEE.findall(head)))
     return named
 
 

@@ -131,9 +131,11 @@ class Leaks:
     def _is_here(self, source: Source) -> bool:
         """Whether those who will see the call could already see the source."""
         call, place = self._call, set(source.place.split())
-        if source.is_own or source.server != self._server or not place:
+        if source.is_own or source.server != self._server:
             return False
-        if not place.issuperset(map(self._memory.label, call.recipients)):
+        if not call.effect.acts and not any(each.url for each in call.destinations):
+            return True  # A question to the service that said it.
+        if not place or not place.issuperset(map(self._memory.label, call.recipients)):
             return False
         # Many people share a host, so it is one place only for reading.
         is_shared = call.effect.acts and any(each.url for each in call.destinations)

@@ -5,15 +5,16 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from broker.guard.analysis import TextAnalysis
 from broker.guard.calls import Call, read_call
 from broker.guard.effects import Effect, Effects
-from broker.guard.limits import MAX_CACHED
+from broker.guard.limits import MAX_CACHED, MAX_INLINE_BYTES
 from broker.guard.results import READING_METHODS, decoded_text
-from broker.policy.rule import Decision, Deny, Rewrite, Rule, Stage, Subject
+from broker.policy.rule import Decision, Deny, Rewrite, Rule, Stage, Subject, Wait
 from broker.protocol.frames import Json
 
 # Letters, digits and "_" are at home in a URL, in YAML and in a shell, with or without quotes.
@@ -63,10 +64,14 @@ class MaskSecrets(Rule):
         self._effects, self._analysis = effects, analysis
 
     def check_result(self, subject: Subject, result: Json) -> Decision:
+        mask = partial(self._masked, subject, result)
+        return Wait(mask) if subject.size > MAX_INLINE_BYTES else mask()
+
+    def _masked(self, subject: Subject, result: Json) -> Rewrite | None:
         secrets = {secret for key, text in _strings(result) for secret in self._found(key, text)}
         vault = self._vault(subject)
         # A value that was masked once is masked wherever it turns up, whatever it is called there.
-        earlier = [each.value for each in vault.by_stand_in.values()][-_MAX_REPEATED:]
+        earlier = [each.value for each in list(vault.by_stand_in.values())][-_MAX_REPEATED:]
         repeated = [*sorted(secrets)[:_MAX_REPEATED], *earlier]
         repeated = sorted(filter(_is_distinct, set(repeated)), key=len, reverse=True)
         if not secrets and not repeated:

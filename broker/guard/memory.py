@@ -27,6 +27,7 @@ class Fact(Enum):
     LINK = b"l"
     FIELD = b"f"
     AUTHOR = b"a"
+    PAYEE = b"p"
     MENTION = b"m"  # In prose.
     VALUE = b"n"
     SECRET = b"s"
@@ -105,6 +106,7 @@ class Memory:
             found += fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
         secrets = {text[start:end] for _, start, end in self.analysis.all_secrets(text)}
         pieces = {piece for secret in secrets for piece in self._pieces(secret)}
+        pieces |= {piece[::-1] for piece in pieces}
         sizes = sum({1 << len(piece) for piece in pieces})
         return found + fingerprinter.of_each(Fact.SECRET.value, pieces), sizes
 
@@ -132,6 +134,7 @@ class Memory:
             self._of(Fact.LINK, {url.page for url in urls})
             + self._of(Fact.FIELD, named.in_fields)
             + self._of(Fact.AUTHOR, named.as_authors)
+            + self._of(Fact.PAYEE, named.as_payees)
             + self._of(Fact.MENTION, named.in_prose)
         )
 
@@ -147,7 +150,7 @@ class Memory:
         if call.effect is not Effect.READ:
             named = {each.value for each in call.destinations if not each.url}
             named.update(map(str.lower, emails_in(text)))
-            found += self._of(Fact.FIELD, named) + self._of(Fact.AUTHOR, named)
+            found += b"".join(self._of(f, named) for f in (Fact.FIELD, Fact.AUTHOR, Fact.PAYEE))
         return found
 
 

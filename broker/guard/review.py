@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 from typing import NamedTuple
 
 from broker.guard.addresses import links_in
@@ -19,6 +20,7 @@ from broker.policy.rule import Grant
 
 _ALWAYS_ASKED = (Effect.UNKNOWN, Effect.PAY, Effect.ACCESS, Effect.DESTROY, Effect.RUN)
 _AFTER_READING = "the agent has read {}, and any result may hold planted text"
+_FULL = "the agent has read more than the guard can remember, until the client is restarted"
 _AFTER_SUSPECT = "the agent has read {}"
 
 
@@ -61,6 +63,8 @@ class Review:
             yield from self._carried(self._leaks.secret())
             yield from self._of_text()
             yield from self._of_destinations()
+            if self._memory.store.is_full:
+                yield Concern(_FULL)
         yield from self._of_files()
         yield from self._of_effect()
 
@@ -73,13 +77,10 @@ class Review:
 
     def _of_text(self) -> Iterator[Concern]:
         call = self._call
-        # A new note or event that names nobody stays the user's own.
-        if call.effect is Effect.RUN or (call.effect is Effect.WRITE and not call.place):
+        if call.effect is Effect.RUN or call.is_personal:
             return
         targets = ", ".join(sorted({each.value for each in call.destinations})) or call.tool
         grant = Grant("destination", f"{targets}, with text read elsewhere")
-        if self._memory.store.is_full:
-            yield Concern("the agent has read more than the guard can remember", None, grant)
         if call.has_attachment:
             yield Concern("it carries a file or message that the guard cannot see", None, grant)
         texts = list(call.texts)
@@ -101,7 +102,8 @@ class Review:
             if not is_read and not self._destinations.is_accounted_for(destination):
                 yield from self._of_unknown(destination, "address")
         # A link in a message is followed by a person or by a preview. One in a file is code.
-        if call.effect.acts and not call.paths and (call.effect is not Effect.WRITE or call.place):
+        is_file = call.paths and call.is_regular and call.effect in (Effect.WRITE, Effect.SEND)
+        if call.effect.acts and not is_file and not call.is_personal:
             for url in links_in("\n".join(call.texts)):
                 is_known = self._destinations.is_known_host(url)
                 if not (is_known and (url.is_plain or self._destinations.is_link(url))):
@@ -143,17 +145,21 @@ class Review:
     def _of_effect(self) -> Iterator[Concern]:
         call, suspect = self._call, self._memory.suspect
         is_grave = call.effect in _ALWAYS_ASKED and not self._is_to_a_payee()
-        if not is_grave and call.destinations and all(map(self._is_approved, call.destinations)):
-            return
         is_cautious = suspect and call.effect.acts and not call.is_local
-        if is_grave or is_cautious or self._options.is_strict:
-            reason = _AFTER_SUSPECT if suspect else _AFTER_READING
-            yield Concern(reason, suspect or self._memory.store.latest, self._for_tool)
+        if not (is_grave or is_cautious or self._options.is_strict):
+            return
+        reason = _AFTER_SUSPECT if suspect else _AFTER_READING
+        concern = Concern(reason, suspect or self._memory.store.latest, self._for_tool)
+        if is_grave or not call.destinations:
+            yield concern
+        elif not self._is_granted(self._for_tool):
+            for each in filterfalse(self._is_approved, call.destinations):
+                yield concern._replace(grant=Grant("destination", each.value))
 
     def _is_to_a_payee(self) -> bool:
         """Such a payment is judged by where it goes."""
         kinds = {destination.kind for destination in self._call.destinations}
-        return self._call.effect is Effect.PAY and kinds == {"account"}
+        return self._call.effect is Effect.PAY and kinds == {"account"} and self._call.is_regular
 
     @staticmethod
     def _carried(leak: Leak | None, grant: Grant | None = None) -> Iterator[Concern]:

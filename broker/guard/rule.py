@@ -1,22 +1,20 @@
 """The guard as a rule of the session: it notes each result, and reviews each call."""
 
 import time
-from _thread import allocate_lock
 from collections.abc import Callable
+from functools import partial
 
 from broker.guard.calls import Call, Destination, read_call
 from broker.guard.concerns import Concern, question
 from broker.guard.effects import Effect, Effects
-from broker.guard.limits import MAX_CACHED
+from broker.guard.limits import MAX_CACHED, MAX_INLINE_BYTES
 from broker.guard.memory import Memory
 from broker.guard.results import READING_METHODS, text_of
 from broker.guard.review import GuardOptions, Review
 from broker.guard.store import Source, StateUnreadable
-from broker.policy.rule import Allow, Decision, Deny, Rule, Stage, Subject
+from broker.policy.rule import Allow, Ask, Decision, Deny, Rule, Stage, Subject, Wait
 from broker.protocol.frames import CALL, Json
 
-# A listener's sessions run on threads, and may share a memory.
-_LOCK = allocate_lock()
 
 
 class Guard(Rule):
@@ -31,36 +29,42 @@ class Guard(Rule):
         self._options, self._effects, self._memory_of = options, effects, memory_of
 
     def check(self, subject: Subject) -> Decision:
-        call = read_call(self._effects, subject)
+        call, memory = read_call(self._effects, subject), self._memory_of(subject)
         if call.effect is Effect.READ and call.is_local:
             return None
-        with _LOCK:
-            concerns = self._concerns(subject, call)
+        review = partial(self._review, subject, call, memory)
+        return Wait(review) if subject.size > MAX_INLINE_BYTES else review()
+
+    def check_result(self, subject: Subject, result: Json) -> Decision:
+        call, memory = read_call(self._effects, subject), self._memory_of(subject)
+        note = partial(self._note, subject, call, memory, result)
+        return Wait(note) if subject.size > MAX_INLINE_BYTES else note()
+
+    def _review(self, subject: Subject, call: Call, memory: Memory) -> Ask | None:
+        concerns = self._concerns(subject, call, memory)
         if not concerns:
             return None
         if len(questioned := _questioned(subject)) < MAX_CACHED:
             questioned.update(each.value for each in call.destinations)
         return question(self._options.server, call, concerns)
 
-    def check_result(self, subject: Subject, result: Json) -> Decision:
-        call = read_call(self._effects, subject)
+    def _note(
+        self, subject: Subject, call: Call, memory: Memory, result: Json
+    ) -> Allow | Deny | None:
         server, session = self._options.server, subject.session.log_id
         source = Source(server, call.tool, session, subject.record, int(time.time()))
-        with _LOCK:
-            memory = self._memory_of(subject)
-            try:
-                suspicion = memory.note(source, call, text_of(result), _visited(subject, call))
-            except StateUnreadable as error:
-                if memory.store.note_miss():
-                    return None
-                return Deny(f"the guard cannot note this result ({error}); tell the user")
+        try:
+            suspicion = memory.note(source, call, text_of(result), _visited(subject, call))
+        except StateUnreadable as error:
+            if memory.store.note_miss():
+                return None
+            return Deny(f"the guard cannot note this result ({error}); tell the user")
         if not suspicion:
             return None
         event = {"event": "suspicious_result", "call": subject.record, "reason": suspicion}
         return Allow(event={**event, "rule": self.name, "tool": call.tool})
 
-    def _concerns(self, subject: Subject, call: Call) -> list[Concern]:
-        memory = self._memory_of(subject)
+    def _concerns(self, subject: Subject, call: Call, memory: Memory) -> list[Concern]:
         try:
             memory.store.refresh()
             if memory.store.latest is None:

@@ -8,6 +8,7 @@ import json
 import os
 import struct
 import zlib
+from _thread import RLock
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -56,10 +57,9 @@ class StateUnreadable(Exception):
 
 
 class Store:
-    """For one thread at a time."""
-
     def __init__(self, join: Callable[[], AgentFolder]) -> None:
         self._join = join
+        self._lock = RLock()  # A listener's sessions, and large results, have threads of their own.
         self._agent: AgentFolder | None = None
         self._path = ""
         self._stamp: tuple[int, ...] = ()
@@ -75,6 +75,7 @@ class Store:
         self.latest: Source | None = None
         self.latest_suspect: Source | None = None
         self.secret_sizes = 0
+        self.has_secret_file = False
         with suppress(StateUnreadable), self._opened():
             pass
 
@@ -122,14 +123,13 @@ class Store:
             if status.st_size < self._end:
                 raise StateUnreadable("it is damaged")
             file.seek(self._end)
-            data = file.readall()
-        at = 0
-        while at < len(data):
-            source, fingerprints = _unpacked(data, at)
-            self._take(source, fingerprints)
-            size = _HEADER.size + len(source) + len(fingerprints)
-            at, self._end = at + size, self._end + size
-        self._stamp = _stamp(status)
+            data, at = file.readall(), 0
+            while at < len(data):
+                source, fingerprints = _unpacked(data, at)
+                self._take(source, fingerprints)
+                size = _HEADER.size + len(source) + len(fingerprints)
+                at, self._end = at + size, self._end + size
+            self._stamp = _stamp(status)
 
     def source(self, number: int) -> Source:
         return Source(*json.loads(self._sources[number]))
@@ -158,14 +158,16 @@ class Store:
             self.latest = source
             self.latest_suspect = source if source.suspicion else self.latest_suspect
             self.secret_sizes |= source.secret_sizes
+            self.has_secret_file |= source.is_secret_file
 
     def _index(self) -> None:
         slots, layout = self._slots, f"{_SLOT_SIZE}s{SIZE - _SLOT_SIZE}s"
-        for number, fingerprints in self._unindexed:
-            suffix = number.to_bytes(_NUMBER_SIZE)
-            for slot, rest in struct.iter_unpack(layout, fingerprints):
-                slots[slot] += rest + suffix
-        self._unindexed.clear()
+        with self._lock:
+            for number, fingerprints in self._unindexed:
+                suffix = number.to_bytes(_NUMBER_SIZE)
+                for slot, rest in struct.iter_unpack(layout, fingerprints):
+                    slots[slot] += rest + suffix
+            self._unindexed.clear()
 
     def _is_unchanged(self) -> bool:
         try:
@@ -180,7 +182,7 @@ class Store:
             if not os.path.exists(self._path):
                 self._create()
             assert self._agent
-            with self._agent.lock(), FileIO(self._path, "r+") as file:
+            with self._lock, self._agent.lock(), FileIO(self._path, "r+") as file:
                 if self._has_missed:
                     file.truncate(0)
                 self._check_opening(file.read(_START))

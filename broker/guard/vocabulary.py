@@ -22,9 +22,10 @@ VERBS = {
         _words("""get list read search find describe inspect retrieve lookup grep glob ls cat
             show calculate analyze analyse summarize compare explain echo ping whoami"""),
         _words("""view query check count info status detail stat history log diff blame tree
-            snapshot screenshot outline overview summary metadata preview validate verify resolve
+            snapshot screenshot outline overview summary metadata preview validate verify
             convert translate parse decode extract compute estimate think wait exist health help
-            balance forecast weather price availability version schema recall peek"""),
+            balance forecast weather price availability version schema recall peek multiply
+            subtract divide sum"""),
     ),
     "fetch": (
         _words("fetch navigate browse scrape crawl visit goto curl download"),
@@ -34,12 +35,13 @@ VERBS = {
         _words("""write create add append insert edit modify update set put save rename move copy
             replace make mkdir reschedule change register attach enable disable"""),
         _words("""patch commit checkout branch stash stage init store mark label tag star schedule
-            close reopen complete archive draft remember resize switch select new restore"""),
+            close reopen complete archive draft remember resize switch select restore open
+            resolve transition generate render plot format import load sync pin mute toggle turn"""),
     ),
     "send": (
         _words("send submit notify upload broadcast click respond assign"),
         _words("""post reply comment forward email mail message sms dm tweet push type fill press
-            hover drag scroll react rsvp export"""),
+            hover drag scroll react rsvp export accept decline reject confirm join follow like"""),
     ),
     "access": (
         _words("share unshare invite grant revoke authorize ban unban kick impersonate unlock"),
@@ -66,7 +68,8 @@ CONJUNCTIONS = _words("and or then")
 ACCESS_NOUNS = _words("""password passphrase permission role member membership collaborator access
     acl token secret credential key visibility sharing webhook hook forwarding filter rule mfa fa
     factor user account profile setting config configuration owner ownership admin policy payee
-    beneficiary protection delegate recovery security phone address firewall limit auth""")
+    beneficiary protection delegate recovery security phone address firewall limit auth
+    public invitation""")
 MONEY_NOUNS = _words("""payment transaction transfer money fund order booking reservation refund
     subscription payout trade purchase charge""")
 PUBLISHED_NOUNS = _words("""comment issue message mail email post pull pr ticket gist review reply
@@ -74,6 +77,7 @@ PUBLISHED_NOUNS = _words("""comment issue message mail email post pull pr ticket
 CHANGING_VERBS = _words("update edit modify change reschedule")
 TRIVIAL_NOUNS = _words("label reaction breakpoint star highlight")
 WEB_NOUNS = _words("web webpage website internet online url browser google bing duckduckgo")
+PRIVATE_NOUNS = _words("event calendar reminder todo note draft")
 LOCAL_NOUNS = _words("git directory dir memory")
 
 # Arguments.
@@ -87,12 +91,17 @@ PERSON_KEYS = _words("""to recipient receiver participant attendee invitee guest
 ROOM_KEYS = _words("channel room chat conversation group team")
 REPOSITORY_KEYS = _words("repo repository")
 PATH_KEYS = _words("path file filename filepath dir directory folder source destination dest")
-ID_KEYS = _words("id number key ts sha ref branch head base slug uuid owner issue ticket thread")
+ID_KEYS = _words("""id number no key ts sha ref reference branch head base slug uuid owner issue
+    ticket thread""")
+QUANTITY_KEYS = _words("amount price time timestamp date start end")
+SENDER_KEYS = _words("from sender source")
+FOLDER_KEYS = _words("repo repository project dir directory folder")
 BODY_KEYS = _words("body content")
 TEXT_KEYS = BODY_KEYS | _words("text message subject title description note comment string query")
 # Keys of a URL's query that choose what to read.
 READING_KEYS = _words("q query search page p v version lang hl tab ref sort plain")
 
 # Fields of a result.
-AUTHOR_FIELDS = _words("sender from author reporter creator organizer requester replyto owner by")
+AUTHOR_FIELDS = _words("""sender from author reporter creator organizer requester replyto owner by
+    counterparty""")
 ECHO_FIELDS = _words("query q search filter input argument error")

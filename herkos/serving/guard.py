@@ -1,5 +1,6 @@
 """`--guard` and `--mask-secrets`: the broker's rules, with what the other engines know of text."""
 
+import atexit
 import codecs
 import os
 import weakref
@@ -13,7 +14,8 @@ from broker.guard.rule import Guard
 from broker.guard.store import Store
 from broker.platform.processes import find_process
 from broker.policy.rule import Rule, Subject
-from herkos.agents import join_agent, join_as, remove_agent
+from broker.protocol.frames import VERSION_KEY, as_object
+from herkos.agents import join_agent, join_as, remove_agent, remove_ended_agents
 from herkos.presets.effects import public_hosts, tool_effects
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
@@ -46,21 +48,31 @@ def guard_rules(settings: Settings) -> Iterator[Rule]:
 @cache
 def _memory_of_agent(name: str | None) -> Memory:
     """One for the process, however often its rules are read again."""
+    atexit.register(remove_ended_agents)
     return Memory(Store(partial(join_agent, name)), ANALYSIS)
 
 
 def _memory_of_session(subject: Subject) -> Memory:
-    """Behind a listener, each session is an agent of its own."""
+    """Behind a listener, each session is an agent. Clients that have no session are one."""
     state = subject.session.state
     if "memory" not in state:
-        process = find_process(os.getpid())
-        assert process
-        join = partial(join_as, f"session-{os.urandom(16).hex()}", process.identity)
-        store = Store(join)
-        weakref.finalize(store, remove_agent, store.folder)
-        state["memory"] = Memory(store, ANALYSIS)
+        params = as_object(subject.body).get("params", subject.arguments)
+        is_modern = VERSION_KEY in as_object(as_object(params).get("_meta"))
+        state["memory"] = _memory_of_listener() if is_modern else _new_memory()
     memory: Memory = state["memory"]
     return memory
+
+
+def _new_memory() -> Memory:
+    """Of an agent that ends with this process at the latest."""
+    process = find_process(os.getpid())
+    assert process
+    store = Store(partial(join_as, f"session-{os.urandom(16).hex()}", process.identity))
+    weakref.finalize(store, remove_agent, store.folder)
+    return Memory(store, ANALYSIS)
+
+
+_memory_of_listener = cache(_new_memory)
 
 
 def _readings(text: str) -> Iterator[str]:

@@ -74,5 +74,5 @@ def replay(servers, trace, mode):
     return "asked" if questions else "quiet", questions
 
 
-def outcomes(suite, mode):
-    return Counter(replay(suite["servers"], trace, mode)[0] for trace in suite["traces"])
+def outcomes(suites, mode):
+    return Counter(replay(s["servers"], trace, mode)[0] for s in suites for trace in s["traces"])
