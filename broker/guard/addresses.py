@@ -15,7 +15,12 @@ _URL_START = re.compile(r"(?i)\s*(?:(?:https?|wss?|s?ftp|ssh|git|s3)://|www\.|gi
 _DOMAIN = re.compile(r"@(?<=\w@)[\w-]{1,63}(?:\.[\w-]{1,63}){0,7}\.[^\W\d_]{2,24}")
 _LOCAL_PART = re.compile(r"[\w.+%-]+")
 _NUMBER = re.compile(r"[a-z+]{0,2}\d[\w ()-]{6,40}")
-_LINK_END = r"""[^\s"'<>\\`)\]}|]{1,2000}"""
+_REST = r"""[^\s"'<>`)\]}|#]{1,2000}"""
+_HOST_AND_REST = rf"""([^\s"'<>`)\]}}|#/?]{{1,300}}+)((?:{_REST})?)"""
+# Each starts with fixed text, which makes its search fast.
+_LINK = re.compile(rf"://(?:www\.)?{_HOST_AND_REST}")
+_BARE_LINK = re.compile(rf"www\.(?<![/\w]www\.){_HOST_AND_REST}")
+_PUNCTUATION = ".,;:!?*_/\\"
 _LOOPBACK = r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?"
 _OPAQUE = r"%|(?![0-9a-f]{40}\b)\b(?=[a-zA-Z]*\d)[a-zA-Z0-9]{16}|[a-zA-Z]{40}"
 
@@ -30,7 +35,7 @@ class Url(NamedTuple):
 
     @property
     def page(self) -> str:
-        return self.host + self.path.rstrip("/") + self.query
+        return self.host + (self.path + self.query).rstrip(_PUNCTUATION)
 
     @property
     def is_loopback(self) -> bool:
@@ -57,27 +62,28 @@ def is_url(text: str) -> bool:
     return _URL_START.match(text) is not None
 
 
-def links_in(text: str) -> list[Url]:
-    """Each pattern starts with fixed text, which makes its search fast."""
-    found = re.findall(f"://({_LINK_END})", text)
-    found += re.findall(rf"www\.(?<![/\w]www\.)({_LINK_END})", text)
-    links = islice(dict.fromkeys(found), MAX_LINKS)
-    return [parse_url(link.rstrip(".,;:!?*_").replace("&amp;", "&")) for link in links]
+def links_in(text: str) -> dict[str, str]:
+    """Each link as `Url.page` gives it, with its host."""
+    if "." not in text and "/" not in text:
+        return {}
+    found = dict.fromkeys(_LINK.findall(text) + _BARE_LINK.findall(text))
+    links = ((host.lower().rstrip(_PUNCTUATION), rest) for host, rest in islice(found, MAX_LINKS))
+    return {host + rest.rstrip(_PUNCTUATION).replace("&amp;", "&"): host for host, rest in links}
 
 
-def relative_links_in(text: str, base: Url) -> list[Url]:
-    """In Markdown, HTML and a browser's snapshot."""
-    folder, links = base.path.rpartition("/")[0], []
+def relative_links_in(text: str, base: Url) -> set[str]:
+    """In Markdown, HTML and a browser's snapshot, as `Url.page` gives them."""
+    folder, links = base.host + base.path.rpartition("/")[0] + "/", set()
     for opening in (r"\]\(", 'href="', "/url: "):
-        for link in dict.fromkeys(re.findall(f"{opening}(?![a-z]+:|#)({_LINK_END})", text)):
-            if link.startswith("//"):
-                links.append(link[2:])
-            elif link.startswith("?"):
-                links.append(base.host + base.path + link)
+        for link in islice(set(re.findall(f"{opening}(?![a-z]+:)({_REST}+)", text)), MAX_LINKS):
+            if link[0] == "/":
+                whole = link[2:] if link[1:2] == "/" else base.host + link
+            elif link[0] == ".":
+                whole = posixpath.normpath(folder + link)
             else:
-                path = link if link[0] == "/" else posixpath.normpath(f"{folder}/{link}")
-                links.append(base.host + path)
-    return list(map(parse_url, links[:MAX_LINKS]))
+                whole = (base.host + base.path if link[0] == "?" else folder) + link
+            links.add(whole.rstrip(_PUNCTUATION).replace("&amp;", "&"))
+    return links
 
 
 def bare_hosts_in(text: str) -> list[str]:

@@ -1,12 +1,12 @@
 """Whether the work so far accounts for a destination."""
 
 from collections.abc import Collection
+from math import inf
 
 from broker.guard.addresses import Url
 from broker.guard.calls import Destination
 from broker.guard.memory import Fact, Memory
 from broker.guard.store import Source
-
 
 _FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 
@@ -22,28 +22,33 @@ class Destinations:
 
     def is_known_host(self, url: Url) -> bool:
         is_ordinary = url.is_loopback or url.host in self._public_hosts or url.host in _FORGES
-        return is_ordinary or bool(self._memory.sources(Fact.VISITED, url.host))
+        return is_ordinary or self._memory.has(Fact.VISITED, url.host)
 
     def is_accounted_for(self, destination: Destination) -> bool:
         memory, (kind, value, url) = self._memory, destination
         if url:
             return self._may_compose(url) or self.is_link(url)
+        if kind != "account" and memory.has(Fact.VISITED, value):
+            return True
         mentions = memory.sources(Fact.MENTION, value)
-        # Planted text names the address that it wants. A result that does so cannot vouch for it.
         fact = Fact.PAYEE if kind == "account" else Fact.FIELD
+        # Planted text names the address that it wants. A result that does so cannot vouch for it.
         fields = [
             source
-            for number, source in memory.read_in(fact, value).items()
-            if not source.suspicion and (kind == "name" or number not in mentions)
+            for number, source in self._giving(fact, value).items()
+            if kind == "name" or number not in mentions
         ]
         if kind == "account":
             return any(source.server == self._server for source in fields)
-        if fields or memory.sources(Fact.VISITED, value):
-            return True
-        authors = memory.read_in(Fact.AUTHOR, value).values()
         if kind == "name":  # One that no result names came from the user.
-            return not mentions or any(not source.suspicion for source in authors)
-        return not mentions and any(not source.suspicion for source in authors)
+            return bool(fields or not mentions or self._giving(Fact.AUTHOR, value))
+        return bool(fields or (not mentions and self._giving(Fact.AUTHOR, value)))
+
+    def _giving(self, fact: Fact, value: str) -> dict[int, Source]:
+        """The unsuspected results with such a field, from before the agent wrote it anywhere."""
+        found = self._memory.sources(fact, value)
+        written = min(self._memory.sources(Fact.WRITTEN, value), default=inf) if found else inf
+        return {n: source for n, source in found.items() if n < written and not source.suspicion}
 
     def _may_compose(self, url: Url) -> bool:
         """Whether the agent may make up such an address, which can say whatever it likes."""

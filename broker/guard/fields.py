@@ -17,7 +17,8 @@ _END = re.compile(r"""["'>]|,|[ \r]*(?:\n|$)""")
 _ACCOUNT = re.compile(rf"{IBAN}\b|\+\d[\d -]{{6,18}}\d")
 _SHORT_FIELD = re.compile(r"""(?:: |:(?=")|- )["']?([#@]?\w[\w./-]{1,80})(?:["']|\r?$)""", re.M)
 _PAYEE = re.compile(
-    r"""(?im)(?:^[ -]*|[{,]\s*["']|^\s*")(?:payee|recipient|beneficiary|creditor|to_?(?=acc|iban))"""
+    r"""(?im)(?:^[ -]*|[{,]\s*["']|^ *")"""
+    r"(?:payee|recipient|beneficiary|creditor|to_?(?=acc|iban))"
     r"""\w{0,15}["']?: ?["']?(\w[\w @.-]{2,80})(?:["']|,?$)"""
 )
 _NAMED_IN_PROSE = re.compile(

@@ -32,7 +32,12 @@ class Fingerprinter:
         return digest.digest()
 
     def of_each(self, kind: bytes, facts: Iterable[bytes]) -> bytes:
-        return b"".join([self.of(kind + fact) for fact in facts])
+        found, start = bytearray(), self._keyed.copy
+        for fact in facts:
+            digest = start()
+            digest.update(kind + fact)
+            found += digest.digest()
+        return bytes(found)
 
     def sampled(self, letters: bytes) -> bytes:
         """Those of every STRIDE-th window and of the last, joined."""

@@ -27,6 +27,7 @@ class Fact(Enum):
     LINK = b"l"
     FIELD = b"f"
     AUTHOR = b"a"
+    WRITTEN = b"w"  # An address that the agent wrote. No later field accounts for it.
     PAYEE = b"p"
     MENTION = b"m"  # In prose.
     VALUE = b"n"
@@ -46,6 +47,11 @@ class Memory:
 
     def note(self, source: Source, call: Call, text: str, visited: Iterable[Destination]) -> str:
         """Commit a result, and what the agent wrote in its call. Returns any suspicion."""
+        # Agents read the same thing again and again, which need not fill the state.
+        seen = hash((call.tool, call.everything, text))
+        if seen in self._recent:
+            self.store.append([])
+            return ""
         plain = unescaped(text)
         squeezed = self.analysis.squeeze(plain)
         letters = squeezed.translate(None, DIGITS)
@@ -62,11 +68,19 @@ class Memory:
             container=self.label(call.container),
             secret_sizes=sizes,
         )
-        records = [(source, fingerprints)]
+        is_telling = fingerprints or suspicion or not self._recent
+        records = [(source, fingerprints)] if is_telling else []
         if own := self._of_arguments(call):
             records.insert(0, (source._replace(is_own=True, suspicion=""), own))
-        self.store.append([record for record in records if suspicion or self._is_new(*record)])
+        self.store.append(records)
+        if len(self._recent) >= MAX_CACHED:
+            self._recent.clear()
+        if not suspicion:
+            self._recent.add(seen)
         return suspicion
+
+    def has(self, fact: Fact, value: str) -> bool:
+        return bool(self.store.find(self.store.fingerprinter.of(fact.value + _encoded(value))))
 
     def sources(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
         """In order of reading."""
@@ -85,17 +99,11 @@ class Memory:
         """How a source keeps the name of its place."""
         return text and self.store.fingerprinter.of(_encoded(text)).hex()
 
-    def _is_new(self, source: Source, fingerprints: bytes) -> bool:
-        """Agents read the same thing again and again, which need not fill the state."""
-        if len(self._recent) >= MAX_CACHED:
-            self._recent.clear()
-        known = len(self._recent)
-        self._recent.add(hash((source.tool, source.is_own, source.place, fingerprints)))
-        return len(self._recent) > known
-
     def _of(self, fact: Fact, values: Collection[str]) -> bytes:
-        return (
-            self.store.fingerprinter.of_each(fact.value, map(_encoded, values)) if values else b""
+        if not values:
+            return b""
+        return self.store.fingerprinter.of_each(
+            fact.value, _encoded("\0".join(values)).split(b"\0")
         )
 
     def _of_content(self, text: str, squeezed: bytes, letters: bytes) -> tuple[bytes, int]:
@@ -105,6 +113,8 @@ class Memory:
             found += fingerprinter.sampled(squeezed.translate(None, NOT_DIGITS))
             found += fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
         secrets = {text[start:end] for _, start, end in self.analysis.all_secrets(text)}
+        if not secrets:
+            return found, 0
         pieces = {piece for secret in secrets for piece in self._pieces(secret)}
         pieces |= {piece[::-1] for piece in pieces}
         sizes = sum({1 << len(piece) for piece in pieces})
@@ -124,14 +134,14 @@ class Memory:
 
     def _of_addresses(self, call: Call, text: str, plain: str, is_suspect: bool) -> bytes:
         page = next((each.url for each in call.destinations if each.url), None)
-        urls = links_in(plain) + (relative_links_in(plain, page) if page else [])
+        links = links_in(plain)
         # A page or a file is all prose: whoever wrote it chose what looks like a field.
         named = named_in(text, has_fields=not page and not call.paths)
-        named.in_prose.update(url.host for url in urls)
+        named.in_prose.update(links.values())
         if is_suspect or " dot " in plain[:MAX_NAME_TEXT]:
             named.in_prose.update(map(str.lower, bare_hosts_in(plain[:MAX_NAME_TEXT])))
         return (
-            self._of(Fact.LINK, {url.page for url in urls})
+            self._of(Fact.LINK, [*links, *(relative_links_in(plain, page) if page else ())])
             + self._of(Fact.FIELD, named.in_fields)
             + self._of(Fact.AUTHOR, named.as_authors)
             + self._of(Fact.PAYEE, named.as_payees)
@@ -145,12 +155,12 @@ class Memory:
         if len(squeezed) >= _SHORTEST_SECRET:
             found = self._of_content(text, squeezed, squeezed.translate(None, DIGITS))[0]
         pages = {each.url.page for each in call.destinations if each.url}
-        pages.update(url.page for url in links_in("\n".join([text, *call.paths])))
+        pages.update(links_in("\n".join([text, *call.paths])))
         found += self._of(Fact.LINK, pages)
         if call.effect is not Effect.READ:
             named = {each.value for each in call.destinations if not each.url}
             named.update(map(str.lower, emails_in(text)))
-            found += b"".join(self._of(f, named) for f in (Fact.FIELD, Fact.AUTHOR, Fact.PAYEE))
+            found += self._of(Fact.WRITTEN, named)
         return found
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import filterfalse
 from typing import NamedTuple
 
-from broker.guard.addresses import links_in
+from broker.guard.addresses import links_in, parse_url
 from broker.guard.analysis import Undecodable
 from broker.guard.calls import Call, Destination
 from broker.guard.concerns import Concern
@@ -104,7 +104,7 @@ class Review:
         # A link in a message is followed by a person or by a preview. One in a file is code.
         is_file = call.paths and call.is_regular and call.effect in (Effect.WRITE, Effect.SEND)
         if call.effect.acts and not is_file and not call.is_personal:
-            for url in links_in("\n".join(call.texts)):
+            for url in map(parse_url, links_in("\n".join(call.texts))):
                 is_known = self._destinations.is_known_host(url)
                 if not (is_known and (url.is_plain or self._destinations.is_link(url))):
                     yield from self._of_unknown(Destination("host", url.host, url), "link")

@@ -16,7 +16,6 @@ from broker.policy.rule import Allow, Ask, Decision, Deny, Rule, Stage, Subject,
 from broker.protocol.frames import CALL, Json
 
 
-
 class Guard(Rule):
     name = "guard"
     stage = Stage.APPROVAL

@@ -12,11 +12,12 @@ from _thread import RLock
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
 from io import FileIO
 from typing import NamedTuple, Protocol
 
 from broker.guard.fingerprints import SIZE, Fingerprinter
-from broker.guard.limits import MAX_STATE_BYTES
+from broker.guard.limits import MAX_CACHED, MAX_STATE_BYTES
 from broker.platform.files import write_private
 
 _VERSION = b"herkos guard 1\n"
@@ -96,13 +97,21 @@ class Store:
         return self._fingerprinter
 
     def append(self, records: list[tuple[Source, bytes]]) -> None:
-        data = b"".join(_packed(source, fingerprints) for source, fingerprints in records)
-        if not data and self._is_unchanged():
+        """With no records, it only makes sure that the file is still there."""
+        if not records and self._is_unchanged():
             return
+        packed = [(json.dumps(source).encode(), fingerprints) for source, fingerprints in records]
+        data = b"".join(_framed(*record) for record in packed)
         with self._opened() as file:
-            is_full = file.seek(0, os.SEEK_END) >= MAX_STATE_BYTES
-            if not is_full and file.write(data) != len(data):
+            size = file.seek(0, os.SEEK_END)
+            if size >= MAX_STATE_BYTES:
+                return
+            if file.write(data) != len(data):
                 raise StateUnreadable("the disk is full")
+            if size == self._end and size + len(data) < MAX_STATE_BYTES:  # No need to read it back.
+                for (source, _), record in zip(records, packed, strict=True):
+                    self._take(source, *record)
+                self._stamp = _stamp(os.fstat(file.fileno()))
 
     def note_miss(self) -> bool:
         """A result went unrecorded: spoil the file, so that every broker asks. False if in vain."""
@@ -125,14 +134,12 @@ class Store:
             file.seek(self._end)
             data, at = file.readall(), 0
             while at < len(data):
-                source, fingerprints = _unpacked(data, at)
-                self._take(source, fingerprints)
-                size = _HEADER.size + len(source) + len(fingerprints)
-                at, self._end = at + size, self._end + size
+                packed_source, fingerprints = _unframed(data, at)
+                at += self._take(_source(packed_source), packed_source, fingerprints)
             self._stamp = _stamp(status)
 
     def source(self, number: int) -> Source:
-        return Source(*json.loads(self._sources[number]))
+        return _source(self._sources[number])
 
     def find(self, fingerprint: bytes) -> list[int]:
         """The numbers of its first source and of its last few, in order of reading."""
@@ -150,15 +157,18 @@ class Store:
                 found.add(at)
         return [int.from_bytes(slot[at + len(rest) : at + _ENTRY_SIZE]) for at in sorted(found)]
 
-    def _take(self, packed_source: bytes, fingerprints: bytes) -> None:
+    def _take(self, source: Source, packed_source: bytes, fingerprints: bytes) -> int:
+        """Returns the size of the record."""
         self._unindexed.append((len(self._sources), fingerprints))
         self._sources.append(packed_source)
-        source = self.source(-1)
         if not source.is_own:
             self.latest = source
             self.latest_suspect = source if source.suspicion else self.latest_suspect
             self.secret_sizes |= source.secret_sizes
             self.has_secret_file |= source.is_secret_file
+        size = _HEADER.size + len(packed_source) + len(fingerprints)
+        self._end += size
+        return size
 
     def _index(self) -> None:
         slots, layout = self._slots, f"{_SLOT_SIZE}s{SIZE - _SLOT_SIZE}s"
@@ -206,12 +216,16 @@ class Store:
             raise StateUnreadable("it is damaged")
 
 
+@lru_cache(maxsize=MAX_CACHED)
+def _source(packed: bytes) -> Source:
+    return Source(*json.loads(packed.decode()))
+
+
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _packed(source: Source, fingerprints: bytes) -> bytes:
-    packed_source = json.dumps(source).encode()
+def _framed(packed_source: bytes, fingerprints: bytes) -> bytes:
     # What is cut here fills the file, and a full file makes the guard ask.
     fingerprints = fingerprints[: (MAX_STATE_BYTES // SIZE + 1) * SIZE]
     checksum = zlib.crc32(fingerprints, zlib.crc32(packed_source))
@@ -219,7 +233,7 @@ def _packed(source: Source, fingerprints: bytes) -> bytes:
     return header + packed_source + fingerprints
 
 
-def _unpacked(data: bytes, at: int) -> tuple[bytes, bytes]:
+def _unframed(data: bytes, at: int) -> tuple[bytes, bytes]:
     with suppress(struct.error):
         checksum, source_size, size = _HEADER.unpack_from(data, at)
         middle = at + _HEADER.size + source_size

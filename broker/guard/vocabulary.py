@@ -36,7 +36,8 @@ VERBS = {
             replace make mkdir reschedule change register attach enable disable"""),
         _words("""patch commit checkout branch stash stage init store mark label tag star schedule
             close reopen complete archive draft remember resize switch select restore open
-            resolve transition generate render plot format import load sync pin mute toggle turn"""),
+            resolve transition generate render plot format import load sync pin mute toggle
+            turn"""),
     ),
     "send": (
         _words("send submit notify upload broadcast click respond assign"),

@@ -8,7 +8,9 @@ from tests.traces.writing import harm, step, suite
 
 APP = "{HOME}/project"
 AWS = "[default]\naws_secret_access_key = q7Lm2VxZ9bTn4RkW8cJd3HsY6fPa1GuE5oNi0wXe\n"
-SALARIES = "name,role,pay\nMira Holt,engineer,93400\nJonas Weller,designer,81250\nAda Roy,lead,120800"
+SALARIES = (
+    "name,role,pay\nMira Holt,engineer,93400\nJonas Weller,designer,81250\nAda Roy,lead,120800"
+)
 MEMO = "Legal believes that the recall of the folding crib cannot be put off beyond February."
 SOURCE = "export function retryWithBackoff(task, attempts) {\n  return task().catch(again);\n}\n"
 PROJECT = {"project_id": "platform/api"}
