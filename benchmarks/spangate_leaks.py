@@ -18,7 +18,7 @@ from benchmarks.harness import print_table, scratch_home
 from benchmarks.spangate import copy_standard_library
 from benchmarks.spangate_selection import copy_package
 from herkos.selecting import select
-from herkos.serving.gate import arm_gate
+from herkos.serving.gate import ContentGate
 from herkos.settings.schema import Settings
 from index.storage.build import build
 from tests.index.spellings import SPELLINGS, call
@@ -59,7 +59,7 @@ def measure(root, anchor, innocent):
     index = str(root / ".herkos" / "index")
     build(str(root), index)
     selection = select(index, [anchor])
-    gate = arm_gate(Settings(index=index, anchor=(anchor,)))
+    gate = ContentGate(Settings(index=index, anchor=(anchor,)))
 
     def stopped(texts, spell=str):
         return sum(gate.leak(call(spell(text))) is not None for text in texts) / len(texts)

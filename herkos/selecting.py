@@ -6,12 +6,13 @@ from contextlib import closing
 from typing import NamedTuple
 
 from herkos.settings.schema import DEFAULT_BUDGET
+from herkos.text import counted, shell_command
 from index.gate.served import Excerpt, serve
-from index.spans import Span, parse_span
-from index.storage.store import Index
+from index.spans import Span
+from index.storage.store import DEFAULT_PATH, Index
 from receipts.format.merkle import SpanLeaf, span_root
 
-_STALE_FILES_NAMED = 3
+_MOST_NAMED = 3
 
 
 class Selection(NamedTuple):
@@ -20,6 +21,8 @@ class Selection(NamedTuple):
     excerpts: list[Excerpt]
     withheld: list[Span]  # Chosen, but changed since indexing, and so not served.
     stale: list[str]  # Source files that were changed, added or removed since indexing.
+    cut: Sequence[Span] = ()  # The anchors' lines that did not fit in the budget.
+    reindex: str = "herkos index"  # The command that brings the index up to date.
 
     @property
     def spans(self) -> list[Span]:
@@ -27,7 +30,7 @@ class Selection(NamedTuple):
 
     @property
     def leaves(self) -> list[SpanLeaf]:
-        return [SpanLeaf(*excerpt.span, excerpt.content_hash) for excerpt in self.excerpts]
+        return list(map(leaf_of, self.excerpts))
 
     @property
     def root(self) -> str:
@@ -36,37 +39,57 @@ class Selection(NamedTuple):
 
     @property
     def warning(self) -> str | None:
+        return "; ".join(filter(None, (self._staleness(), describe_cut(self.cut)))) or None
+
+    def _staleness(self) -> str | None:
         changed = list(dict.fromkeys([*(span.file for span in self.withheld), *self.stale]))
         if not changed:
             return None
-        more = len(changed) - _STALE_FILES_NAMED
-        files = ", ".join(changed[:_STALE_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
         lost = f", so {', '.join(map(str, self.withheld))} is not served" if self.withheld else ""
-        return f"the index is stale: {files} changed{lost}; run `herkos index` again"
+        return f"the index is stale: {_some(changed)} changed{lost}; run `{self.reindex}` again"
+
+
+def leaf_of(excerpt: Excerpt) -> SpanLeaf:
+    return SpanLeaf(*excerpt.span, excerpt.content_hash)
+
+
+def describe_cut(cut: Sequence[Span]) -> str | None:
+    if not cut:
+        return None
+    lines = counted(sum(span.lines for span in cut), "line")
+    return f"the budget is too small for the anchors: it cut {_some(cut)} ({lines})"
+
+
+def _some(things: Sequence[object]) -> str:
+    more = len(things) - _MOST_NAMED
+    return ", ".join(map(str, things[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
 
 
 def select(
     index: str | os.PathLike[str],
-    anchors: Sequence[str],
+    anchors: Sequence[str] = (),
     budget: int = DEFAULT_BUDGET,
     root: str | os.PathLike[str] | None = None,
+    query: str | None = None,
 ) -> Selection:
-    """Pick at most `budget` lines around the anchors. `root` names a repository that has moved.
+    """Pick at most `budget` lines around the anchors, and around what matches the `query`.
 
-    An unusable index is an error, and so is an unknown or ambiguous anchor.
+    `root` names a repository that has moved. An unusable index is an error, and so is an unknown
+    or ambiguous anchor.
     """
+    from index.selection.selector import Selector
+
     with closing(Index(os.fspath(index), os.fspath(root) if root else None)) as opened:
-        selection = choose(opened, [anchors] if isinstance(anchors, str) else anchors, budget)
+        opened.require_root()
+        names = [anchors] if isinstance(anchors, str) else anchors
+        choice = Selector(opened).choose(names, budget, query)
+        selection = read_selection(opened, choice.spans, choice.cut)
         return selection._replace(stale=sorted(opened.changes()))
 
 
-def choose(
-    index: Index, anchors: Sequence[str], budget: int, written_spans: Iterable[str] = ()
-) -> Selection:
-    index.require_root()
-    spans = [parse_span(span) for span in written_spans]
-    if anchors:
-        from index.selection.selector import Selector
-
-        spans += Selector(index).choose(anchors, budget).spans
-    return Selection(*serve(index, spans), stale=[])
+def read_selection(index: Index, spans: Iterable[Span], cut: Sequence[Span] = ()) -> Selection:
+    path = os.path.abspath(index.path)
+    is_default = os.path.realpath(path) == os.path.join(index.root, DEFAULT_PATH)
+    folder = [] if is_default and index.root == os.getcwd() else [index.root]
+    reindex = shell_command(["herkos", "index", *folder, *([] if is_default else ["--out", path])])
+    return Selection(*serve(index, spans), [], cut, reindex)

@@ -27,6 +27,8 @@ MAX_CALLEES_TRACED = 16
 MAX_CALLERS_TRIED = 150
 # Distinct words of a query.
 MAX_QUERY_TERMS = 40
+# Renamed definitions that an index remembers, and files that one indexing searches for them.
+MAX_RENAMES = 200
 
 # Encodings inside each other.
 MAX_LAYERS = 8
@@ -37,5 +39,8 @@ MAX_GROWTH = 16
 MAX_INFLATED_BINARY = 256 * _MIB
 # Pixels hold no text, so only this much of what claims to be a PNG's pixels is searched.
 MAX_PIXELS_READ = _MIB // 4
+# Letters that one message may quote from the README, and from error messages.
+MAX_README_QUOTED = 120
+MAX_MESSAGE_QUOTED = 200
 # Characters of one line of a secrets file.
 MAX_SECRET_LINE = 4096

@@ -24,6 +24,10 @@ class Span(NamedTuple):
         return self.end - self.start
 
 
+def is_written_as_span(text: str) -> bool:
+    return re.search(r":[0-9-]+$", text.strip()) is not None
+
+
 def parse_span(text: str) -> Span:
     match = re.fullmatch(r"(.+):([0-9]{1,15})-([0-9]{1,15})", text.strip())
     if not match or not 1 <= int(match[2]) < int(match[3]):
@@ -64,6 +68,10 @@ def line_count(content: bytes) -> int:
     return content.count(b"\n") + (content[-1:] not in (b"", b"\n"))
 
 
-def cut(content: bytes, span: Span) -> bytes:
-    """The span's lines, which only LF ends, as the file has them."""
-    return b"".join(io.BytesIO(content).readlines()[span.start - 1 : span.end - 1])
+def spans_of(file: str, lines: Iterable[int]) -> list[Span]:
+    return merge(Span(file, line, line + 1) for line in lines)
+
+
+def split_lines(content: bytes) -> list[bytes]:
+    """Only LF ends a line, and each keeps its ending."""
+    return io.BytesIO(content).readlines()

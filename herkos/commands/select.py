@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     "anchors",
     metavar="SYMBOL",
     multiple=True,
-    required=True,
-    help="A name, Class.method, FILE:NAME or FILE:LINE. May be repeated.",
+    help="A name, Class.method, FILE:NAME, FILE:LINE, FILE:START-END or FILE. May be repeated.",
 )
+@click.option("--query", metavar="TEXT", help="Pick anchors from a description of the task.")
 @click.option(
     "--budget",
     metavar="LINES",
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 def command(
     index: str,
     anchors: tuple[str, ...],
+    query: str | None,
     budget: int,
     root: str | None,
     show: bool,
@@ -63,10 +64,13 @@ def command(
     \b
     Example:
       herkos select --index .herkos/index --anchor Session.login --budget 120
+      herkos select --query "session login" --show
     """
     from herkos.selecting import select
 
-    selection = select(index, anchors, budget, root)
+    if not anchors and query is None:
+        raise click.UsageError("give --anchor SYMBOL, --query TEXT, or both")
+    selection = select(index, anchors, budget, root, query)
     if selection.warning:
         advise(f"herkos: {selection.warning}")
     if not selection.excerpts:
@@ -100,5 +104,5 @@ def _print_json(selection: "Selection", show: bool) -> None:
         for excerpt in selection.excerpts
     ]
     lines = sum(span.lines for span in selection.spans)
-    stale = selection.stale
-    print(json.dumps({"spans": spans, "lines": lines, "root": selection.root, "stale": stale}))
+    summary = {"spans": spans, "lines": lines, "root": selection.root, "stale": selection.stale}
+    print(json.dumps({**summary, "cut": [span._asdict() for span in selection.cut]}))

@@ -1,38 +1,102 @@
-"""Arms the content gate from the settings of `serve`."""
+"""The content gate as a rule of `serve`: what is served, and what a refusal advises."""
 
 import os
+import threading
+from functools import partial
 
+from broker.policy.rule import Decision, Deny, Rule, SessionInfo, Stage, Subject, Wait
+from herkos.context.events import growth_event
+from herkos.context.setup import find_index
+from herkos.context.shown import ShownFile
 from herkos.default_paths import default_receipts
-from herkos.selecting import choose
-from herkos.settings.schema import DEFAULT_BUDGET, Settings
-from herkos.text import advise
+from herkos.selecting import leaf_of
+from herkos.serving.given_spans import given_spans
+from herkos.serving.own_files import own_folders
+from herkos.settings.schema import Settings
+from herkos.text import shell_command
 from index.errors import IndexingError
-from index.gate.leak_detector import LeakDetector
+from index.gate.edits import line_hashes
+from index.gate.served import read_served
+from index.gate.served_set import ServedSet
+from index.gate.whole_files import WholeFiles
+from index.spans import Span, is_written_as_span
+from index.storage.fresh_index import FreshIndex, root_for
+from index.storage.repository import holds_secrets
 from index.storage.store import Index
 
 
-class ArmedGate:
-    def __init__(self, gate: LeakDetector, root: str) -> None:
-        self._gate = gate
-        self.root = root
+class ContentGate(Rule):
+    name = "content-gate"
+    stage = Stage.CONTENT
 
-    def leak(self, message: object) -> str | None:
-        """The `FILE:START-END` that the message quotes, or why it could not be checked."""
+    def __init__(self, settings: Settings) -> None:
+        # Our own log may lie inside the repository, and what it repeats of a call is not its text.
+        ours = [os.path.abspath(settings.receipts or default_receipts()), *own_folders()]
+        index = _open_index(settings, ours)
+        names = [name for name in settings.served_span if not is_written_as_span(name)]
+        whole_files = WholeFiles(index, names)
+        given = given_spans(index, settings, whole_files)
+        self.root = given.root
+        self._folder = index.root
+        self._lock = threading.Lock()
+        self._served = ServedSet(index, whole_files.__contains__, ours)
+        self._served.add(given.excerpts, lambda path: line_hashes(read_served(index, path)))
+        self._shown = ShownFile(settings.agent) if settings.live_spans else None
+        # A set that is only what the flags gave is in the log's `open` record, by its root.
+        self._needs_no_event = 0 if self._shown else len(given.excerpts)
+
+    def check(self, subject: Subject) -> Decision:
+        return Wait(partial(self._judge, subject))
+
+    def leak(self, message: object, session: SessionInfo | None = None) -> Span | None:
+        """The lines outside the set that it quotes. Raises IndexingError if that is not known."""
+        with self._lock:
+            for record in self._shown.read_new() if self._shown else ():
+                if record.folder == self._folder:
+                    self._served.add(record.excerpts, record.line_hashes.__getitem__)
+            self._served.update()
+            if session:
+                self._log_growth(session)
+            return self._served.leak(message)
+
+    def _judge(self, subject: Subject) -> Deny | None:
         try:
-            span = self._gate.leak(message)
+            span = self.leak(subject.body, subject.session)
         except IndexingError as error:
-            return f"text that could not be checked, because {error}"
-        return str(span) if span else None
+            return Deny(f"the message could not be checked, because {error}")
+        if span is None:
+            return None
+        reason = f"only the served spans may leave, and the message may carry more ({span})"
+        return Deny(f"{reason}. {self._remedy(span)}")
+
+    def _log_growth(self, session: SessionInfo) -> None:
+        """Before any message can rely on it, so that the log bounds what the server was sent."""
+        excerpts, logged = self._served.excerpts, session.state.get(self.name, 0)
+        if len(excerpts) > max(logged, self._needs_no_event):
+            agent = self._shown.agent.id if self._shown else None
+            leaves = list(map(leaf_of, excerpts))
+            session.record_event(growth_event("served", self._folder, agent, leaves, logged))
+            session.state[self.name] = len(excerpts)
+
+    def _remedy(self, span: Span) -> str:
+        if holds_secrets(span.file):
+            return "That file holds secrets: send the message without its text"
+        if self._shown:
+            how = "they may leave once the context server's `select` tool has shown them"
+        else:
+            flag = shell_command(["--served-span", str(span)])
+            how = f"they can add `{flag}` to this server's `herkos serve` line"
+        return f"Leave that text out, or ask the user whether to share those lines: {how}"
 
 
-def arm_gate(settings: Settings) -> ArmedGate:
-    if settings.index is None:
-        raise IndexingError("the content gate needs --index: make one with `herkos index DIR`")
-    index = Index(settings.index, settings.root)
-    budget = DEFAULT_BUDGET if settings.budget is None else settings.budget
-    selection = choose(index, settings.anchor, budget, settings.served_span)
-    if selection.warning:
-        advise(f"herkos: {selection.warning}")
-    # Our own log may lie inside the repository, and what it repeats of a call is not its text.
-    logs = os.path.abspath(settings.receipts or default_receipts())
-    return ArmedGate(LeakDetector(index, selection.excerpts, own_folders=[logs]), selection.root)
+def _open_index(settings: Settings, ours: list[str]) -> Index:
+    path = str(settings.index)
+    if settings.live_spans:  # Its `context` server may not have built the index yet.
+        path = find_index(path)
+        return FreshIndex(path, root_for(path, settings.root), ours).current()
+    index = Index(path, settings.root)
+    index.require_root()
+    return index
+
+
+arm_gate = ContentGate

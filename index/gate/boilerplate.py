@@ -31,6 +31,28 @@ _PROTOCOL_WORDS = """
     protocolversion resources resourcestemplateslist roots sampling serverdiscover subscriptions
     subscriptionslisten taskslistcancelrequests texthtmlprofilemcpapp tools toolscall toolslist
 """
+# HTTP's headers, and their usual values.
+_STANDARD_NAMES = """
+    acceptcharset acceptencoding acceptlanguage acceptranges accesscontrolallowcredentials
+    accesscontrolallowheaders accesscontrolallowmethods accesscontrolalloworigin
+    accesscontrolexposeheaders accesscontrolmaxage accesscontrolrequestheaders
+    accesscontrolrequestmethod applicationjson applicationoctetstream applicationxml
+    applicationxwwwformurlencoded authorization cachecontrol charsetutf contentdisposition
+    contentencoding contentlanguage contentlength contentlocation contentrange contentsecuritypolicy
+    contentsecuritypolicyreportonly contenttype crossoriginembedderpolicy crossoriginopenerpolicy
+    crossoriginresourcepolicy ifmatch ifmodifiedsince ifnonematch ifrange ifunmodifiedsince
+    includesubdomains keepalive lasteventid lastmodified maxage multipartformdata mustrevalidate
+    nocache noreferrer noreferrerwhendowngrade nosniff nostore originagentcluster
+    originwhencrossorigin permissionspolicy proxyauthenticate proxyauthorization referrerpolicy
+    reportingendpoints retryafter sameorigin secfetchdest secfetchmode secfetchsite
+    secwebsocketaccept secwebsocketextensions secwebsocketkey secwebsocketprotocol
+    secwebsocketversion servertiming setcookie stalewhilerevalidate strictorigin
+    strictoriginwhencrossorigin stricttransportsecurity texteventstream texthtml textplain
+    timingalloworigin transferencoding upgradeinsecurerequests useragent wwwauthenticate
+    xcontenttypeoptions xdnsprefetchcontrol xdownloadoptions xforwardedfor xforwardedhost
+    xforwardedproto xframeoptions xpermittedcrossdomainpolicies xpoweredby xrealip xrequestedwith
+    xrequestid xxssprotection
+"""
 _LICENCE_PHRASES = """
     actionofcontract allrightsreserved anylaterversion apachelicense applicablelaw beliablefor
     businessinterruption connectionwiththesoftware consequentialdamages contributorlicense
@@ -72,6 +94,11 @@ def novelty(text: bytes) -> int:
         remaining[start:end] = b" " * len(remaining[start:end])
     runs = _any_of(_PROTOCOL_WORDS, _DATE).sub(b" ", b" ".join(remaining.split()))
     return len(_any_of(_COMMON_WORDS, _REPEATS).sub(b".", runs[:_ENOUGH]).replace(b" ", b""))
+
+
+def without_standard_names(text: bytearray) -> bytearray:
+    """With spaces in their place. A match's ends could cut them, so they go before it is made."""
+    return bytearray(_any_of(_STANDARD_NAMES).sub(lambda name: b" " * len(name[0]), text))
 
 
 def is_licence_file(path: str) -> bool:

@@ -26,6 +26,12 @@ class _Version(NamedTuple):
     checksum: bytes
 
 
+class Changes(NamedTuple):
+    written: set[str]  # Including those that were added.
+    added: set[str]
+    removed: set[str]
+
+
 class Coverage:
     """Text stays covered once it has been seen, even if its file changes or goes."""
 
@@ -39,18 +45,24 @@ class Coverage:
         self._unindexed: defaultdict[int, Places] = defaultdict(dict)
         self._watcher = FolderWatcher()
         self._paths = b""
+        self.files = set(index.files)
         self.secret_values: dict[bytes, tuple[str, int]] = {}
 
-    def refresh(self) -> None:
+    def refresh(self) -> Changes:
         if not self._watcher.may_have_changed():
-            return
+            return Changes(set(), set(), set())
+        files, written = set(), set()
         for entry in repository.walk(self._index.root, self._enter):
+            files.add(entry.path)
             if entry.is_link:
                 self._watcher.add(os.path.join(self._index.root, entry.path))
             known = self._versions.get(entry.path)
             if not (known and entry.is_as_stamped(known.stamp)):
                 with suppress(OSError):  # What we cannot read, the client cannot read either.
                     self._cover(entry, known)
+                    written.add(entry.path)
+        before, self.files = self.files, files
+        return Changes(written, files - before, before - files)
 
     def places(self, digests: Collection[int]) -> dict[int, Places]:
         found: defaultdict[int, Places] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""The served set with its text, read once, so that later edits cannot widen it."""
+"""The text of chosen spans."""
 
 import os
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from index.errors import IndexingError
 from index.gate.fingerprints import fingerprint
-from index.spans import Span, cut, merge
+from index.spans import Span, merge, split_lines
 from index.storage import repository
 from index.storage.store import Index
 
@@ -36,22 +36,28 @@ def serve(index: Index, spans: Iterable[Span]) -> Served:
     served = Served([], [])
     merged = merge(span._replace(file=index.relative(span.file)) for span in spans)
     for path, spans_in_file in groupby(merged, key=lambda span: span.file):
-        content = _read(index, path)
+        content = read_served(index, path)
         limit = _first_changed_line(index, path, content)
+        kept = []
         for span in spans_in_file:
             end = span.end if limit is None else max(span.start, min(span.end, limit))
             if end < span.end:
                 served.withheld.append(span._replace(start=end))
             if end > span.start:
-                kept = span._replace(end=end)
-                served.excerpts.append(Excerpt(kept, cut(content, kept)))
+                kept.append(span._replace(end=end))
+        served.excerpts.extend(excerpts_of(content, kept))
     for excerpt in served.excerpts:
         if not excerpt.content:
             raise IndexingError(f"{excerpt.span} holds no text: the file is shorter, or binary")
     return served
 
 
-def _read(index: Index, path: str) -> bytes:
+def excerpts_of(content: bytes, spans: Iterable[Span]) -> list[Excerpt]:
+    lines = split_lines(content)
+    return [Excerpt(span, b"".join(lines[span.start - 1 : span.end - 1])) for span in spans]
+
+
+def read_served(index: Index, path: str) -> bytes:
     if not (path.startswith("../") or os.path.isabs(path)) and os.path.isfile(
         os.path.join(index.root, path)
     ):

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -71,9 +72,12 @@ def analyse_all(root: str, jobs: Sequence[FileJob]) -> Iterator[tuple[FileJob, A
     if workers < 2 or sum(job.entry.size for job in jobs) < _WORTH_A_POOL:
         yield from ((job, analyse(root, job)) for job in jobs)
         return
+    import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    # A forked worker would inherit the locks of other threads, and a server's connections.
+    start = multiprocessing.get_context("spawn" if threading.active_count() > 1 else None)
+    pool = ProcessPoolExecutor(workers, start, _start_worker)
     try:
         for batch in pool.map(partial(_analyse_batch, root), _batches(jobs)):
             yield from batch
@@ -102,7 +106,6 @@ def _analyse_batch(root: str, jobs: list[FileJob]) -> list[tuple[FileJob, Analys
 
 def _start_worker() -> None:
     import multiprocessing
-    import threading
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():

@@ -40,6 +40,10 @@ class Definition(NamedTuple):
         return f"{self.owner}.{self.name}" if self.owner else self.name
 
     @property
+    def anchor(self) -> str:
+        return f"{self.file}:{self.qualified}"
+
+    @property
     def span(self) -> Span:
         return Span(self.file, self.start, self.end)
 

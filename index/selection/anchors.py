@@ -44,12 +44,27 @@ def find_anchor(index: Index, anchor: str) -> Anchor:
     found = [one for one in found if not is_test_file(one.file)] or found
     if paths or "." in symbol:
         found = [one for one in found if one.qualified == symbol] or found
-    candidates = list(dict.fromkeys(f"{one.file}:{one.qualified}" for one in found))
+    candidates = list(dict.fromkeys(one.anchor for one in found))
     if len(candidates) > 1:
         raise _ambiguous(anchor, candidates)
     if not found:
         raise _unknown(anchor, "definition", _near_definitions(index, symbol))
     return Anchor(found)
+
+
+def find_file(index: Index, file: str) -> str:
+    paths = _files(index, file, file)
+    if len(paths) > 1:
+        raise _ambiguous(file, paths)
+    return paths[0]
+
+
+def renamed(index: Index, anchor: str) -> str | None:
+    """What an anchor's definition is now called, if indexing saw it renamed or moved."""
+    symbol = anchor.strip().replace("::", ".").removeprefix("./")
+    endings = tuple(mark + symbol for mark in "/:.")
+    names = {new for old, new in index.facts.renames.items() if f"/{old}".endswith(endings)}
+    return names.pop() if len(names) == 1 else None
 
 
 def _full_name(definition: Definition) -> str:
@@ -76,7 +91,7 @@ def _lines(index: Index, span: Span) -> Anchor:
 
 def _near_definitions(index: Index, symbol: str) -> list[str]:
     names = _close(symbol.rpartition(".")[2], index.names())
-    near = (f"{one.file}:{one.qualified}" for name in names for one in index.named(name)[:3])
+    near = (one.anchor for name in names for one in index.named(name)[:3])
     return list(dict.fromkeys(near))
 
 

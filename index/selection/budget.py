@@ -18,7 +18,6 @@ _LARGE_TYPE = 40
 class Choice(NamedTuple):
     spans: list[Span]
     cut: list[Span]  # The anchors' lines that did not fit.
-    anchors: list[Definition]
 
 
 class Budget:
@@ -60,7 +59,7 @@ class Budget:
 
 
 def select_spans(graph: Graph, anchors: Sequence[Anchor], budget: Budget) -> Choice:
-    anchored = users = callees = _serve_anchors(budget, anchors)
+    users = callees = _serve_anchors(budget, anchors)
     wanted = [one.span for one in users] + [anchor.lines for anchor in anchors if anchor.lines]
     own_types = {owner for one in users for owner in graph.symbols.owners(one)}
     seen = set(users)
@@ -82,7 +81,7 @@ def select_spans(graph: Graph, anchors: Sequence[Anchor], budget: Budget) -> Cho
     for large_type in large_types:
         budget.take(large_type.span)
     spans = merge(budget.spans)
-    return Choice(spans, subtract(wanted, spans), anchored)
+    return Choice(spans, subtract(wanted, spans))
 
 
 def _serve_anchors(budget: Budget, anchors: Sequence[Anchor]) -> list[Definition]:

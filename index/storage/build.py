@@ -7,10 +7,12 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from index.errors import IndexingError
+from index.limits import MAX_RENAMES
 from index.parsing.analysis import FileJob, analyse_all
 from index.parsing.languages import language_of
 from index.storage import repository
 from index.storage.ignore_rules import IgnoreRules, keep_out_of_git
+from index.storage.renames import find_renames
 from index.storage.store import PARSER, Facts, Index
 from index.storage.writer import prepare_path, writing
 
@@ -58,14 +60,21 @@ def _update(root: str, out: str, index: Index | None, progress: Progress) -> Bui
     if index and not changed:
         index.check()  # Too slow for every edit. Whoever meets damage is told to run this again.
     with writing(out, from_scratch=not kept) as writer:
-        writer.remove([file.id for path, file in old.items() if path not in kept])
+        outdated = [path for path in old if path not in kept]
+        writer.remove([old[path].id for path in outdated])
         writer.restamp((new, old[path].id) for path, new in kept.items() if new != old[path].stamp)
+        is_an_edit = 0 < len(outdated) <= MAX_RENAMES >= len(changed)
+        analyses = {}
         for done, (job, analysis) in enumerate(analyse_all(root, changed), 1):
             writer.add(job, analysis)
+            if is_an_edit:
+                analyses[job.entry.path] = analysis
             progress(done, len(changed))
         # An index inside its repository finds it again after the two are moved.
         place = os.path.relpath(root, os.path.dirname(out)) if own_path else root
-        writer.describe(Facts(place, os.path.basename(root), sorted(ignore_rules.left_out), PARSER))
+        renames = find_renames(index, outdated * is_an_edit, analyses) if index else {}
+        left_out = sorted(ignore_rules.left_out)
+        writer.describe(Facts(place, os.path.basename(root), left_out, PARSER, renames))
         return BuildReport(
             len(jobs), len(changed), writer.symbol_count(), sorted(notes + writer.notes())
         )

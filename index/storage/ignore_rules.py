@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+from index.errors import IndexingError
 from index.storage.repository import path_inside
 
 # Any of these may be a package of the project's own, so they are left out only when ignored.
@@ -52,6 +53,15 @@ class IgnoreRules:
                 return verdict
         return False
 
+    def ignores_anywhere(self, path: str) -> bool:
+        """As `ignores`, for a path whose folders no walk has entered."""
+        folders = ["", *(path[: end + 1] for end, char in enumerate(path) if char == "/")]
+        for folder in folders:
+            is_known = folder in self._rules or folder in self._ignored_folders
+            if not (is_known or self.enter(folder)):
+                return True
+        return self.ignores(path)
+
     def _is_environment(self, folder: str) -> bool:
         markers = (os.path.join(self._root, folder, name) for name in _ENVIRONMENT_MARKERS)
         return any(map(os.path.exists, markers))
@@ -69,6 +79,16 @@ class IgnoreRules:
                     patterns += GitIgnoreSpec.from_lines([line]).patterns
         spec = GitIgnoreSpec(patterns)
         return [(folder, lambda path: spec.check_file(path).include)]
+
+
+def glob_matcher(globs: Iterable[str]) -> Callable[[str], bool]:
+    """For globs as a .gitignore file has them."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(globs).match_file
+    except (ValueError, re.error) as error:
+        raise IndexingError(f"a glob is malformed: {error}") from error
 
 
 def keep_out_of_git(root: str, index: str) -> None:

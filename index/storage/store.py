@@ -3,14 +3,15 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
-from index.errors import IndexingError
+from index.errors import DamagedIndex, IndexingError
 from index.parsing.languages import language_of
 from index.parsing.symbols import Definition, Import
 from index.platform import open_snapshot
@@ -49,6 +50,7 @@ class Facts(NamedTuple):
     name: str
     left_out: list[str]
     parser: int = 1
+    renames: dict[str, str] = {}  # noqa: RUF012
 
 
 class IndexedFile(NamedTuple):
@@ -95,6 +97,13 @@ class Index:
 
     def close(self) -> None:
         self._database.close()
+
+    def keep_only(self, is_kept: Callable[[str], bool]) -> "Index":
+        """A view of this index in which the other files, and what they define, do not exist."""
+        view = copy(self)
+        view.files = {path: file for path, file in self.files.items() if is_kept(path)}
+        view.sources = [path for path in self.sources if path in view.files]
+        return view
 
     def check(self) -> None:
         """Read all that a selection could, so that no damage outlives indexing again."""
@@ -187,6 +196,7 @@ class Index:
         rows = self._rows(f"SELECT * FROM definitions WHERE {condition}", *values)
         with self._reading():
             found = msgspec.convert([(self._sources[r[0]], *r[1:]) for r in rows], list[Definition])
+        found = [one for one in found if one.file in self.files]
         return sorted(found, key=lambda one: (one.file, one.start, -one.end, one.qualified))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
@@ -207,8 +217,8 @@ class Index:
         ) as error:
             raise self._unusable("is damaged") from error
 
-    def _unusable(self, problem: str) -> IndexingError:
-        return IndexingError(f"the index {self.path} {problem}: run `herkos index` again")
+    def _unusable(self, problem: str) -> DamagedIndex:
+        return DamagedIndex(f"the index {self.path} {problem}: run `herkos index` again")
 
 
 def _connect(path: str) -> sqlite3.Connection:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from herkos.serving.gate import ContentGate
+from herkos.settings.schema import Settings
 from index.storage.build import build
 
 BILLING = '''\
@@ -57,3 +59,14 @@ def indexed(root, files):
 
 def text_of(selection):
     return "".join(excerpt.text for excerpt in selection.excerpts)
+
+
+class Gate:
+    """The content gate of a `serve` line, giving the place of what it stops as text."""
+
+    def __init__(self, index, *spans, **settings):
+        self._rule = ContentGate(Settings(index=str(index), served_span=spans, **settings))
+
+    def leak(self, message):
+        span = self._rule.leak(message)
+        return span and str(span)

@@ -8,12 +8,10 @@ from pathlib import Path
 import pytest
 
 from herkos.selecting import select
-from herkos.serving.gate import arm_gate
-from herkos.settings.schema import Settings
 from index.errors import IndexingError
 from index.storage.build import build
 from index.storage.store import Index
-from tests.index.repos import BILLING, FRAUD, PLAN, indexed, write
+from tests.index.repos import BILLING, FRAUD, PLAN, Gate, indexed, write
 from tests.support.run import FIXTURES
 
 GO_INDEX = b"-\x7f\x03\x01\x01\x09indexFile\x01\xff\x80\x00\x01\x02\x01\x07Version"
@@ -153,9 +151,10 @@ def test_an_unusable_index_is_named_and_then_replaced(tmp_path, spoil):
 
 def test_an_index_that_is_emptied_under_the_gate_lets_nothing_through(tmp_path):
     index = indexed(tmp_path, {"billing.py": BILLING})
-    gate = arm_gate(Settings(index=index))
+    gate = Gate(index)
     os.truncate(index, 0)
-    assert "could not be checked" in gate.leak(FRAUD)
+    with pytest.raises(IndexingError, match="damaged"):
+        gate.leak(FRAUD)
 
 
 def test_an_unrelated_file_is_never_overwritten(tmp_path):
@@ -178,7 +177,7 @@ def test_a_moved_repository_is_found_or_asked_for(tmp_path):
 def test_an_index_of_format_1_still_selects_and_gates(tmp_path):
     frozen = str(FIXTURES / "frozen" / "index" / "format-1")
     # With no file to read, only the stored fingerprints can know the text.
-    assert arm_gate(Settings(index=frozen, root=str(tmp_path))).leak(FRAUD) == "billing.py:21-27"
+    assert Gate(frozen, root=str(tmp_path)).leak(FRAUD) == "billing.py:21-27"
     write(tmp_path, {"billing.py": BILLING})
     spans = select(frozen, ["monthly_invoice"], root=tmp_path).spans
     assert list(map(str, spans)) == ["billing.py:3-4", "billing.py:6-10", "billing.py:12-18"]

@@ -9,10 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from herkos.serving.gate import arm_gate
-from herkos.settings.schema import Settings
 from index.errors import IndexingError
-from tests.index.repos import BILLING, FRAUD, INVOICE, PLAN, indexed, write
+from tests.index.repos import BILLING, FRAUD, INVOICE, PLAN, Gate, indexed, write
 from tests.index.spellings import SPELLINGS, call
 
 _numbers = random.Random(1)
@@ -57,13 +55,9 @@ FILES = {
 }
 
 
-def gate_of(index, *spans, **settings):
-    return arm_gate(Settings(index=index, served_span=spans, **settings))
-
-
 @pytest.fixture(scope="module")
 def gate(tmp_path_factory):
-    return gate_of(indexed(tmp_path_factory.mktemp("repo"), FILES), "billing.py:6-10")
+    return Gate(indexed(tmp_path_factory.mktemp("repo"), FILES), "billing.py:6-10")
 
 
 @pytest.fixture
@@ -131,7 +125,7 @@ def test_harmless_text_passes(gate, text):
 @pytest.mark.parametrize("ending", ["\r\n", "\r"])
 def test_a_secrets_file_may_be_saved_on_any_system(tmp_path, ending):
     saved = ("\ufeff" + ENV).replace("\n", ending)
-    assert gate_of(indexed(tmp_path, {".env": saved})).leak(call("hunter2")) == ".env:2-3"
+    assert Gate(indexed(tmp_path, {".env": saved})).leak(call("hunter2")) == ".env:2-3"
 
 
 def test_a_transcript_in_the_repository_does_not_stop_the_handshake(tmp_path):
@@ -141,16 +135,16 @@ def test_a_transcript_in_the_repository_does_not_stop_the_handshake(tmp_path):
         "clientInfo": {"name": "editor", "version": "1.0.0"},
     }
     message = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
-    assert gate_of(indexed(tmp_path, {"session.log": json.dumps(message)})).leak(message) is None
+    assert Gate(indexed(tmp_path, {"session.log": json.dumps(message)})).leak(message) is None
 
 
 def test_a_licence_does_not_excuse_the_code_after_it(tmp_path):
-    assert gate_of(indexed(tmp_path, {"a.py": LICENCE + FRAUD})).leak(call(LICENCE + FRAUD))
+    assert Gate(indexed(tmp_path, {"a.py": LICENCE + FRAUD})).leak(call(LICENCE + FRAUD))
 
 
 def test_code_copied_into_many_files_is_still_stopped(tmp_path):
     index = indexed(tmp_path, {f"m{number}.py": "\n" * 40 + FRAUD for number in range(12)})
-    assert gate_of(index).leak(call(FRAUD))
+    assert Gate(index).leak(call(FRAUD))
 
 
 @given(st.integers(131_072 - 400, 131_072), st.text(" \t\n+->|#0123456789", max_size=4))
@@ -161,15 +155,16 @@ def test_padding_and_line_prefixes_hide_nothing(gate, padding, prefix):
 
 def test_what_cannot_be_decoded_in_bounds_is_refused(gate):
     bomb = base64.b64encode(gzip.compress(b" " * 9_000_000)).decode()
-    assert "could not be checked" in gate.leak(call(bomb))
+    with pytest.raises(IndexingError, match="unpacks"):
+        gate.leak(call(bomb))
 
 
 def test_with_no_span_nothing_is_served(index):
-    assert gate_of(index).leak(call(INVOICE))
+    assert Gate(index).leak(call(INVOICE))
 
 
 def test_an_anchor_serves_what_select_picks(index):
-    gate = gate_of(index, anchor=("monthly_invoice",))
+    gate = Gate(index, anchor=("monthly_invoice",))
     assert gate.leak(call(BILLING[BILLING.index("def monthly") :].removesuffix(FRAUD))) is None
     assert gate.leak(call(FRAUD))
 
@@ -178,14 +173,14 @@ def test_an_anchor_serves_what_select_picks(index):
 def test_files_written_in_mid_session_are_covered(tmp_path, index, monkeypatch, has_inotify):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", sys.platform if has_inotify else "darwin")
-        gate = gate_of(index, "billing.py:6-10")
+        gate = Gate(index, "billing.py:6-10")
     assert gate.leak(call([PLAN, RUSSIAN, "hunter2"])) is None
     write(tmp_path, {"new/deep/plan.md": PLAN})
     assert gate.leak(call(PLAN)) == "new/deep/plan.md:1-3"
     write(tmp_path, {"new/deep/.env": ENV})
     assert gate.leak(call("hunter2")) == "new/deep/.env:2-3"
-    write(tmp_path, {"billing.py": BILLING.replace("    subtotal =", f"# {RUSSIAN}    subtotal =")})
-    assert gate.leak(call(RUSSIAN)) == "billing.py:8-9"
+    write(tmp_path, {"billing.py": BILLING.replace("    weights =", f"# {RUSSIAN}    weights =")})
+    assert gate.leak(call(RUSSIAN)) == "billing.py:25-26"
     assert gate.leak(call(INVOICE)) is None
 
 
@@ -194,35 +189,35 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen(tmp_path):
     before = os.stat(tmp_path / "plan.md")
     write(tmp_path, {"plan.md": PLAN})
     os.utime(tmp_path / "plan.md", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert gate_of(index).leak(call(PLAN))
+    assert Gate(index).leak(call(PLAN))
 
 
 def test_text_appended_to_a_large_file_is_covered(tmp_path):
-    gate = gate_of(indexed(tmp_path, {"app.log": ".\n" * 200_000}))
+    gate = Gate(indexed(tmp_path, {"app.log": ".\n" * 200_000}))
     write(tmp_path, {"app.log": ".\n" * 200_000 + PLAN})
     assert gate.leak(call(PLAN)) == "app.log:200001-200003"
 
 
 def test_text_of_a_removed_file_stays_covered(tmp_path, index):
     (tmp_path / "billing.py").unlink()
-    assert gate_of(index, "billing.py:6-10").leak(call(FRAUD))
+    assert Gate(index, "billing.py:6-10").leak(call(FRAUD))
 
 
 def test_lines_that_slid_into_a_served_span_are_not_served(tmp_path, index, capsys):
     write(tmp_path, {"billing.py": "\n" * 5 + FRAUD + BILLING})
-    assert gate_of(index, "billing.py:6-13").leak(call(FRAUD))
+    assert Gate(index, "billing.py:6-13").leak(call(FRAUD))
     assert "stale" in capsys.readouterr().err
 
 
 def test_a_span_above_the_change_is_still_served(tmp_path, index):
     write(tmp_path, {"billing.py": BILLING + PLAN})
-    gate = gate_of(index, "billing.py:1-40")
+    gate = Gate(index, "billing.py:1-40")
     assert gate.leak(call(INVOICE)) is None
     assert gate.leak(call(PLAN))
 
 
 def test_our_own_log_inside_the_repository_is_not_its_text(tmp_path, index):
-    gate = gate_of(index, receipts=str(tmp_path / "logs"))
+    gate = Gate(index, receipts=str(tmp_path / "logs"))
     write(tmp_path, {"logs/session.jsonl": PLAN})
     assert gate.leak(call(PLAN)) is None
 
@@ -233,4 +228,4 @@ def test_our_own_log_inside_the_repository_is_not_its_text(tmp_path, index):
 )
 def test_a_span_that_names_nothing_is_an_error(index, span, message):
     with pytest.raises(IndexingError, match=message):
-        gate_of(index, span)
+        Gate(index, span)

@@ -1,0 +1,53 @@
+"""Short texts that people search the web for: a project's tagline, and its error messages."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from index.gate.fingerprints import WINDOW, fold, letter_stream
+from index.limits import MAX_MESSAGE_QUOTED, MAX_PARSED, MAX_README_QUOTED
+from index.parsing.languages import language_of
+from index.storage import repository
+
+_README = re.compile(r"readme(?:\.(?:md|rst|txt|adoc|markdown))?", re.IGNORECASE)
+_MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "composer.json")
+_DESCRIPTION = re.compile(r'^\s*"?description"?\s*[=:].*', re.MULTILINE)
+_MESSAGE = re.compile(
+    r"""(?:raise\ [\w.]+|throw\ (?:new\ )?[\w.]+|[Ee]rrorf?|Exception|errors\.New|[Ff]atalf?
+           |[Ww]arn(?:ing|f)?|panic!?|bail!|\bfail|\bmsg\ =)
+        [\s(,]*+(?:\w{1,20}[\s(,]++){0,2}
+        (?:f?(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]{0,500}+`)[\s+]*+)+""",
+    re.VERBOSE,
+)
+
+
+def searchable_windows(
+    root: str, top_files: Iterable[str], matched_files: Iterable[str], matches: dict[int, bytes]
+) -> set[int]:
+    """Of a message's matching windows, by where they start, those that are such a text."""
+    about = "".join(_about(root, path) for path in top_files)
+    messages = (
+        message
+        for path in matched_files
+        if language_of(path) and not repository.holds_secrets(path)
+        for message in _MESSAGE.findall(_read(root, path))
+    )
+    found: set[int] = set()
+    for text, most in ((about, MAX_README_QUOTED), ("\n".join(messages), MAX_MESSAGE_QUOTED)):
+        letters = letter_stream(fold(text)).text
+        starts = [start for start, window in matches.items() if window in letters]
+        if len({place for start in starts for place in range(start, start + WINDOW)}) <= most:
+            found.update(starts)
+    return found
+
+
+def _about(root: str, path: str) -> str:
+    if path in _MANIFESTS:
+        return "".join(_DESCRIPTION.findall(_read(root, path)))
+    return _read(root, path) if _README.fullmatch(path) else ""
+
+
+def _read(root: str, path: str) -> str:
+    with suppress(OSError):
+        return repository.as_text(repository.read(root, path)[:MAX_PARSED])
+    return ""
