@@ -21,6 +21,10 @@ class BlockReader:
         """Whether the file ends, so far, in a part of a line."""
         return bool(self._rest.strip(b"\n"))
 
+    @property
+    def torn_bytes(self) -> int:
+        return len(self._rest.lstrip(b"\n"))
+
     def read(self, file: BinaryIO) -> Iterator[list[bytes]]:
         """The lines from `offset`, where the file must stand, to its present end."""
         while chunk := file.read(BLOCK_BYTES):

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from hashlib import sha256
-from typing import Generic
+from typing import Generic, NamedTuple
 
 import msgspec
 
@@ -14,6 +14,17 @@ from receipts.verification.verdict import Fault
 HASH = re.compile(r"[0-9a-f]{64}")
 _SIGNATURE = re.compile(rb',"sig":"([0-9a-f]{128})"\}')
 _SIGNATURE_LENGTH = len(',"sig":""}') + 128
+
+
+class ChainPosition(NamedTuple):
+    """All that is needed to go on checking a chain later."""
+
+    length: int
+    vouched: int
+    prev: str
+    opening: str
+    tip: str
+    pubkey: str
 
 
 class Chain(ABC, Generic[RecordT]):
@@ -29,6 +40,14 @@ class Chain(ABC, Generic[RecordT]):
     @property
     def has_sought_tip(self) -> bool:
         return self._sought_tip is None or 0 <= self._sought_at < self.vouched
+
+    def position(self) -> ChainPosition:
+        return ChainPosition(
+            self.length, self.vouched, self._prev, self.opening, self.tip, self.pubkey
+        )
+
+    def resume(self, position: ChainPosition) -> None:
+        self.length, self.vouched, self._prev, self.opening, self.tip, self.pubkey = position
 
     @abstractmethod
     def check(self, lines: list[bytes]) -> list[RecordT]:

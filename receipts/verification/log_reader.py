@@ -3,13 +3,29 @@
 from collections.abc import Iterator
 from typing import BinaryIO, Generic
 
+import msgspec
+
 from receipts.format.lines import LOG_DOMAIN, LOG_FORMAT
 from receipts.format.records import ChainRecord, RecordT
 from receipts.verification.blocks import BlockReader
-from receipts.verification.chain import Chain, LineChain
+from receipts.verification.chain import Chain, ChainPosition, LineChain
 from receipts.verification.go_log import GoChain
 from receipts.verification.trust import TrustedKeys
 from receipts.verification.verdict import Fault, Verdict, tip_not_found
+
+
+class LogCheckpoint(msgspec.Struct, array_like=True, gc=False):
+    """A reader's state between two lines, in a form that can be stored."""
+
+    offset: int
+    position: ChainPosition
+    calls: int
+    denied: int
+    seen: tuple[int, int]  # The same two counts, with the records that are not yet signed.
+    open_format: int | None
+    close_seq: int | None
+    is_in_ledger: bool
+    fault: Fault | None
 
 
 class LogReader(Generic[RecordT]):
@@ -45,6 +61,33 @@ class LogReader(Generic[RecordT]):
             self.fault = Fault(1, "not a herkos log or receipt" if self.blocks.torn else "empty")
         elif self.close and self.blocks.torn:
             self.fault = Fault(self.chain.length + 1, "text after the close record")
+
+    def checkpoint(self) -> LogCheckpoint:
+        return LogCheckpoint(
+            self.blocks.offset,
+            self.chain.position(),
+            self.calls,
+            self.denied,
+            (self._calls_seen, self._denied_seen),
+            (self.open.format or 0) if self.open else None,
+            self.close.seq if self.close else None,
+            self.close is None or self.close.ledger,
+            self.fault,
+        )
+
+    def resume(self, checkpoint: LogCheckpoint) -> None:
+        """`open` and `close` then hold only what checking needs of them."""
+        if checkpoint.open_format == 1:
+            self.chain = GoChain(self._record_type, self._sought_tip)
+        self.chain.resume(checkpoint.position)
+        self.blocks.offset, self.fault = checkpoint.offset, checkpoint.fault
+        self.calls, self.denied = checkpoint.calls, checkpoint.denied
+        self._calls_seen, self._denied_seen = checkpoint.seen
+        if checkpoint.open_format is not None:
+            self.open = self._record_type("open", 0, "", "", format=checkpoint.open_format)
+        if checkpoint.close_seq is not None:
+            self.close = self._record_type("close", checkpoint.close_seq, "", "", calls=self.calls)
+            self.close.ledger = checkpoint.is_in_ledger
 
     @property
     def why_unsealed(self) -> str:

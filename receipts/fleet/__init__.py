@@ -1,0 +1,1 @@
+"""A team's logs: shipping them to a store, checking them there, and exporting them."""

@@ -1,0 +1,1 @@
+"""Verified calls in the forms that other systems read: OTLP and Parquet."""

@@ -1,0 +1,1 @@
+"""OpenTelemetry logs, over any of the three OTLP transports."""

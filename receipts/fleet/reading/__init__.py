@@ -1,0 +1,1 @@
+"""The administrator's side: checking what a store holds against a roster."""

@@ -1,0 +1,220 @@
+"""Bringing a member's index up to date with the store, by reading only the new objects."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from typing import TypeVar
+
+from receipts.fleet.reading.extents import ExtentReader
+from receipts.fleet.reading.index import (
+    INDEX_FORMAT,
+    Extent,
+    FileCopy,
+    Gap,
+    LedgerCopy,
+    LogCopy,
+    MemberIndex,
+    Refusal,
+    Stream,
+)
+from receipts.fleet.reading.pieces import Revocations, check_ledger_piece, check_log_piece
+from receipts.fleet.shipment import Manifest, NotAShipment, Piece, ShipmentName, read_manifest
+from receipts.fleet.stores.store import Store, StoredObject, UnreadableObject, read_ahead
+from receipts.format.lines import LEDGER_NAME
+from receipts.limits import MAX_SHIPMENT
+
+DUPLICATE = "it is a copy of another object"
+Copy = TypeVar("Copy", bound=FileCopy)
+
+
+class _OutOfOrder(Exception):
+    """A shipment has turned up where a gap was."""
+
+
+def updated(
+    index: MemberIndex, store: Store, objects: Sequence[StoredObject], revoked: Revocations
+) -> MemberIndex:
+    """The same index with the new objects in it, or a fresh one if any that it rests on changed."""
+    stamps = {each.name: each.stamp for each in objects}
+    outdated = {name for name, _ in index.stamps.items() - stamps.items()}
+    revocations = repr(sorted(revoked.items()))
+    if (index.format, index.revocations) == (INDEX_FORMAT, revocations) and outdated.issubset(
+        index.rejected
+    ):
+        for name in outdated:
+            del index.stamps[name], index.rejected[name]
+        try:
+            _Intake(index, store, revoked).take(objects)
+            return index
+        except _OutOfOrder:
+            pass
+    index = MemberIndex(revocations=revocations, witnessed=index.witnessed)
+    _Intake(index, store, revoked).take(objects)
+    return index
+
+
+def fetch_shipment(store: Store, stored: StoredObject) -> tuple[Manifest, int, bytes] | str:
+    """Its manifest, where its pieces start, and all its bytes; or why it is no shipment."""
+    name = ShipmentName.parse(stored.name)
+    if name is None:
+        return "it is not named as a shipment"
+    if not 0 < stored.size <= MAX_SHIPMENT:
+        return f"no shipment has {stored.size} bytes"
+    try:
+        data = store.read(stored.name, 0, stored.size)
+        return *read_manifest(name, data), data
+    except (UnreadableObject, NotAShipment) as error:
+        return str(error)
+
+
+class _Intake:
+    def __init__(self, index: MemberIndex, store: Store, revoked: Revocations) -> None:
+        self._index, self._store, self._revoked = index, store, revoked
+        self._reader = ExtentReader(store, index)
+
+    def take(self, objects: Sequence[StoredObject]) -> None:
+        index = self._index
+        new = sorted((each for each in objects if each.name not in index.stamps), key=_order)
+        if not new:
+            return
+        taken = set(map(_base_name, index.shipments))
+        waiting = Counter(_base_name(each.name) for each in new)
+        fetched = read_ahead(self._store, lambda each: fetch_shipment(self._store, each), new)
+        for stored, shipment in zip(new, fetched, strict=True):
+            index.stamps[stored.name] = stored.stamp
+            name = _base_name(stored.name)
+            waiting[name] -= 1
+            if isinstance(shipment, str):
+                index.rejected[stored.name] = shipment
+                continue
+            pieces, is_whole = _intact_pieces(*shipment)
+            # Anyone who can read and write may copy a shipment, or a damaged form of it.
+            if name in taken or (waiting[name] and not is_whole):
+                index.rejected[stored.name] = DUPLICATE
+                continue
+            taken.add(name)
+            index.shipments.append(stored.name)
+            if not is_whole:
+                index.damaged[stored.name] = shipment[0].time
+            self._take_shipment(stored, shipment[0], pieces)
+
+    def _take_shipment(
+        self, stored: StoredObject, manifest: Manifest, pieces: list[tuple[Piece, int, bytes]]
+    ) -> None:
+        index = self._index
+        stream = index.streams.setdefault(manifest.stream, Stream(manifest.host, manifest.folder))
+        name = ShipmentName.parse(stored.name)
+        assert name
+        _link(stream, manifest, name.id)
+        if stream.length > index.witnessed.get(manifest.stream, (0,))[0]:
+            index.witnessed[manifest.stream] = stream.length, manifest.time, manifest.pubkey
+        revocation = self._revoked.get(manifest.pubkey)
+        if revocation and stored.arrived >= revocation.shipped_by:
+            refusal = index.refused.setdefault(manifest.pubkey, Refusal(0, stored.arrived, 0))
+            refusal.count += 1
+            refusal.last_arrived = max(refusal.last_arrived, stored.arrived)
+            return
+        if manifest.prev == stream.latest or manifest.time >= stream.time:
+            stream.latest, stream.time, stream.arrived = name.id, manifest.time, stored.arrived
+            stream.running, stream.is_partial = manifest.running, manifest.partial
+            stream.is_closed = not (manifest.pieces or manifest.gone)
+        for piece, start, data in pieces:
+            digest = bytes.fromhex(piece.sha256)
+            extent = Extent(len(index.shipments) - 1, start, piece.offset, piece.size, digest)
+            copy: FileCopy
+            if piece.file == LEDGER_NAME:
+                copy = self._copy_for(
+                    index.ledgers, LedgerCopy, check_ledger_piece, manifest, piece
+                )
+                check_ledger_piece(copy, extent, data, self._revoked)
+            else:
+                copies = index.logs.setdefault(piece.file, [])
+                copy = self._copy_for(copies, LogCopy, check_log_piece, manifest, piece)
+                check_log_piece(copy, extent, data, self._revoked)
+            copy.extents.append(extent)
+            copy.last_shipped, copy.arrived = manifest.time, stored.arrived
+        self._take_absences(manifest, stream, stored)
+
+    def _take_absences(self, manifest: Manifest, stream: Stream, stored: StoredObject) -> None:
+        index = self._index
+        for name in manifest.gone:
+            for copy in index.logs.get(name, ()):
+                copy.gone = copy.gone or manifest.time
+        is_known_whole = not (manifest.partial or stream.gaps or index.damaged or index.refused)
+        if LEDGER_NAME in manifest.gone or (
+            is_known_whole and all(copy.stream != manifest.stream for copy in index.ledgers)
+        ):
+            empty = LedgerCopy(manifest.stream, manifest.time, manifest.time, "", stored.arrived)
+            index.ledgers.append(empty)
+
+    def _copy_for(
+        self,
+        copies: list[Copy],
+        kind: type[Copy],
+        check: Callable[[Copy, Extent, bytes, Revocations], None],
+        manifest: Manifest,
+        piece: Piece,
+    ) -> Copy:
+        """The copy that this piece continues, which is a new one if it starts or departs."""
+        own = [copy for copy in reversed(copies) if copy.stream == manifest.stream and copy.extents]
+        fresh = kind(manifest.stream, manifest.time)
+        if piece.offset:
+            for copy in own:
+                if _precedes(copy.extents[-1], piece):
+                    return copy
+            shared = next(filter(None, (_extents_before(copy, piece) for copy in own)), [])
+            if not shared and own and own[0].extents[-1].end <= piece.offset:
+                own[0].has_gap = True
+                return own[0]
+            for extent, data in zip(shared, self._reader.read(shared), strict=True):
+                fresh.has_gap |= extent.offset != (fresh.extents[-1].end if fresh.extents else 0)
+                check(fresh, extent, data, self._revoked)
+                fresh.extents.append(extent)
+            fresh.has_gap |= not shared
+        copies.append(fresh)
+        return fresh
+
+
+def _link(stream: Stream, manifest: Manifest, shipment_id: str) -> None:
+    if any(gap.first <= manifest.seq <= gap.last for gap in stream.gaps):
+        raise _OutOfOrder
+    if manifest.seq > stream.length:
+        stream.gaps.append(Gap(stream.length, manifest.seq - 1, stream.time, manifest.time))
+        stream.heads.clear()
+    elif manifest.prev in stream.heads:
+        stream.heads.remove(manifest.prev)
+    elif stream.length:
+        stream.forks.setdefault(manifest.seq, max(manifest.time, stream.time))
+    stream.heads.append(shipment_id)
+    stream.length = max(stream.length, manifest.seq + 1)
+
+
+def _intact_pieces(
+    manifest: Manifest, start: int, data: bytes
+) -> tuple[list[tuple[Piece, int, bytes]], bool]:
+    """Each with its place and its bytes, and whether the object is all as it was signed."""
+    intact = []
+    for piece in manifest.pieces:
+        content = data[start : start + piece.size]
+        if len(content) == piece.size > 0 and sha256(content).hexdigest() == piece.sha256:
+            intact.append((piece, start, content))
+        start += piece.size
+    return intact, len(intact) == len(manifest.pieces) and start == len(data)
+
+
+def _precedes(extent: Extent, piece: Piece) -> bool:
+    return extent.end == piece.offset and extent.sha256.hex() == piece.after
+
+
+def _extents_before(copy: FileCopy, piece: Piece) -> list[Extent]:
+    counts = (at + 1 for at, extent in enumerate(copy.extents) if _precedes(extent, piece))
+    return copy.extents[: next(counts, 0)]
+
+
+def _base_name(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _order(stored: StoredObject) -> tuple[str, float]:
+    """By stream and number, across a member's keys."""
+    return _base_name(stored.name).rpartition("-")[0], stored.arrived

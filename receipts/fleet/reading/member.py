@@ -1,0 +1,209 @@
+"""One member's shipments, read as a log folder is."""
+
+import io
+import sys
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, cast
+
+from receipts.fleet.reading import witness
+from receipts.fleet.reading.extents import ExtentFile, ExtentReader
+from receipts.fleet.reading.index import LogCopy, MemberIndex
+from receipts.fleet.reading.source import FleetSource
+from receipts.fleet.reading.witness import DatedNote, minute, place
+from receipts.format.lines import LEDGER_NAME
+from receipts.format.records import time_at
+from receipts.limits import SILENT_AFTER_SECONDS
+from receipts.verification.folder import LogFolder
+from receipts.verification.ledger_reader import Ledger, SessionEntries
+from receipts.verification.session import END_OF_TIME, GO_NAME, LoggedSession
+from receipts.verification.trust import TrustedKeys
+from receipts.verification.verdict import Note, Status
+
+
+class MemberKeys(TrustedKeys):
+    """Rotations were followed for the whole store, where a revocation can refuse one."""
+
+    def learn(self, rotations: object) -> None:
+        pass
+
+    def why_not(self, signer: str) -> str:
+        return f"signed by a key ({signer}) that the roster does not give this member"
+
+
+class MemberFolder(LogFolder):
+    def __init__(self, source: FleetSource, member: str) -> None:
+        self.source, self.name = source, member
+        self._round = -1
+        super().__init__(source.store.location, MemberKeys(()), member=member)
+
+    def refresh(self) -> None:
+        if self._round == self.source.current_round():
+            return
+        self._round = self.source.current_round()
+        self.index = index = self.source.index_of(self.name)
+        self.trust = MemberKeys(self.source.membership.keys[self.name])
+        self._reader = ExtentReader(self.source.store, index)
+        self.ledger = Ledger(io.BytesIO(), self.trust)
+        self.ledger.sessions = _ledger_entries(index)
+        self.copies: dict[str, LogCopy] = {}
+        self._changes = list(witness.ledger_changes(index, self._reader))
+        for name in index.logs:
+            self.copies[name], notes = witness.chosen_copy(name, index, self._reader)
+            self._changes += notes
+        self.source.keep(self.name, index)
+
+    @property
+    def is_empty(self) -> bool:
+        return False  # A member who has shipped nothing is silent, which is no failure.
+
+    @property
+    def last_report(self) -> str:
+        """By the earlier of two clocks: a laptop's may be wrong, and copying resets a store's."""
+        streams = self.index.streams.values()
+        return max((min(each.time, time_at(each.arrived)) for each in streams), default="")
+
+    def names(self) -> list[str]:
+        expected = {name for name, each in self.ledger.sessions.items() if not each.is_pruned}
+        return sorted(self.copies.keys() | expected)
+
+    def session(self, name: str) -> "StoredSession":
+        return StoredSession(self, name)
+
+    def pruned(self) -> list[SessionEntries]:
+        """Those that the store lacks: pruning a laptop takes nothing from it."""
+        return [each for each in super().pruned() if each.first.file not in self.copies]
+
+    def ledger_notes(self, sessions: Iterable[LoggedSession]) -> list[Note]:
+        """All that bears on the period and is not about one session's own content."""
+        notes = [
+            *witness.store_notes(self.index),
+            *self._changes,
+            *witness.deletions(self.index, self.ledger.sessions),
+            *self._ledger_faults(),
+            *self._refusals(),
+            *self._prunings(),
+        ]
+        timely = [note for note, start, end in notes if self.source.covers(start, end)]
+        return [self.source.settled(self.name, note) for note in (*timely, *self._silence())]
+
+    def open_file(self, name: str) -> BinaryIO:
+        if name not in self.copies:
+            raise FileNotFoundError(name)
+        copy = self.copies[name]
+        return cast(BinaryIO, ExtentFile(self._reader, copy.extents, copy.readable))
+
+    def file_size(self, name: str) -> int:
+        return self.copies[name].readable if name in self.copies else 0
+
+    def is_being_written(self, file: BinaryIO) -> bool:
+        return False  # A StoredSession asks the manifests.
+
+    def _ledger_faults(self) -> Iterator[DatedNote]:
+        for copy in self.index.ledgers:
+            name = f"{place(self.index.streams[copy.stream])}/{LEDGER_NAME}"
+            period = copy.first_shipped, copy.last_shipped
+            if copy.fault:
+                yield witness.failure("tampered", name, copy.fault, *period)
+            for signer in sorted(copy.signers - self.trust.keys):
+                yield witness.failure("untrusted", name, self.trust.why_not(signer), *period)
+
+    def _refusals(self) -> Iterator[DatedNote]:
+        for name, copy in self.copies.items():
+            if copy.is_revoked:
+                detail = "what its key signed after its revocation is refused"
+                start = copy.latest or min(
+                    each.start for each in self.source.revoked(self.name).values()
+                )
+                yield witness.failure("revoked", name, detail, start, copy.last_shipped)
+
+    def _prunings(self) -> Iterator[DatedNote]:
+        kept = []
+        for name, entries in self.ledger.sessions.items():
+            if entries.is_pruned:
+                start, end = entries.period or (entries.first.time, entries.last.time)
+                if name not in self.copies:
+                    detail = (
+                        f"it began {minute(start)} and was pruned before it was shipped "
+                        f"(calls: {entries.last.calls})"
+                    )
+                    yield DatedNote(Note("INCOMPLETE", "pruned", name, detail), start, end)
+                elif self.source.covers(start, end):
+                    kept.append(name)
+        if kept:
+            detail = "pruned on the laptop; the store keeps what was shipped"
+            note = Note("VERIFIED", "pruned", witness.first_of(kept), detail)
+            yield DatedNote(note, "", END_OF_TIME)
+
+    def _silence(self) -> Iterator[Note]:
+        source, last = self.source, self.last_report
+        keys = source.membership.keys[self.name]
+        if keys and keys <= source.roster.revoked.keys():
+            return  # One who has left is not expected to report.
+        if not last:
+            yield Note("INCOMPLETE", "silent", self.name, "has never reported")
+        elif last < max(source.since, time_at(source.period_end() - SILENT_AFTER_SECONDS)):
+            yield Note("INCOMPLETE", "silent", self.name, f"has not reported since {minute(last)}")
+
+
+class StoredSession(LoggedSession):
+    """Its `state` may also be `partial`, where the store lacks the rest for a known reason."""
+
+    folder: MemberFolder
+
+    @property
+    def is_running(self) -> bool:
+        copy = self.folder.copies.get(self.name)
+        return copy is not None and self.name in self.folder.index.streams[copy.stream].running
+
+    def recall(self) -> None:
+        """Find the state from what the index knows, with no reading."""
+        copy = self.folder.copies.get(self.name)
+        if copy and copy.checkpoint:
+            self.log.resume(copy.checkpoint)
+        self.check()
+
+    def holder_of(self, seq: int) -> str:
+        extents = self.folder.copies[self.name].extents
+        extent = extents[bisect_right(extents, seq, key=lambda each: each.lines or sys.maxsize)]
+        return self.folder.index.shipments[extent.shipment]
+
+    def notes(self) -> list[Note]:
+        return [self.folder.source.settled(self.folder.name, note) for note in super().notes()]
+
+    def judge(self, entries: SessionEntries | None, is_running: bool) -> tuple[Status, str, str]:
+        copy, index = self.folder.copies[self.name], self.folder.index
+        if not (copy.checkpoint and copy.checkpoint.fault):
+            if copy.has_gap or copy.is_revoked:
+                cause = "a revocation" if copy.is_revoked else "a missing or changed object"
+                return "INCOMPLETE", "partial", f"it can be read only up to {cause}"
+            if entries and entries.is_pruned and not self.log.close and entries.seal:
+                return "INCOMPLETE", "partial", "it was pruned before its end was shipped"
+            stream = index.streams[copy.stream]
+            if not entries and not self.is_from_go and (stream.is_partial or stream.gaps):
+                return "INCOMPLETE", "unlisted", "its ledger entry is not in the store"
+        return super().judge(entries, self.is_running)
+
+    def find_period(self) -> tuple[str, str]:
+        copy, entries = self.folder.copies.get(self.name), self.entries
+        if copy and copy.earliest and not (copy.has_gap or copy.sound < copy.readable):
+            return copy.earliest, END_OF_TIME if self.is_running else copy.latest
+        if entries:
+            return entries.period or (entries.first.time, END_OF_TIME)
+        if named := GO_NAME.fullmatch(self.name):
+            return time_at(int(named[1]) / 1e9), copy.last_shipped if copy else END_OF_TIME
+        return "", copy.last_shipped if copy else END_OF_TIME
+
+
+def _ledger_entries(index: MemberIndex) -> dict[str, SessionEntries]:
+    """Across all of a member's ledgers. What reached the store first is not overruled."""
+    sessions: dict[str, SessionEntries] = {}
+    for copy in sorted(index.ledgers, key=lambda each: each.arrived):
+        for entry in copy.entries:
+            first, last, seal = sessions.get(entry.file) or (entry, entry, None)
+            if entry.type == "pruned":
+                last = entry
+            elif entry.type == "sealed" and not seal:
+                last = seal = entry
+            sessions[entry.file] = SessionEntries(first, last, seal)
+    return sessions

@@ -1,0 +1,148 @@
+"""A store with its roster, its cache and the period asked for: what all members' folders share."""
+
+import os
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from hashlib import sha256
+
+import msgspec
+
+from receipts.fleet.reading.index import MemberIndex, load_cached, save_cached
+from receipts.fleet.reading.intake import DUPLICATE, updated
+from receipts.fleet.reading.membership import Introduction, Membership
+from receipts.fleet.reading.witness import first_of
+from receipts.fleet.roster import Revocation, Roster
+from receipts.fleet.shipment import ShipmentName
+from receipts.fleet.stores.store import Store, StoredObject, UnreadableObject, short_hash
+from receipts.limits import FLEET_FOLLOW_SECONDS
+from receipts.verification.session import END_OF_TIME
+from receipts.verification.verdict import Note
+
+
+class FleetSource:
+    """With `reread`, the cache counts only as a witness of what the store once held."""
+
+    def __init__(
+        self,
+        store: Store,
+        roster: Roster,
+        cache_root: str,
+        since: str = "",
+        until: str = END_OF_TIME,
+        *,
+        reread: bool = False,
+        follow: bool = False,
+    ) -> None:
+        self.store, self.roster, self.since, self.until = store, roster, since, until
+        self._cache = os.path.join(cache_root, short_hash(store.identity))
+        self._reread, self._follow = reread, follow
+        self._round = 0
+        self._kept: dict[str, tuple[MemberIndex, int, int]] = {}
+        self._strays: dict[str, list[str]] = {}
+        self._rejections: dict[str, list[Note]] = {}
+        self._look_for_members()
+
+    def current_round(self) -> int:
+        """It changes when the store is due to be listed again, which only `follow` asks for."""
+        if self._follow and time.monotonic() - self._looked_at > FLEET_FOLLOW_SECONDS:
+            self._look_for_members()
+            self._round += 1
+        return self._round
+
+    def covers(self, start: str, end: str) -> bool:
+        return end >= self.since and start < self.until
+
+    def period_end(self) -> float:
+        now = time.time()
+        return (
+            now
+            if self.until == END_OF_TIME
+            else min(now, datetime.fromisoformat(self.until).timestamp())
+        )
+
+    def revoked(self, member: str) -> dict[str, Revocation]:
+        revoked = self.roster.revoked
+        return {key: revoked[key] for key in self.membership.keys[member] if key in revoked}
+
+    def index_of(self, member: str) -> MemberIndex:
+        index = load_cached(self._index_path(member), MemberIndex) or MemberIndex()
+        self._kept[member] = index, len(index.stamps), len(index.comparisons)
+        if self._reread:
+            index = MemberIndex(witnessed=index.witnessed)
+        keys = self.membership.keys[member]
+        index.witnessed = {name: seen for name, seen in index.witnessed.items() if seen[2] in keys}
+        gaps = _gap_count(index)
+        index = updated(index, self.store, self._objects(member), self.revoked(member))
+        if _gap_count(index) > gaps:  # A listing can miss an object that is added meanwhile.
+            index = updated(index, self.store, self._objects(member), self.revoked(member))
+        self._rejections[member] = list(self._notes_on_rejected(member, index))
+        return index
+
+    def keep(self, member: str, index: MemberIndex) -> None:
+        loaded, *sizes = self._kept.pop(member)
+        if index is not loaded or sizes != [len(index.stamps), len(index.comparisons)]:
+            save_cached(self._index_path(member), index)
+
+    def store_notes(self, with_strangers: bool) -> list[Note]:
+        """What can be laid at no member's door. Call it once the members have been read."""
+        notes = [note for each in self._rejections.values() for note in each]
+        strays = [name for each in self._strays.values() for name in each]
+        if with_strangers:
+            notes += self.membership.notes
+            strays += self.membership.strays
+        if strays:
+            notes.append(Note("VERIFIED", "junk", first_of(strays), "not a shipment; ignored"))
+        return [self.settled("", note) for note in notes]
+
+    def settled(self, member: str, note: Note) -> Note:
+        """A failure gets an id. In the roster, that id says that someone has looked into it."""
+        if note.status != "FAILED":
+            return note
+        failure_id = sha256(msgspec.json.encode([member, *note])).hexdigest()[:16]
+        if failure_id in self.roster.acknowledged:
+            return note._replace(status="VERIFIED", detail=f"{note.detail} (acknowledged)")
+        return note._replace(detail=f"{note.detail} (id {failure_id})")
+
+    def _look_for_members(self) -> None:
+        path = os.path.join(self._cache, "keys")
+        known = None if self._reread else load_cached(path, dict[str, Introduction])
+        introductions = dict(known or {})
+        self.membership = Membership(self.store, self.roster, introductions)
+        if introductions != (known or {}):
+            save_cached(path, introductions)
+        self._looked_at = time.monotonic()
+
+    def _objects(self, member: str) -> list[StoredObject]:
+        objects, self._strays[member] = [], []
+        for folder in self.membership.folders[member]:
+            try:
+                contents = self.store.contents(folder)
+            except UnreadableObject:
+                objects.append(StoredObject(folder, 0, "", 0))  # It is reported as rejected.
+                continue
+            objects += contents.objects
+            self._strays[member] += contents.folders
+        return objects
+
+    def _notes_on_rejected(self, member: str, index: MemberIndex) -> Iterator[Note]:
+        """Any writer may have put these under a member's key, so they are not that member's."""
+        suspect: dict[str, list[str]] = {}
+        for name, reason in index.rejected.items():
+            parsed = ShipmentName.parse(name)
+            stream = index.streams.get(parsed.stream) if parsed else None
+            if name.endswith("/"):
+                yield Note("FAILED", "unreadable", name, "this folder cannot be listed")
+            elif not parsed or reason == DUPLICATE:
+                self._strays[member].append(name)
+            elif not (stream and any(gap.first <= parsed.seq <= gap.last for gap in stream.gaps)):
+                suspect.setdefault(reason, []).append(name)
+        for reason, names in suspect.items():
+            yield Note("FAILED", "changed", first_of(names), f"changed or forged: {reason}")
+
+    def _index_path(self, member: str) -> str:
+        return os.path.join(self._cache, short_hash(member))
+
+
+def _gap_count(index: MemberIndex) -> int:
+    return sum(len(stream.gaps) for stream in index.streams.values())

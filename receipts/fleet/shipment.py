@@ -1,0 +1,106 @@
+"""A shipment, the one kind of object in a store: a signed manifest, then pieces of files.
+
+See docs/store-format.md.
+"""
+
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from receipts.format.keys import Key, is_signature
+from receipts.format.lines import signed
+from receipts.format.records import UNREADABLE
+
+SHIPMENT_FORMAT = 1
+SHIPMENT_DOMAIN = b"herkos/shipment/v1\0"
+_NAME = re.compile(r"(?:.*/)?([0-9a-f]{64})/([0-9a-f]{16})-([0-9]{10})-([0-9a-f]{32})\.jsonl")
+_SIGNED = re.compile(rb'(.*),"sig":"([0-9a-f]{128})"\}')
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+Time = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
+
+
+class Piece(msgspec.Struct, gc=False):
+    """Bytes of one file. `after` is the `sha256` of the piece that they follow."""
+
+    file: str
+    offset: Count
+    size: Count
+    sha256: str
+    after: str
+
+
+class Manifest(msgspec.Struct, omit_defaults=True):
+    """A stream is the chain of shipments from one log folder."""
+
+    type: str
+    format: int
+    stream: str
+    seq: Count
+    prev: str
+    time: Time
+    pubkey: str
+    host: str
+    folder: str
+    pieces: list[Piece] = []
+    gone: list[str] = []  # Files that were shipped and are no longer in the folder.
+    running: list[str] = []
+    partial: bool = False  # More was waiting than one shipment holds.
+    rotations: list[Any] = []
+
+
+class ShipmentName(NamedTuple):
+    pubkey: str
+    stream: str
+    seq: int
+    id: str
+
+    @classmethod
+    def parse(cls, name: str) -> "ShipmentName | None":
+        found = _NAME.fullmatch(name)
+        return cls(found[1], found[2], int(found[3]), found[4]) if found else None
+
+    def __str__(self) -> str:
+        return f"{self.pubkey}/{self.stream}-{self.seq:010}-{self.id}.jsonl"
+
+
+class NotAShipment(Exception):
+    """The message says why."""
+
+
+_decode = msgspec.json.Decoder(Manifest).decode
+
+
+def pack(manifest: Manifest, contents: Sequence[bytes], key: Key) -> tuple[ShipmentName, bytes]:
+    line = signed(msgspec.json.encode(manifest)[:-1], SHIPMENT_DOMAIN, key)
+    return _name_of(manifest, line), b"".join([line, b"\n", *contents])
+
+
+def read_manifest(name: ShipmentName, data: bytes) -> tuple[Manifest, int]:
+    """The manifest, which that name's key has signed, and where its pieces start."""
+    line = data[: max(data.find(b"\n"), 0)]
+    parts = _SIGNED.fullmatch(line)
+    if not parts or _id_of(line) != name.id:
+        raise NotAShipment("its content is not the one that its name stands for")
+    if not is_signature(bytes.fromhex(parts[2].decode()), SHIPMENT_DOMAIN + parts[1], name.pubkey):
+        raise NotAShipment("it is not signed by the key in its name")
+    try:
+        manifest = _decode(line)
+    except UNREADABLE:
+        manifest = None
+    if manifest is None or manifest.format != SHIPMENT_FORMAT:
+        raise NotAShipment("its manifest is malformed, or needs a newer herkos")
+    if _name_of(manifest, line) != name:
+        raise NotAShipment("it was signed under another name")
+    return manifest, len(line) + 1
+
+
+def _name_of(manifest: Manifest, line: bytes) -> ShipmentName:
+    return ShipmentName(manifest.pubkey, manifest.stream, manifest.seq, _id_of(line))
+
+
+def _id_of(line: bytes) -> str:
+    return sha256(line).hexdigest()[:32]

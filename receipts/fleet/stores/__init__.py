@@ -1,0 +1,1 @@
+"""Where shipments are kept: a folder, or a bucket of an S3-compatible store."""

@@ -1,0 +1,84 @@
+"""A folder as a store, such as a network share."""
+
+import os
+import stat
+from contextlib import suppress
+
+from receipts.fleet.stores.store import FolderContents, StoredObject, StoreError, UnreadableObject
+from receipts.platform import replace, sync_folder
+
+
+class FolderStore:
+    parallel_reads = 1
+
+    def __init__(self, path: str) -> None:
+        self.location, self.identity = path, os.path.realpath(path)
+
+    def create(self) -> None:
+        try:
+            os.makedirs(self.location, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot make the folder {self.location}: {error.strerror}") from None
+
+    def add(self, name: str, data: bytes) -> None:
+        self._require_folder()
+        path = os.path.join(self.location, name)
+        try:
+            if not os.path.exists(path):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                write_whole(path, data, 0o666)  # The umask says who else may read it.
+        except OSError as error:
+            raise StoreError(f"cannot write to {self.location}: {error.strerror}") from None
+
+    def contents(self, folder: str) -> FolderContents:
+        self._require_folder()
+        found = FolderContents([], [])
+        try:
+            with os.scandir(os.path.join(self.location, folder)) as entries:
+                for entry in entries:
+                    if not entry.name.startswith("."):  # A draft, or a file manager's own.
+                        with suppress(FileNotFoundError):
+                            _add_entry(found, folder + entry.name, entry)
+        except FileNotFoundError:
+            pass  # As in a bucket, where a folder is only the start of its objects' names.
+        except OSError as error:
+            raise UnreadableObject(
+                f"cannot list {self.location}/{folder}: {error.strerror}"
+            ) from None
+        return found
+
+    def read(self, name: str, start: int, size: int) -> bytes:
+        try:
+            with open(os.path.join(self.location, name), "rb") as file:
+                file.seek(start)
+                return file.read(size)
+        except OSError as error:
+            self._require_folder()
+            raise UnreadableObject(f"cannot read {name}: {error.strerror}") from None
+
+    def _require_folder(self) -> None:
+        if not os.path.isdir(self.location):
+            raise StoreError(f"there is no folder {self.location}; is the store mounted?")
+
+
+def write_whole(path: str, data: bytes, mode: int = 0o600) -> None:
+    """For a file with one writer at a time, whose next try then reuses the draft of a crash."""
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.draft")
+    with open(draft, "wb", opener=lambda file, flags: os.open(file, flags, mode)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    replace(draft, path)
+    sync_folder(folder)
+
+
+def _add_entry(found: FolderContents, name: str, entry: os.DirEntry[str]) -> None:
+    status = entry.stat(follow_symlinks=False)
+    if stat.S_ISDIR(status.st_mode):
+        found.folders.append(name + "/")
+        return
+    # A link or a pipe has no size here, so that it is never opened.
+    size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+    stamp = f"{size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    found.objects.append(StoredObject(name, size, stamp, status.st_mtime))

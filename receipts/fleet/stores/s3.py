@@ -1,0 +1,112 @@
+"""A bucket as a store. boto3 finds the credentials, region and endpoint in its usual places."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+
+from receipts.fleet.stores.store import FolderContents, StoredObject, StoreError, UnreadableObject
+from receipts.limits import STORE_PARALLEL_READS, STORE_TIMEOUT_SECONDS
+
+_OBJECT_FAULTS = (400, 403, 404, 416)
+
+
+class S3Store:
+    parallel_reads = STORE_PARALLEL_READS
+
+    def __init__(self, url: str) -> None:
+        self.location = url.rstrip("/")
+        self._bucket, _, prefix = self.location[len("s3://") :].partition("/")
+        self._prefix = prefix + "/" if prefix else ""
+        if not self._bucket:
+            raise StoreError("name the bucket, as in s3://BUCKET/PREFIX")
+        config = Config(
+            connect_timeout=STORE_TIMEOUT_SECONDS,
+            read_timeout=STORE_TIMEOUT_SECONDS,
+            retries={"mode": "standard"},
+            # Not every S3-compatible store knows the newer checksums.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        with self._explained("use"):
+            self._client = boto3.Session().client("s3", config=config)
+        self.identity = f"{self._client.meta.endpoint_url} {self.location}"
+
+    def create(self) -> None:
+        """A bucket is its administrator's to make."""
+
+    def add(self, name: str, data: bytes) -> None:
+        # A bucket with object lock takes nothing without a checksum.
+        md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        key = self._prefix + name
+        put = partial(self._client.put_object, Bucket=self._bucket, Key=key, Body=data)
+        with self._explained("write to"):
+            try:
+                put(ContentMD5=md5, IfNoneMatch="*")
+            except ClientError as error:
+                if _status(error) == 501:  # This store has no conditional writes.
+                    put(ContentMD5=md5)
+                elif _status(error) != 412:
+                    raise
+
+    def contents(self, folder: str) -> FolderContents:
+        found, skip = FolderContents([], []), len(self._prefix)
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket, Prefix=self._prefix + folder, Delimiter="/"
+        )
+        with self._explained("list"):
+            for page in pages:
+                found.folders.extend(p["Prefix"][skip:] for p in page.get("CommonPrefixes", ()))
+                for entry in page.get("Contents", ()):
+                    name, arrived = entry["Key"][skip:], entry["LastModified"].timestamp()
+                    stamp = f"{entry['Size']} {entry['ETag']} {arrived}"
+                    if name != folder:  # The marker that a console leaves for a folder.
+                        found.objects.append(StoredObject(name, entry["Size"], stamp, arrived))
+        return found
+
+    def read(self, name: str, start: int, size: int) -> bytes:
+        wanted = f"bytes={start}-{start + size - 1}"
+        with self._explained("read from"):
+            try:
+                reply = self._client.get_object(
+                    Bucket=self._bucket, Key=self._prefix + name, Range=wanted
+                )
+            except ClientError as error:
+                if _status(error) in _OBJECT_FAULTS:
+                    raise UnreadableObject(f"cannot read {name}: {_reason(error)}") from None
+                raise
+            with reply["Body"] as body:
+                return body.read()
+
+    @contextmanager
+    def _explained(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except NoCredentialsError:
+            raise StoreError(
+                f"no credentials for {self.location}; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY"
+            ) from None
+        except ClientError as error:
+            raise StoreError(
+                f"cannot {verb} {self.location}: {_reason(error)}; check the bucket's name and "
+                "what the credentials allow"
+            ) from None
+        except (BotoCoreError, ValueError) as error:
+            raise StoreError(
+                f"cannot {verb} {self.location}: {error}; check the network and AWS_ENDPOINT_URL"
+            ) from None
+
+
+def _status(error: ClientError) -> int | None:
+    return error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+
+
+def _reason(error: ClientError) -> str:
+    detail = error.response.get("Error", {})
+    return f"{detail.get('Code')} ({detail.get('Message')})"

@@ -1,0 +1,73 @@
+"""What every store can do. Names use `/`, and a folder's name is empty or ends in one."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from hashlib import sha256
+from typing import NamedTuple, Protocol, TypeVar
+
+from receipts.errors import ReceiptsError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class StoreError(ReceiptsError):
+    """The store as a whole cannot be used just now."""
+
+
+class UnreadableObject(StoreError):
+    """One object or folder is gone or closed to us, while the store works."""
+
+
+class StoredObject(NamedTuple):
+    """`stamp` changes with the content. `arrived` is in seconds, by the store's clock."""
+
+    name: str
+    size: int
+    stamp: str
+    arrived: float
+
+
+class FolderContents(NamedTuple):
+    folders: list[str]
+    objects: list[StoredObject]
+
+
+class Store(Protocol):
+    location: str
+    identity: str  # The same however the location was spelled.
+    parallel_reads: int
+
+    def create(self) -> None:
+        """Make the store if that is ours to do. Nothing else does, so an unmounted share shows."""
+
+    def add(self, name: str, data: bytes) -> None:
+        """Whole or not at all. An object that is there already stays as it is."""
+
+    def contents(self, folder: str) -> FolderContents: ...
+
+    def read(self, name: str, start: int, size: int) -> bytes: ...
+
+
+def short_hash(text: str) -> str:
+    """A file name for what this machine keeps about a store, a folder or a member."""
+    return sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+def read_ahead(
+    store: Store, read: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """`map`, with a few reads under way at a time where each has to cross a network."""
+    if store.parallel_reads == 1:
+        yield from map(read, items)
+        return
+    with ThreadPoolExecutor(store.parallel_reads) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(read, item))
+            if len(waiting) > store.parallel_reads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
