@@ -3,9 +3,9 @@ import sys
 
 import click
 
-from herkos.commands.options import json_option, receipts_option
-from herkos.fleet.options import chosen_fleet, fleet_options
-from herkos.history.options import pubkey_option
+from herkos.commands.options import json_option
+from herkos.fleet.options import FleetOptions, fleet_options
+from herkos.history.options import folders_option, pubkey_option, since_option, until_option
 from herkos.text import advise, say
 
 
@@ -23,20 +23,18 @@ from herkos.text import advise, say
     type=click.Path(readable=False),
     help="Write Parquet files, by day, to a folder or s3://BUCKET/PREFIX.",
 )
-@receipts_option
+@folders_option
 @pubkey_option
 @fleet_options
-@click.option("--since", metavar="WHEN", help="An age (1h, 7d), today, yesterday or a date.")
-@click.option("--until", metavar="WHEN", help="Only calls before then.")
+@since_option
+@until_option
 @json_option
 def command(
     otlp: str | None,
     parquet: str | None,
-    receipts: str,
+    receipts: tuple[str, ...],
     pubkey: tuple[str, ...],
-    fleet: str | None,
-    roster: str | None,
-    member: tuple[str, ...],
+    fleet: FleetOptions | None,
     since: str | None,
     until: str | None,
     as_json: bool,
@@ -51,34 +49,34 @@ def command(
       herkos export --parquet calls
     """
     from herkos.fleet.exporting import OtlpDestination, ParquetDestination
-    from herkos.fleet.reading import Fleet
-    from herkos.history.time_parsing import parse_time
+    from herkos.fleet.reading import open_fleet
+    from herkos.history.folders import NO_LOGS_ADVICE, open_folders
+    from herkos.history.time_parsing import parse_period
     from herkos.history.trusted import given_or_own_keys
     from herkos.history.verdicts import facts_text, note_text
     from receipts.fleet.export.rows import RowSource
-    from receipts.verification.folder import LogFolder
+    from receipts.fleet.reading.fleet import named
+    from receipts.history.filters import CallFilter
 
     if (otlp is None) == (parquet is None):
         raise click.UsageError("give one of --otlp URL and --parquet DEST")
-    options = chosen_fleet(fleet, roster, member, "receipts", "pubkey")
-    start = "" if since is None else parse_time("--since", since)
-    end = "9999" if until is None else parse_time("--until", until)
+    period = CallFilter(*parse_period(since, until))
     destination = OtlpDestination(otlp or "") if parquet is None else ParquetDestination(parquet)
-    folders = (
-        list(Fleet(options, start, end).folders())
-        if options
-        else [LogFolder(receipts, given_or_own_keys(pubkey))]
-    )
-    source = RowSource(folders, start, end)
+    if fleet:
+        team = open_fleet(fleet, period.since, period.until)
+        source = RowSource(list(team.folders()), period)
+        source.note_failures(None, team.store_notes())
+    else:
+        folders = open_folders(receipts, given_or_own_keys(pubkey))
+        if not folders:
+            advise(f"no logs yet in {', '.join(receipts)}; {NO_LOGS_ADVICE}")
+        source = RowSource(folders, period)
     facts = destination.export(source)
-    for folder, note in source.failures:
-        advise(note_text(note))
+    for member, note in source.failures:
+        advise(note_text(named(member, note)))
     if as_json:
-        print(
-            json.dumps(
-                {"destination": destination.shown, **facts, "failures": len(source.failures)}
-            )
-        )
+        failures = len(source.failures)
+        print(json.dumps({"destination": destination.shown, **facts, "failures": failures}))
     else:
         say(f"exported {facts_text(facts)} to {destination.shown}")
     sys.exit(1 if source.failures or facts.get("rejected") else 0)

@@ -4,6 +4,7 @@ import click
 
 from herkos.commands.options import json_option
 from herkos.errors import HerkosError
+from herkos.fleet.options import FleetOptions, fleet_options
 from herkos.history.options import filter_options, folders_option, pubkey_option
 from herkos.text import advise
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 @click.option("--suggest", is_flag=True, help="Print commands that allow only what was used.")
 @click.option("--events", is_flag=True, help="With --json: also questions and changes of rules.")
 @pubkey_option
+@fleet_options
 @json_option
 def command(
     receipts: tuple[str, ...],
@@ -26,6 +28,7 @@ def command(
     suggest: bool,
     events: bool,
     pubkey: tuple[str, ...],
+    fleet: FleetOptions | None,
     as_json: bool,
 ) -> None:
     """List what your agents called and what was stopped, oldest first.
@@ -48,13 +51,21 @@ def command(
         raise HerkosError(
             "--suggest needs every past call: leave out --follow, --denied and --tool"
         )
-    if follow:
-        wait_for_folders(receipts)
-    folders = open_folders(receipts, given_or_own_keys(pubkey), keep_empty=follow)
-    if not folders:
+    wanted = wanted._replace(events=events or not as_json)
+    reader: HistoryReader
+    if fleet:
+        from herkos.fleet.reading import open_fleet
+        from receipts.fleet.reading.fleet import FleetHistory
+
+        reader = FleetHistory(open_fleet(fleet, wanted.since, wanted.until, follow=follow), wanted)
+    else:
+        if follow:
+            wait_for_folders(receipts)
+        folders = open_folders(receipts, given_or_own_keys(pubkey), keep_empty=follow)
+        reader = HistoryReader(folders, wanted)
+    if not reader.folders:
         advise(f"no logs yet in {', '.join(receipts)}; {NO_LOGS_ADVICE}")
         return
-    reader = HistoryReader(folders, wanted._replace(events=events or not as_json))
     if suggest:
         from herkos.history.suggestion import print_suggestions
 

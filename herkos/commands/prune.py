@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +9,10 @@ from herkos.commands.options import json_option, key_option
 from herkos.errors import HerkosError
 from herkos.history.options import folders_option
 from herkos.text import advise, say
+
+if TYPE_CHECKING:
+    from receipts.verification.folder import LogFolder
+    from receipts.verification.session import LoggedSession
 
 
 @click.command()
@@ -25,7 +30,8 @@ def command(
     """Delete old sessions, and record that in the ledger.
 
     A running session stays. So does one that fails verification, as it may be evidence; the
-    exit status is then 1.
+    exit status is then 1. In a folder that is shipped, it first warns of sessions that no store
+    has, and on a terminal asks.
 
     \b
     Example:
@@ -66,6 +72,7 @@ def command(
                 advise(f"kept {note_text(failures[0])}{remedy}")
             else:
                 going.append(session)
+    _warn_of_unshipped(folders, going, ask=not dry_run and sys.stdin.isatty())
     for folder in () if dry_run else folders:
         prune(folder, [session for session in going if session.folder is folder], signer)
     if as_json:
@@ -75,3 +82,17 @@ def command(
         calls = sum(session.log.calls for session in going)
         say(f"{'would prune' if dry_run else 'pruned'} sessions={len(going)} calls={calls}")
     sys.exit(1 if kept else 0)
+
+
+def _warn_of_unshipped(folders: list["LogFolder"], going: list["LoggedSession"], ask: bool) -> None:
+    from herkos.fleet.shipping import never_shipped
+
+    names = [
+        name
+        for folder in folders
+        for name in never_shipped(folder.path, (each for each in going if each.folder is folder))
+    ]
+    for name in names:
+        advise(f"herkos: warning: {name} was never shipped in full; `herkos ship` would keep it")
+    if names and ask and not click.confirm("Delete them all the same?", err=True):
+        raise SystemExit(1)

@@ -5,6 +5,7 @@ import click
 
 from herkos.commands.options import json_option
 from herkos.errors import HerkosError
+from herkos.fleet.options import FleetOptions, fleet_options
 from herkos.history.options import filter_options, folders_option, pubkey_option
 from herkos.text import advise
 
@@ -17,18 +18,20 @@ if TYPE_CHECKING:
 @click.option("--out", type=click.Path(dir_okay=False), required=True, help="The page to write.")
 @filter_options
 @pubkey_option
+@fleet_options
 @json_option
 def command(
     receipts: tuple[str, ...],
     out: str,
     wanted: "CallFilter",
     pubkey: tuple[str, ...],
+    fleet: FleetOptions | None,
     as_json: bool,
 ) -> None:
     """Write one self-contained HTML page on the logs, for a reviewer.
 
     It prints the verdict that heads the page, and exits 0 whichever that is. The filters choose
-    the calls; the verdict is always on all the logs.
+    the calls; the verdict is on all the logs, or with --fleet on all those of the period.
 
     \b
     Example:
@@ -44,9 +47,18 @@ def command(
 
     if out.endswith(".jsonl") or (os.path.exists(out) and not os.path.isfile(out)):
         raise HerkosError(f"--out would replace {out}; name a file such as report.html")
-    trust = given_or_own_keys(pubkey)
-    statistics = Statistics(HistoryReader(open_folders(receipts, trust), wanted))
-    write_atomically(out, render(statistics, trust.keys | trust.successors).encode())
-    print_verdict(statistics.verdict, as_json)
-    advise_on_keys(statistics.verdict.notes)
+    if fleet:
+        from herkos.fleet.reading import open_fleet
+        from herkos.fleet.verdicts import print_fleet_verdict
+        from receipts.fleet.reading.fleet import FleetHistory
+
+        history = FleetHistory(open_fleet(fleet, wanted.since, wanted.until), wanted)
+        write_atomically(out, render(Statistics(history), [f"those of {fleet.roster}"]).encode())
+        print_fleet_verdict(history.fleet_verdict(), as_json)
+    else:
+        trust = given_or_own_keys(pubkey)
+        statistics = Statistics(HistoryReader(open_folders(receipts, trust), wanted))
+        write_atomically(out, render(statistics, trust.keys | trust.successors).encode())
+        print_verdict(statistics.verdict, as_json)
+        advise_on_keys(statistics.verdict.notes)
     advise(f"wrote {out}")

@@ -6,7 +6,8 @@ import click
 from herkos.commands.options import json_option
 from herkos.default_paths import default_receipts
 from herkos.errors import HerkosError
-from herkos.history.options import pubkey_option
+from herkos.fleet.options import FleetOptions, fleet_options
+from herkos.history.options import pubkey_option, since_option, until_option
 
 EXIT_CODES = {"VERIFIED": 0, "FAILED": 1, "INCOMPLETE": 3}
 
@@ -29,18 +30,27 @@ EXIT_CODES = {"VERIFIED": 0, "FAILED": 1, "INCOMPLETE": 3}
     type=click.Path(file_okay=False),
     help="For a span receipt: also check that the spans in DIR still have that content.",
 )
+@fleet_options
+@since_option
+@until_option
+@click.option("--reread", is_flag=True, help="With --fleet: read every object, not only the new.")
 @json_option
 def command(
     paths: tuple[str, ...],
     pubkey: tuple[str, ...],
     tip: str | None,
     root: str | None,
+    fleet: FleetOptions | None,
+    since: str | None,
+    until: str | None,
+    reread: bool,
     as_json: bool,
 ) -> None:
-    """Check a log, a receipt or a whole log folder, offline.
+    """Check a log, a receipt or a whole log folder, or a team's store.
 
     The first word is VERIFIED (exit 0), FAILED (1), or INCOMPLETE (3) for a log that is sound
-    as far as it goes but was not sealed. Of several, it is the worst.
+    as far as it goes but was not sealed. Of several, it is the worst. With --fleet, --since
+    and --until choose the period to answer for.
 
     \b
     Example:
@@ -48,6 +58,11 @@ def command(
       herkos keygen > me.pub
       herkos verify --file ~/.local/state/herkos/receipts --pubkey me.pub
     """
+    if fleet:
+        sys.exit(EXIT_CODES[_verify_fleet(fleet, since, until, reread, as_json)])
+    if since is not None or until is not None or reread:
+        raise click.UsageError("--since, --until and --reread go with --fleet STORE")
+
     from herkos.history.folders import NO_LOGS_ADVICE, distinct
     from herkos.history.trusted import own_keys
     from herkos.history.verdicts import print_verdict
@@ -65,3 +80,16 @@ def command(
     verdict = combined([(path, verify(path, keys, tip=tip, root=root)) for path in targets])
     print_verdict(verdict, as_json)
     sys.exit(EXIT_CODES[verdict.status])
+
+
+def _verify_fleet(
+    options: FleetOptions, since: str | None, until: str | None, reread: bool, as_json: bool
+) -> str:
+    from herkos.fleet.reading import open_fleet
+    from herkos.fleet.verdicts import print_fleet_verdict
+    from herkos.history.time_parsing import parse_period
+
+    fleet = open_fleet(options, *parse_period(since, until), reread=reread)
+    verdict = fleet.verify(fleet.folders())
+    print_fleet_verdict(verdict, as_json)
+    return verdict.overall.status

@@ -1,10 +1,13 @@
 """The click options with which `verify`, `log`, `report` and `export` read a whole team."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple
 
 import click
 
-from herkos.commands.options import Command
+# The parameters for a machine's own logs, which --fleet leaves no use for.
+_LOCAL = ("receipts", "paths", "pubkey", "tip", "root")
 
 
 class FleetOptions(NamedTuple):
@@ -13,27 +16,29 @@ class FleetOptions(NamedTuple):
     members: tuple[str, ...]
 
 
-def fleet_options(command: Command) -> Command:
-    """Give a command the arguments `fleet`, `roster` and `member`."""
-    store = click.option(
+def fleet_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command one keyword argument `fleet`: `FleetOptions`, or None without --fleet."""
+
+    @click.option(
         "--fleet",
         metavar="STORE",
         type=click.Path(readable=False),
         help="Read a team's shipped logs: a folder or s3://BUCKET/PREFIX.",
     )
-    roster = click.option(
+    @click.option(
         "--roster", type=click.Path(dir_okay=False), help="With --fleet: whose keys are whose."
     )
-    member = click.option(
-        "--member", metavar="NAME", multiple=True, help="With --fleet: only this member."
-    )
-    return store(roster(member(command)))
+    @click.option("--member", metavar="NAME", multiple=True, help="With --fleet: only this member.")
+    @wraps(command)
+    def with_fleet(
+        fleet: str | None, roster: str | None, member: tuple[str, ...], **others: Any
+    ) -> None:
+        command(fleet=_chosen(fleet, roster, member), **others)
+
+    return with_fleet
 
 
-def chosen_fleet(
-    fleet: str | None, roster: str | None, member: tuple[str, ...], *replaced: str
-) -> FleetOptions | None:
-    """None without --fleet. `replaced` names the command's parameters that it leaves no use for."""
+def _chosen(fleet: str | None, roster: str | None, member: tuple[str, ...]) -> FleetOptions | None:
     if fleet is None:
         if roster is not None or member:
             raise click.UsageError("--roster and --member go with --fleet STORE")
@@ -43,6 +48,6 @@ def chosen_fleet(
     context = click.get_current_context()
     for parameter in context.command.params:
         source = context.get_parameter_source(parameter.name or "")
-        if parameter.name in replaced and source is click.core.ParameterSource.COMMANDLINE:
+        if parameter.name in _LOCAL and source is click.core.ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--fleet and {parameter.opts[0]} exclude each other")
     return FleetOptions(fleet, roster, member)

@@ -16,7 +16,7 @@ from receipts.fleet.stores.store import Store, StoreError
 from receipts.format import keys
 from receipts.verification.folder import LogFolder
 from receipts.verification.session import LoggedSession
-from receipts.verification.trust import TrustedKeys
+from receipts.verification.trust import TrustedKeys, earlier_keys
 
 LONGEST_RETRY_SECONDS = 30
 
@@ -93,7 +93,8 @@ def _check_key(receipts: str, key_path: str) -> None:
     """Under any other key, the roster would not take these shipments for this member's."""
     if not os.path.isdir(receipts):
         return
-    own = TrustedKeys.of_owner(keys.load(key_path)) if os.path.exists(key_path) else TrustedKeys(())
+    key = keys.load(key_path) if os.path.exists(key_path) else None
+    own = TrustedKeys([key.public_hex, *earlier_keys(key)] if key else ())
     entries = LogFolder(receipts, own).ledger.sessions.values()
     if entries and not any(own.accepts(each.first.pubkey) for each in entries):
         raise HerkosError(

@@ -23,13 +23,17 @@ pubkey_option = click.option(
     multiple=True,
     help="Trust this public key, from `herkos keygen`; repeat it for several [your own key].",
 )
+since_option = click.option(
+    "--since", metavar="WHEN", help="An age (1h, 7d), today, yesterday or a date."
+)
+until_option = click.option("--until", metavar="WHEN", help="Only what came before then.")
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the filters, as one keyword argument `wanted`, a `CallFilter`."""
 
-    @click.option("--since", metavar="WHEN", help="An age (1h, 7d), today, yesterday or a date.")
-    @click.option("--until", metavar="WHEN", help="Only what came before then.")
+    @since_option
+    @until_option
     @click.option("--server", metavar="NAME", multiple=True, help="Only this server, or a glob.")
     @click.option("--tool", metavar="NAME", multiple=True, help="Only this tool, or a glob.")
     @click.option("--denied", is_flag=True, help="Only what a rule stopped, or would have.")

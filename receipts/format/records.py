@@ -45,6 +45,7 @@ class LogRecord(ChainRecord, gc=False):
     duration_ms: float | None = None
     # open
     server: Any = None
+    user: Any = None
     policy: Any = None
     # event, as events.py declares them
     event: Any = None

@@ -124,7 +124,7 @@ def _batch(found: SessionRows, rows: Sequence[Row]) -> pa.RecordBatch:
     session, opening = found.session, found.opening
     records, results = [row.record for row in rows], [row.result for row in rows]
     shared = {
-        "member": session.folder.member,
+        "member": session.member,
         "user": text(opening.user),
         "host": text(opening.host),
         "server": text(opening.server),

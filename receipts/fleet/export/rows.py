@@ -10,6 +10,7 @@ import msgspec
 
 from receipts.fleet.export.progress import Progress
 from receipts.format.records import LogRecord, time_at
+from receipts.history.filters import CallFilter
 from receipts.limits import EXPORT_RESULT_WAIT_SECONDS
 from receipts.verification.folder import LogFolder
 from receipts.verification.session import LoggedSession
@@ -43,8 +44,8 @@ class SessionRows(NamedTuple):
 class RowSource:
     """Nothing is exported of a session that fails. `failures` are by member, once all is read."""
 
-    def __init__(self, folders: Sequence[LogFolder], since: str, until: str) -> None:
-        self._folders, self._since, self._until = folders, since, until
+    def __init__(self, folders: Sequence[LogFolder], period: CallFilter) -> None:
+        self._folders, self._period = folders, period
         self.failures: list[tuple[str | None, Note]] = []
 
     def new_rows(self, progress: Progress, with_events: bool) -> Iterator[SessionRows]:
@@ -64,7 +65,7 @@ class RowSource:
             due = [
                 row
                 for row in rows
-                if self._since <= row.time < self._until
+                if self._period.since <= row.time < self._period.until
                 and not (known and known.has(row.number))
                 and not (is_running and row.time > patience and _awaits_result(row))
             ]
@@ -74,12 +75,14 @@ class RowSource:
         """In the order in which they began."""
         sessions = []
         for folder in self._folders:
-            own = [each for each in folder.sessions() if each.overlaps(self._since, self._until)]
-            self._note_failures(folder.member, folder.ledger_notes(own))
+            own = [
+                each for each in folder.sessions() if self._period.overlaps(each.began, each.ended)
+            ]
+            self.note_failures(folder.member, folder.ledger_notes(own))
             sessions += own
         return sorted(sessions, key=lambda session: session.began)
 
-    def _note_failures(self, member: str | None, notes: list[Note]) -> bool:
+    def note_failures(self, member: str | None, notes: list[Note]) -> bool:
         failures = [(member, note) for note in notes if note.status == "FAILED"]
         self.failures += failures
         return bool(failures)
@@ -88,7 +91,7 @@ class RowSource:
         notes = session.notes()
         if not all(_is_time(row.time) for row in rows):
             notes.append(Note("FAILED", "malformed", session.name, "a record's time is no time"))
-        has_failed = self._note_failures(session.folder.member, notes)
+        has_failed = self.note_failures(session.member, notes)
         # An acknowledged failure is no longer reported, but it is still not verified.
         return has_failed or session.is_damaged or not session.is_trusted
 

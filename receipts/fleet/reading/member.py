@@ -51,11 +51,8 @@ class MemberFolder(LogFolder):
         for name in index.logs:
             self.copies[name], notes = witness.chosen_copy(name, index, self._reader)
             self._changes += notes
+        self._files = set(self.copies)
         self.source.keep(self.name, index)
-
-    @property
-    def is_empty(self) -> bool:
-        return False  # A member who has shipped nothing is silent, which is no failure.
 
     @property
     def last_report(self) -> str:
@@ -63,16 +60,8 @@ class MemberFolder(LogFolder):
         streams = self.index.streams.values()
         return max((min(each.time, time_at(each.arrived)) for each in streams), default="")
 
-    def names(self) -> list[str]:
-        expected = {name for name, each in self.ledger.sessions.items() if not each.is_pruned}
-        return sorted(self.copies.keys() | expected)
-
     def session(self, name: str) -> "StoredSession":
         return StoredSession(self, name)
-
-    def pruned(self) -> list[SessionEntries]:
-        """Those that the store lacks: pruning a laptop takes nothing from it."""
-        return [each for each in super().pruned() if each.first.file not in self.copies]
 
     def ledger_notes(self, sessions: Iterable[LoggedSession]) -> list[Note]:
         """All that bears on the period and is not about one session's own content."""
@@ -119,17 +108,14 @@ class MemberFolder(LogFolder):
 
     def _prunings(self) -> Iterator[DatedNote]:
         kept = []
-        for name, entries in self.ledger.sessions.items():
-            if entries.is_pruned:
-                start, end = entries.period or (entries.first.time, entries.last.time)
-                if name not in self.copies:
-                    detail = (
-                        f"it began {minute(start)} and was pruned before it was shipped "
-                        f"(calls: {entries.last.calls})"
-                    )
-                    yield DatedNote(Note("INCOMPLETE", "pruned", name, detail), start, end)
-                elif self.source.covers(start, end):
-                    kept.append(name)
+        for name, start, end, calls, _ in self.pruned():
+            if name not in self.copies:
+                detail = (
+                    f"it ended {minute(end)}, and was pruned but never shipped (calls: {calls})"
+                )
+                yield DatedNote(Note("INCOMPLETE", "pruned", name, detail), start, end)
+            elif self.source.covers(start, end):
+                kept.append(name)
         if kept:
             detail = "pruned on the laptop; the store keeps what was shipped"
             note = Note("VERIFIED", "pruned", witness.first_of(kept), detail)
@@ -141,9 +127,9 @@ class MemberFolder(LogFolder):
         if keys and keys <= source.roster.revoked.keys():
             return  # One who has left is not expected to report.
         if not last:
-            yield Note("INCOMPLETE", "silent", self.name, "has never reported")
+            yield Note("INCOMPLETE", "silent", "", "has never reported")
         elif last < max(source.since, time_at(source.period_end() - SILENT_AFTER_SECONDS)):
-            yield Note("INCOMPLETE", "silent", self.name, f"has not reported since {minute(last)}")
+            yield Note("INCOMPLETE", "silent", "", f"has not reported since {minute(last)}")
 
 
 class StoredSession(LoggedSession):

@@ -30,7 +30,7 @@ def log_record(found: SessionRows, row: Row) -> logs_pb2.LogRecord:
         "mcp.protocol.version": text(row.client and row.client.protocol),
         "user.name": text(opening.user),
         "log.record.uid": row.hash,
-        "herkos.member": found.session.folder.member,
+        "herkos.member": found.session.member,
         "herkos.client": text(row.client and row.client.name),
         "herkos.server": text(opening.server),
         "herkos.allowed": record.allowed,

@@ -1,0 +1,84 @@
+"""A whole team: the verdict on it, and its history for `log` and `report`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from receipts.fleet.reading.member import MemberFolder
+from receipts.fleet.reading.member_verdict import MemberVerdict, verify_member
+from receipts.fleet.reading.source import FleetSource
+from receipts.history.filters import CallFilter
+from receipts.history.reader import HistoryReader
+from receipts.verification.folder import PrunedSession
+from receipts.verification.verdict import Note, Verdict, gravest_first, verdict_from_notes
+
+COUNTS = ("sessions", "calls", "denied")
+# A listing marks each call of such a session, and need say no more.
+_MARKED_KINDS = ("running", "unsealed", "outside-ledger")
+
+
+class FleetVerdict(NamedTuple):
+    """`overall` has every note, with the member's name before its subject."""
+
+    overall: Verdict
+    members: list[MemberVerdict]
+    store_notes: list[Note]
+
+
+class Fleet:
+    """With `only`, what other members and strangers have put in the store is not looked at."""
+
+    def __init__(self, source: FleetSource, only: Sequence[str] = ()) -> None:
+        self._source, self._only = source, only
+
+    def folders(self) -> Iterator[MemberFolder]:
+        """Each is read as it is reached, so a caller that lets it go holds one at a time."""
+        names = sorted(set(self._only or self._source.roster.members))
+        return (MemberFolder(self._source, name) for name in names)
+
+    def store_notes(self) -> list[Note]:
+        return self._source.store_notes(with_strangers=not self._only)
+
+    def verify(self, folders: Iterable[MemberFolder], more: Iterable[Note] = ()) -> FleetVerdict:
+        members, store_notes = list(map(verify_member, folders)), self.store_notes()
+        facts = {"members": len(members)}
+        facts |= {name: sum(getattr(member, name) for member in members) for name in COUNTS}
+        notes = [named(member.name, note) for member in members for note in member.notes]
+        overall = verdict_from_notes(facts, [*notes, *store_notes, *more])._replace(kind="fleet")
+        return FleetVerdict(overall, members, store_notes)
+
+
+class FleetHistory(HistoryReader):
+    folders: Sequence[MemberFolder]
+
+    def __init__(self, fleet: Fleet, wanted: CallFilter) -> None:
+        self._fleet = fleet
+        super().__init__(list(fleet.folders()), wanted)
+
+    def pruned(self) -> list[PrunedSession]:
+        """Those that the store lacks: pruning a laptop takes nothing from it."""
+        shipped = {name for folder in self.folders for name in folder.copies}
+        return [session for session in super().pruned() if session.name not in shipped]
+
+    def notes(self) -> list[Note]:
+        """All that says why the period's record may not be whole."""
+        notes = [named(f.name, note) for f in self.folders for note in f.ledger_notes(())]
+        notes += [*self._session_notes(), *self._fleet.store_notes()]
+        return gravest_first(
+            note for note in notes if note.status != "VERIFIED" and note.kind not in _MARKED_KINDS
+        )
+
+    def verdict(self) -> Verdict:
+        return self.fleet_verdict().overall
+
+    def fleet_verdict(self) -> FleetVerdict:
+        """Reading can find a change that the store's listing did not show."""
+        unreadable = [note for note in self._session_notes() if note.kind == "unreadable"]
+        return self._fleet.verify(self.folders, unreadable)
+
+    def _session_notes(self) -> list[Note]:
+        sessions = (history.session for history in self.histories if history.is_selected)
+        return [named(each.member, note) for each in sessions for note in each.notes()]
+
+
+def named(member: str | None, note: Note) -> Note:
+    return note._replace(subject=", ".join(filter(None, [member, note.subject])))
