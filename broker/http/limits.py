@@ -23,6 +23,7 @@ OAUTH_REQUEST_SECONDS = 45  # longer than CONNECT_SECONDS, to tell "never sent" 
 MAX_OAUTH_BYTES = 1024 * 1024
 MAX_SCOPES = 200
 MAX_TOKEN_TRIES = 4  # for one request, while other brokers keep replacing the token
+KEYRING_SECONDS = 30  # for a broker, whose user may not see that it asks to be unlocked
 REFRESH_AHEAD_SECONDS = 60
 REFRESH_WAIT_SECONDS = 90
 EARLY_REFRESH_WAIT_SECONDS = 10  # after which a call goes with the old token

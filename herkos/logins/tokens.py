@@ -80,8 +80,13 @@ class StoredTokens:
                 if record is None:
                     self._token = None
                 elif self._record is None or record.revision != self._record.revision:
-                    secrets = await in_thread(lambda: self._store.secrets_of(record))
+                    reading = in_thread(lambda: self._store.secrets_of(record))
+                    secrets = await asyncio.wait_for(reading, limits.KEYRING_SECONDS)
                     self._token = secrets.access_token
+            except TimeoutError:
+                raise Failure(
+                    "the system's keyring did not answer; ask the user to unlock it"
+                ) from None
             except HerkosError as error:
                 raise Unauthorized(f"{error}; {self._advice()}") from None
             self._record = record

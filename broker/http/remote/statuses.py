@@ -1,5 +1,7 @@
 """What an HTTP error status means, and how it is put to the client."""
 
+import json
+
 from aiohttp import ClientResponse
 
 from broker.http import headers, messages
@@ -33,6 +35,9 @@ class Rejected(Failure):
         self.status = status
         self.error = messages.error_in(body)
         self.code = self.error.get("code")
+        details = json.dumps({**self.error, "message": ""})
+        if endpoint.without_credentials(details) != details:
+            self.error = {"code": self.code, "message": self.error["message"]}
         # A page of HTML says nothing that fits in a line.
         page = "" if b"<" in body[:100] else body.decode(errors="replace")[:10_000].strip()
         self.text = endpoint.without_credentials(self.error.get("message", page))

@@ -105,6 +105,9 @@ def test_an_error_page_that_repeats_the_token_is_masked(protected, client):
         500, request.headers["Authorization"].encode(), "text/plain"
     )
     assert client.failure(call(1)).endswith("HTTP 500: Bearer ***")
+    error = {"code": 1, "message": "No", "data": {"token": protected.issued[0]}}
+    protected.routes["tools/call"] = lambda request: request.reply(400, {"error": error})
+    assert client.ask(call(2))["error"] == {"code": 1, "message": "No"}
 
 
 def test_a_busy_provider_does_not_end_the_login(protected, connect):
