@@ -13,7 +13,7 @@ from herkos.configs.oauth_settings import ASIDE, OAUTH_KEYS, unsupported_oauth
 from herkos.configs.server import ENV_KEYS, URL_KEYS
 from herkos.configs.syntax.editor import Child, Editor
 from herkos.configs.syntax.tree import Node
-from herkos.registration import undo
+from herkos.registration import mcp_remote, undo
 from herkos.registration.local import Argv, wrap_words
 from herkos.settings.schema import Settings
 from scanner.secrets import is_secret_name, mask_secrets
@@ -68,6 +68,8 @@ def exposure(settings: Settings) -> str | None:
 
 
 def wrap(editor: Editor, server: Server, launcher: Sequence[str], settings: Settings) -> Argv:
+    if server.command:
+        return mcp_remote.wrap(editor, server, launcher, settings)
     holder, url, client = server.holder, server.url_node, server.client
     assert url and settings.url
     note = {"url": url.key}
@@ -121,7 +123,10 @@ def _move_headers_to_env(editor: Editor, server: Server, note: undo.Note) -> lis
     return [] if env else [(server.client.env_key, moved)]
 
 
-def unwrap(editor: Editor, server: Server) -> None:
+def unwrap(editor: Editor, server: Server) -> Argv:
+    """Returns the argv that the entry is left with."""
+    if mcp_remote.was_mcp_remote(server):
+        return mcp_remote.unwrap(editor, server)
     settings, command, holder = server.settings, server.command_node, server.holder
     assert settings and command
     named = _named_variables(server, ASIDE)
@@ -144,6 +149,7 @@ def unwrap(editor: Editor, server: Server) -> None:
     unused = [server.args_node, holder.get("env_vars"), None if old_type else kind]
     unused.append(_move_headers_back(editor, server, note.get("env", "new")))
     editor.remove(holder, [node for node in unused if node])
+    return ()
 
 
 def _move_headers_back(editor: Editor, server: Server, origin: str) -> Node | None:
