@@ -34,6 +34,8 @@ class SessionInfo:
     def __init__(self, log_id: str = "", is_granted: Callable[[Grant], bool] | None = None) -> None:
         self.log_id = log_id
         self.is_granted = is_granted or (lambda _: False)
+        # Writes an event durably, at once and from any thread, whatever becomes of the message.
+        self.record_event: Callable[[Json], None] = lambda event: None
         self.roots: tuple[str, ...] | None = None  # The URIs of the client's folders, if it said.
         self.state: dict[str, Any] = {}  # By rule name. It outlives a change of the policy.
 

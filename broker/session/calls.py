@@ -48,6 +48,7 @@ class Calls:
             call, answer = self._approvals.answer_in_retry(call)
             verdict = yield from self._judge(request, call)
             if verdict.asks and not verdict.denial and answer is None:
+                state.log_events(verdict)
                 answer = yield from self._approvals.ask(request, call, verdict)
                 if answer is None:
                     return

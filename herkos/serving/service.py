@@ -60,11 +60,10 @@ class Service:
             self._describe = partial(describe_arguments, settings)
         self._served_root = None
         if settings.index:
-            from broker.policy.rules.content import ContentGate
-            from herkos.serving.gate import arm_gate
+            from herkos.serving.gate import ContentGate
 
-            gate = arm_gate(settings)
-            self._served_root, more_rules = gate.root, [*more_rules, ContentGate(gate.leak)]
+            gate = ContentGate(settings)
+            self._served_root, more_rules = gate.root, [*more_rules, gate]
         self._lock = allocate_lock()
         self._inboxes: set[Inbox] = set()
         self._load_rules(resolved, partial(build_policy, more_rules=more_rules))
@@ -110,6 +109,7 @@ class Service:
             notify(str(error))
         journal = Journal(log, self._describe)
         info = SessionInfo(log.session if log else "", self._approvals.is_granted)
+        info.record_event = partial(_record_event, log)
         session = Session(policy, journal, server_name(self._settings), info, self._approvals)
         relay = Relay(session, client, stop, inbox, notify)
         ending, status = Ending.NOT_STARTED, 0

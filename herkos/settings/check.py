@@ -9,7 +9,8 @@ MIN_MESSAGE = 256
 _SANDBOX = ("isolate", "allow_host", "allow_write", "hide")
 _CHOICES = ("guard", "transport")
 _NEEDS = {  # Any one of them.
-    "served_span": "index live_spans",
+    "served_span": "index",
+    "live_spans": "index",
     "anchor": "index",
     "root": "index",
     "budget": "anchor",
