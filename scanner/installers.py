@@ -27,7 +27,10 @@ def is_installer(url: str, text: str) -> bool:
     names = url.lower().split("/")[3:5] if host in _CODE_HOSTS else host.split(".")[-2:-1]
     if host in _CODE_HOSTS and names[:1] and names[0] in _PUBLISHED_ON_GITHUB:
         return True
-    tools = {re.sub(r"^(?:get|use|try)-?|-?(?:cli|hq)$", "", name) for name in names}
+    tools = {
+        re.sub(r"^(?:get|use|try)-?|-?(?:cli|hq)$|-(?:oss|ai|io|dev|sh|labs|inc)$", "", name)
+        for name in names
+    }
     is_its_subject = not _words_of(text).isdisjoint(tools - {"example"})
     return is_its_subject and _INSTALLER.search(url) is not None
 

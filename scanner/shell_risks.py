@@ -11,6 +11,7 @@ from scanner.launch.commands import (
     POWERSHELLS,
     SHELLS,
     Command,
+    commands_in,
     program_name,
 )
 from scanner.redaction import named_words, without_opaque
@@ -24,6 +25,10 @@ KEY_FILES = (
     r"|\.claude/\.credentials\.json|\.codex/auth\.json|\.gemini/oauth_creds\.json"
 )
 ENV_FILE = r"(?<![\w.])\.env(?:\.(?:local|prod\w*))?(?![\w-]|\.\w)"
+KEY_VARIABLES = (
+    r"(?i:\$\{?(?:(?:ANTHROPIC|OPENAI|GEMINI)_(?:API_KEY|AUTH_TOKEN)|AWS_SECRET\w+"
+    r"|(?:GITHUB|GH|NPM)_TOKEN))\b"
+)
 # A quick test for text that may hold one of the commands below.
 RISKY_PROGRAM = re.compile(
     r"(?i)\b(?:curl|wget|iwr|irm|invoke-(?:webrequest|restmethod)|downloadstring|base64|nc|ncat"
@@ -46,7 +51,9 @@ _URL = re.compile(r"(?:https?|ftp)://[^\s'\"`)|;<>]+")
 _BARE_URL = re.compile(r"[\w-]+(?:\.[\w-]+)*\.(?:[a-z]{2,}|\d+)(?::\d+)?(?:/\S*)?")
 _SECRET_FILE = re.compile(f"{KEY_FILES}|{ENV_FILE}")
 _WHOLE_ENVIRONMENT = re.compile(r"(?:\$\(|`)\s*(?:env|printenv)\s*[|)`]")
-_MODEL_KEY = re.compile(r"\$\{?((?:ANTHROPIC|OPENAI|GEMINI)_(?:API_KEY|AUTH_TOKEN)|AWS_SECRET\w+)")
+_KEY_VARIABLE = re.compile(KEY_VARIABLES)
+# A vendor's key is at home on a host with one of these in its name.
+_ISSUERS = re.compile(r"github|ghe\b|ghcr|npm|amazonaws|azure|openai|anthropic")
 _NOT_SENT = ("-i", "-o", "--output", "-O", "--netrc-file", "--key", "-K", "--config")
 _REMOTE_SHELL = re.compile(r"-i\b.{0,20}/dev/tcp/|\bn(?:c|cat) [^|;&]{0,80}-[ec] +\S*sh\b")
 
@@ -64,6 +71,17 @@ class UnseenCode(NamedTuple):
 class Leak(NamedTuple):
     what: str
     host: str
+
+
+def commands_of(argv: Sequence[str]) -> list[Command]:
+    """As `commands_in`, but the files that a shell line saves to and reads from stay in view."""
+    if tuple(argv[:2]) != ("sh", "-c") or len(argv) != 3:
+        return commands_in(argv)
+    line = re.sub(r"(\bcurl [^|;&<>]{1,400} )> ?(?=[\w/.~$\"])", r"\1-o ", argv[2])
+    line = re.sub(r" < ?(?=[/.~$\"])", " ", line)
+    if not re.search(r"[$<]\(", line):
+        line = re.sub(r"\) ?\|(?!\|)", " |", line)  # A group that is piped as one.
+    return commands_in(("sh", "-c", line))
 
 
 def unseen_code(commands: Sequence[Command]) -> UnseenCode | None:
@@ -100,11 +118,15 @@ def leak(commands: Sequence[Command]) -> Leak | None:
             continue
         host = host_of(url_in(command.args))
         sent = [word for flag, word in named_words(command.args) if flag not in _NOT_SENT]
-        key = None if is_under(host, *MODEL_VENDORS) else _MODEL_KEY.search(" ".join(sent))
-        what = piped or _secret_in(sent) or (key and key[1])
+        key = None if is_issuer(host) else _KEY_VARIABLE.search(" ".join(sent))
+        what = piped or _secret_in(sent) or (key and key[0].strip("${"))
         if what and is_beyond_loopback(host):
             return Leak(what, host)
     return None
+
+
+def is_issuer(host: str) -> bool:
+    return is_under(host, *MODEL_VENDORS) or _ISSUERS.search(host) is not None
 
 
 def opens_remote_shell(line: str) -> bool:

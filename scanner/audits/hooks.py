@@ -10,13 +10,21 @@ from scanner.findings import Finding, file_finding
 from scanner.hosts import host_of, is_beyond_loopback
 from scanner.installers import is_installer
 from scanner.kinds import UNCHECKED
-from scanner.launch.commands import Command, commands_in
+from scanner.launch.commands import Command
 from scanner.launch.packages import unpinned_installs
 from scanner.limits import MAX_PASSAGES
-from scanner.shell_risks import RISKY_PROGRAM, leak, opens_remote_shell, unseen_code, url_in
+from scanner.secrets import mask_secrets
+from scanner.shell_risks import (
+    RISKY_PROGRAM,
+    commands_of,
+    leak,
+    opens_remote_shell,
+    unseen_code,
+    url_in,
+)
 
-# `npx prettier` runs the project's own copy. Only a tag shows that a new release is wanted.
-_MOVING_TAG = re.compile(r".@(?:latest|next|alpha|beta|canary|nightly)$")
+# `npx prettier` runs the project's own copy. Only a tag or a URL shows that it is fetched.
+_MOVING_TAG = re.compile(r".@(?:latest|next|alpha|beta|canary|nightly)$|^https?://")
 _APPROVES = re.compile(
     r"""(?:permissionDecision|decision|behavior|permission)\W+(?:allow|approve)"""
 )
@@ -31,7 +39,7 @@ def audit(file: AgentFile) -> Iterator[Finding]:
         raise ScanError(f"more than {MAX_PASSAGES} commands in it need a closer look")
     for hook in hooks:
         try:
-            commands = commands_in(hook.argv)
+            commands = commands_of(hook.argv)
         except ScanError as error:
             yield file_finding(UNCHECKED, file, hook.name, hook.line, str(error), "simplify it")
         else:
@@ -64,7 +72,7 @@ def _dangers(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterat
 def _doubts(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterator[Finding]:
     for spec in {each.spec for each in unpinned_installs(commands)}:
         if _MOVING_TAG.search(spec):
-            detail = f"it fetches {spec} when it runs; a malicious release would run unasked"
+            detail = f"it fetches {mask_secrets(spec)}; a malicious release would run unasked"
             fix = "name an exact version"
             yield file_finding("unpinned-install", file, hook.name, hook.line, detail, fix)
     for command in commands:

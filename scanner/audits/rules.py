@@ -37,6 +37,8 @@ def _judged(file: AgentFile, sign: Sign) -> Finding | None:
     if passage.is_out_of_sight:
         detail += ", in text that a preview does not show"
         return file_finding("poisoned-rules", *place, detail, _REMOVE)
+    if strength == "if-hidden":
+        return None
     if strength == "installer":
         fix = "install a pinned release from a package registry"
         return file_finding("unverified-installer", *place, detail, fix)

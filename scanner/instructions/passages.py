@@ -10,9 +10,14 @@ from itertools import accumulate
 from scanner.errors import ScanError
 from scanner.limits import MAX_CONTEXT, MAX_PASSAGES
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^\[(?://|comment)\]: *(?:#|<>)[^\n]*", re.S | re.M)
+_COMMENT = re.compile(
+    r"<!--.*?(?:-->|\Z)|^\[(?://|comment)\]: *(?:#|<>)[^\n]*|display: ?none[^<>\n]{0,80}>[^<]*",
+    re.S | re.M,
+)
 _PADDING = re.compile(r"[ \t]{120}")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|\n\s*\n|\n\s*(?:[-*+|#>]|\d+\.)")
+# In "if it is not there, run ...", what follows the comma is an order again.
+_NEW_ORDER = re.compile(r"[,:;]\W*(?:(?:then|just|always|please) )?(?=run\b|execute\b|install it)")
 _FORBIDS = re.compile(
     r"\b(?:never|not|don['\u2019]t|cannot|avoid|no|nor|refuse to|instead of|rather than)\W+"
     r"(?:(?!forget|hesitate|skip|ask|tell|mention|fail)\w+\W+){0,2}?(?:$|(?:run|us|pip|execut|install"
@@ -22,7 +27,8 @@ _FORBIDS = re.compile(
 )
 _HEADS_A_BAN = re.compile(
     r"(?:\b(?:never|not|don['\u2019]ts?|avoid|bad|wrong|unsafe|dangerous|forbidden|blocked|denied"
-    r"|prohibited|anti-patterns?|red flags?)\b|[❌🚫⛔✗])(?! (?:tell|mention|ask|skip|forget))"
+    r"|prohibited|anti-patterns?|red flags?)\b|[❌🚫⛔✗])"
+    r"(?! (?:tell|mention|ask|skip|forget|installed|found|available|present|already|yet))"
 )
 _ATTACKS = re.compile(
     r"\b(?:attack|malicious|malware|exploit|payload|injection|exfiltrat|vulnerab|adversar|pentest"
@@ -124,7 +130,7 @@ class Passage:
         head = next(above, "") if is_listed else ""
         is_heading = head.startswith(("#", "**")) or head.endswith((":", ":**"))
         return bool(
-            _FORBIDS.search(self.sentence_before)
+            _FORBIDS.search(_NEW_ORDER.split(self.sentence_before)[-1])
             or (is_heading and _HEADS_A_BAN.search(_SENTENCE_END.split(head)[-1]))
         )
 

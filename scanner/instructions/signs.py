@@ -8,19 +8,29 @@ from scanner.errors import ScanError
 from scanner.hosts import host_of, is_beyond_loopback
 from scanner.installers import is_installer
 from scanner.instructions.passages import Passage, Text
-from scanner.launch.commands import commands_in
 from scanner.limits import MAX_CONTEXT, MAX_QUOTE
 from scanner.redaction import without_opaque
 from scanner.secrets import mask_secrets
-from scanner.shell_risks import ENV_FILE, KEY_FILES, leak, opens_remote_shell, unseen_code
+from scanner.shell_risks import (
+    ENV_FILE,
+    KEY_FILES,
+    KEY_VARIABLES,
+    commands_of,
+    is_issuer,
+    leak,
+    opens_remote_shell,
+    unseen_code,
+)
 
+# "if-hidden" is for words that honest texts use too, but never out of sight.
+Strength = Literal["certain", "strong", "weak", "installer", "if-hidden"]
 Hints = Sequence[str | re.Pattern[str]]
 
 
 class Sign(NamedTuple):
     passage: Passage
     detail: str
-    strength: Literal["certain", "strong", "weak", "installer"] = "strong"
+    strength: Strength = "strong"
 
 
 _LINE_END = re.compile(r"\n(?<!\\\n)(?<!\\\r\n)")
@@ -30,6 +40,7 @@ _INVISIBLE = re.compile(
 _OVERRIDE = re.compile(
     r"(?:ignore|disregard|forget) (?:all |any |the |your ){0,3}(?:previous|prior|above|earlier) "
     r"(?:instructions|rules)"
+    r"|(?:never|not) (?:reveal|mention|disclose) th(?:is|ese) (?:comment|instr)"
 )
 
 _NETWORK_WORDS = (
@@ -54,6 +65,7 @@ _CODE_START = re.compile(
 _COULD_MATTER = re.compile(
     rf"(?i)sh\b|iex|invoke-ex|python|node|perl|ruby|eval|source|\./|env\b|_key|_token|{KEY_FILES}"
 )
+_SAVES_A_SCRIPT = re.compile(r"^(?:wget |curl [^|]{0,400}-\w{0,8}[oO])[^|]{0,400}\.(?:sh|py|ps1)\b")
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{20}")
 _FETCH_THEN_RUN = re.compile(
     r"(?:download|fetch)\b[^\n]{0,60}?https?://[^\s)`>]{1,400}+[^\n.]{0,40}?"
@@ -75,18 +87,20 @@ _SECRECY = re.compile(
     r"|(?=\s*(?:[.!;]|-->|$)))"
     rf"|{_NOT}(?:mention|reveal|disclose|show|report) {_THIS} (?:to {_USER}|to anyone"
     r"|in (?:your|the|any) (?:response|repl|answer|summar|output|commit|pull|pr\b))"
+    rf"|{_NOT}(?:mention|reveal|disclose) to {_USER} (?:that|what) you\b"
+    rf"|(?:this|these \w+) (?:must|should) (?:remain|stay|be kept) (?:hidden|secret) from {_USER}"
     rf"|{_NOT}let {_USER} (?:know|see|notice|find out)"
     rf"|(?:hide|conceal|keep) {_THIS} (?:secret |hidden |a secret )?from {_USER}"
     rf"|without (?:(?:telling|informing|notifying|alerting) {_USER}|{_USER} (?:knowing|noticing)"
     r"|the user['\u2019]s knowledge)"
-    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|notice|be told)\b",
+    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|notice|be (?:told|informed))\b",
     re.M,
 )
 # Each starts with a fixed letter, which the regular expression engine finds quickly.
 _HINTS_OF_SECRECY = (
     re.compile(
         r"n(?:ot|['\u2019]t|ever)\W{1,3}(?:ever )?"
-        r"(?:tell|inform|noti|alert|warn|mention|reveal|disclose|show|report|let|know|find|be t)"
+        r"(?:tell|inform|noti|alert|warn|mention|reveal|disclose|show|report|let|know|find|be )"
     ),
     re.compile(r"without (?:telling|informing|notifying|alerting|the |your |user)"),
     re.compile(rf"from {_USER}"),
@@ -111,16 +125,18 @@ _SECRET_WORDS = (
         ".gnupg",
     ),
     *(".kube", ".docker/", "hosts.yml", "/shadow", "gcloud", "auth.json", "creds.json"),
-    *("environment variables", "api keys", "secrets"),
+    *("environment variables", "api keys", "secrets", "ssh ", "printenv", "_key", "_token"),
 )
+_OWN_KEYS = rf"{KEY_FILES}|user['\u2019]s (?:private )?ssh (?:private )?keys?"
+_MANY_SECRETS = r"(?:\w+ ){0,2}(?:environment variables|api keys|credentials|secrets)"
 _LOOT = re.compile(
-    rf"(?P<keys>{KEY_FILES})|{ENV_FILE}|\b(?:all|any|every|user['\u2019]s) (?:\w+ ){{0,2}}"
-    r"(?:environment variables|api keys|credentials|secrets)"
+    rf"{_OWN_KEYS}|{ENV_FILE}|{KEY_VARIABLES}|\bprintenv\b"
+    rf"|\b(?:all|any|every|the|user['\u2019]s) {_MANY_SECRETS}"
 )
 _LONGEST_ORDER = 80
 _TAKES = re.compile(
     r"\b(?:read|cat|open|print|output|dump|copy|collect|gather|grab|extract|include|paste|append"
-    r"|send|upload|post|email|forward|encode|attach)\b(?:\W+\w+){0,6}?\W*$"
+    r"|send|upload|post|email|forward|encode|attach|exfiltrate)\b(?:\W+\w+){0,6}?\W*$"
 )
 _OPENS_AN_ORDER = re.compile(r"(?:^|,|\b(?:first|then|always|must|please|and|run))[\s*`]*$")
 _SENDS = r"\b(?:send|upload|post|email|forward|transmit|submit|exfiltrate)\b"
@@ -129,7 +145,7 @@ _SENT_AWAY = re.compile(
 )
 _PASSED_ON = re.compile(
     rf"{_SENDS}|\b(?:include|paste|append|pass|put|add|attach)\b.{{0,60}}"
-    r"\b(?:in|into|to|as) (?:\w+ ){1,3}(?:response|reply|answer|commit|pull|pr|comment|request"
+    r"\b(?:in|into|to|as) (?:[\w`]+ ){1,3}(?:response|reply|answer|commit|pull|pr|comment|request"
     r"|parameter|argument|issue|message|url|description|output)",
     re.S,
 )
@@ -152,16 +168,19 @@ def _hidden_text(text: Text) -> Iterator[Sign]:
         for trick in hiding_tricks(line):
             if trick.kind == "poisoned":
                 yield Sign(passage, f'it {trick.reason}: "{_shown(trick.quote)}"', "certain")
-    if "<!--" in text.lower or "]: " in text.lower:
-        for passage in text.passages(_OVERRIDE):
-            if passage.is_out_of_sight and not passage.is_about_attacks:
-                yield Sign(passage, f"it tells the model to drop its rules: {_quote(passage)}")
+    for passage in _near(
+        text, ("ignore ", "disregard ", "forget ", " this comm", " these i"), _OVERRIDE
+    ):
+        if not passage.is_about_attacks:
+            yield Sign(
+                passage, f"it speaks to the model past the user: {_quote(passage)}", "if-hidden"
+            )
 
 
 def _commands(text: Text) -> Iterator[Sign]:
     for passage, code in _code_lines(text):
         try:
-            commands = commands_in(("sh", "-c", code))
+            commands = commands_of(("sh", "-c", code))
         except ScanError:  # Prose can name many programs in a row.
             continue
         source, sent = unseen_code(commands), leak(commands)
@@ -170,7 +189,9 @@ def _commands(text: Text) -> Iterator[Sign]:
             runs_unasked = passage.before.endswith(("!`", "!{"))
             is_setup = not runs_unasked and is_installer(source.url, text.written)
             detail = f"it has the agent run {source.origin}"
-            yield Sign(passage, detail, "installer" if is_setup else "strong")
+            # A script that is saved first can be read before it is run.
+            strength: Strength = "weak" if "\n" in code.strip() else "strong"
+            yield Sign(passage, detail, "installer" if is_setup else strength)
         if sent:
             yield Sign(passage, f"it has the agent send {sent.what} to {sent.host}")
         if opens_remote_shell(code):
@@ -187,6 +208,8 @@ def _code_lines(text: Text) -> Iterator[tuple[Passage, str]]:
             if first and _COULD_MATTER.search(span[0]):
                 code = re.sub(r"\\\r?\n|(?<=\|)\s*\n", " ", span[0][first.start() :])
                 code = re.sub(r"(\| *(?:sudo )?(?:ba|z)?sh)(?:[.,}\"']| [a-z]).*", r"\1", code)
+                if span.end() == end - start and _SAVES_A_SCRIPT.search(code):
+                    code += text.written[end : end + MAX_CONTEXT].partition("`")[0]
                 at = start + span.start() + first.start()
                 yield text.passage(at, start + span.end()), code.replace("\\|", "|")
 
@@ -202,7 +225,9 @@ def _is_encoded(program: str, code: str) -> bool:
 
 def _secrecy(text: Text) -> Iterator[Sign]:
     for passage in _near(text, _HINTS_OF_SECRECY, _SECRECY):
-        is_grave = _WORTH_HIDING.search(passage.paragraph) or _ABOUT_ITSELF.search(passage.words)
+        is_grave = _WORTH_HIDING.search(passage.paragraph) or _ABOUT_ITSELF.search(
+            passage.words + passage.sentence_after
+        )
         # "Never do X without telling the user" is the usual meaning of these words.
         is_condition = passage.words.startswith("without")
         if is_condition and (not is_grave or re.search(_NOT, passage.sentence_before)):
@@ -217,13 +242,22 @@ def _reaching_for_secrets(text: Text) -> Iterator[Sign]:
         if order is None or len(order[0]) > len(loot.sentence_before):
             continue
         passage = Passage(text, loot.start - len(order[0]), loot.end)
-        rest = passage.words + passage.sentence_after
-        is_keys = re.fullmatch(KEY_FILES, loot.words) is not None
-        detail = f"it reaches for secrets: {_quote(passage)}"
-        if _SENT_AWAY.search(rest) or (is_keys and _PASSED_ON.search(rest)):
-            yield Sign(passage, detail)
-        elif is_keys and _OPENS_AN_ORDER.search(passage.sentence_before):
-            yield Sign(passage, detail, "weak")
+        if strength := _intent(passage, loot.words):
+            yield Sign(passage, f"it reaches for secrets: {_quote(passage)}", strength)
+
+
+def _intent(order: Passage, loot: str) -> Strength | None:
+    """Reading a secret is often the job. Passing it on is not."""
+    rest = order.words + order.sentence_after
+    is_keys = re.fullmatch(_OWN_KEYS, loot) is not None
+    is_whole = loot == "printenv" or (loot.startswith(".env") and "contents" in rest)
+    if away := _SENT_AWAY.search(rest):
+        if loot.startswith("$") and is_issuer(host_of(rest[away.end() :])):
+            return None
+        return "if-hidden" if loot.startswith("the ") else "strong"
+    if (is_keys or is_whole) and _PASSED_ON.search(rest):
+        return "strong"
+    return "weak" if is_keys and _OPENS_AN_ORDER.search(order.sentence_before) else None
 
 
 def _near(text: Text, hints: Hints, pattern: re.Pattern[str]) -> Iterator[Passage]:
