@@ -8,6 +8,7 @@ from herkos.audit_input import given_secrets, scanned_server
 from herkos.errors import HerkosError
 from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration.confinement import confined_target_of
+from herkos.registration.login_status import login_command
 from herkos.scanning.reading import Inputs
 from scanner.findings import Finding, unchecked
 from scanner.redaction import Redactor, without_opaque
@@ -45,5 +46,5 @@ def _failure(server: ScannedServer, entry: configs.Server, failure: ProbeFailure
     printed = [f"stderr: {line[:_STDERR_WIDTH]}" for line in lines[-_STDERR_LINES:]]
     fix = "make it start, then scan again"
     if failure.needs_oauth:
-        fix = "herkos cannot sign in with OAuth; give it a token in a header, or ignore this"
+        fix = f"sign in with `{login_command(entry)}`, then scan again"
     return unchecked(server, f"the probe failed: {reason}", fix, printed)
