@@ -33,10 +33,13 @@ def default_receipts(env: Mapping[str, str] = os.environ) -> str:
 
 
 def _user_folder(env: Mapping[str, str], xdg_variable: str, xdg_default: str) -> str:
+    if sys.platform == "win32":
+        # Logs and running state must not roam to other machines with the profile.
+        is_local = xdg_variable == "XDG_STATE_HOME"
+        variable, name = ("LOCALAPPDATA", "Local") if is_local else ("APPDATA", "Roaming")
+        return env.get(variable) or os.path.join(os.path.expanduser("~"), "AppData", name)
     home = env.get("HOME") or os.path.expanduser("~")
     if sys.platform == "darwin":
         return os.path.join(home, "Library", "Application Support")
-    if sys.platform == "win32":
-        return env.get("APPDATA") or home
     chosen = env.get(xdg_variable, "")
     return chosen if os.path.isabs(chosen) else os.path.join(home, xdg_default)

@@ -8,6 +8,8 @@ from herkos.errors import expected_failures
 
 def main() -> None:
     _prefer_own_install()
+    if sys.platform == "win32":
+        _write_as_elsewhere()
     try:
         _dispatch(sys.argv[1:])
     except expected_failures() as error:
@@ -26,6 +28,15 @@ def _dispatch(arguments: list[str]) -> None:
     from herkos.cli import run
 
     run(arguments)
+
+
+def _write_as_elsewhere() -> None:
+    """UTF-8 and line feeds, so that piped output is the same bytes under any code page."""
+    import io
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def _prefer_own_install() -> None:

@@ -3,14 +3,15 @@
 import errno
 import os
 import stat
-import tempfile
+import sys
 from contextlib import suppress
 
 from herkos.errors import HerkosError
-from receipts.platform import write_all
+from receipts.platform import is_private, open_file, remove, replace, write_all
 
 # What a single-file mount answers, in a folder that is writable and in one that is not.
-_NO_RENAME = (errno.EBUSY, errno.EXDEV, errno.EROFS)
+# On Windows, also a file that its client keeps open.
+_NO_RENAME = (errno.EBUSY, errno.EXDEV, errno.EROFS, *[errno.EACCES] * (sys.platform == "win32"))
 
 
 class ChangedMeanwhile(HerkosError):
@@ -41,7 +42,11 @@ def write_atomically(
 def _replace(target: str, data: bytes, mode: int, expect: bytes | None) -> None:
     folder, name = os.path.split(target)
     os.makedirs(folder, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=folder, prefix=f".{name[:100]}.", suffix=".tmp")
+    temporary = os.path.join(folder, f".{name[:100]}.{os.urandom(8).hex()}.tmp")
+    # On Windows a file that is not to be private takes its access list from the folder.
+    is_shared = sys.platform == "win32" and not _is_to_be_private(target, mode)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    descriptor = os.open(temporary, flags) if is_shared else open_file(temporary, flags)
     try:
         with open(descriptor, "wb") as file:
             file.write(data)
@@ -50,9 +55,9 @@ def _replace(target: str, data: bytes, mode: int, expect: bytes | None) -> None:
         _copy_access(target, temporary, mode)
         if expect is not None:
             ensure_unchanged(target, expect)
-        os.replace(temporary, target)
+        replace(temporary, target)
     except BaseException:
-        os.unlink(temporary)
+        remove(temporary)
         raise
 
 
@@ -77,6 +82,10 @@ def ensure_unchanged(path: str | os.PathLike[str], expect: bytes) -> None:
         current = file.read()
     if current != expect:
         raise ChangedMeanwhile(path)
+
+
+def _is_to_be_private(target: str, mode: int) -> bool:
+    return is_private(target) if os.path.exists(target) else not mode & 0o077
 
 
 def _copy_access(target: str, temporary: str, mode: int) -> None:

@@ -19,6 +19,10 @@ def home(tmp_path_factory, monkeypatch):
     """Every test gets a scratch HOME, and this environment's programs first on PATH."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(folder))
+    if sys.platform == "win32":
+        monkeypatch.setenv("USERPROFILE", str(folder))
+        monkeypatch.setenv("APPDATA", str(folder / ".config"))
+        monkeypatch.setenv("LOCALAPPDATA", str(folder / ".local" / "state"))
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("BROWSER", "true")

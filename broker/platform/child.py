@@ -2,12 +2,17 @@
 
 import errno
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 
 from broker.errors import BrokerError
-from broker.platform.posix.process_tree import ProcessTree, start_detached
 from broker.platform.server_stderr import StderrRelay
+
+if sys.platform == "win32":
+    from broker.platform.windows.process_tree import ProcessTree, start_detached
+else:
+    from broker.platform.posix.process_tree import ProcessTree, start_detached
 
 __all__ = ["Child", "StartError", "start_detached"]
 
@@ -31,13 +36,8 @@ class Child:
     """An `Upstream` that is a process."""
 
     def __init__(
-        self,
-        tree: ProcessTree | int,
-        read_fd: int,
-        write_fd: int,
-        stderr: StderrRelay | None = None,
+        self, tree: ProcessTree, read_fd: int, write_fd: int, stderr: StderrRelay | None
     ) -> None:
-        tree = ProcessTree.adopt(tree) if isinstance(tree, int) else tree
         self.pid = tree.pid
         self.read_fd = read_fd
         self.write_fd = write_fd

@@ -1,6 +1,8 @@
 """Finding the MCP client that started this process, behind any shells and launchers."""
 
 import os
+import sys
+from itertools import islice
 
 from broker.platform.processes import ancestors, find_process
 
@@ -17,7 +19,9 @@ def client_identity() -> str:
     launchers = _LAUNCHERS.split()
     own_input = _input_pipe(os.getpid())
     client = find_process(os.getpid())
-    for client in ancestors():
+    # There, a virtual environment's python.exe only starts the real one.
+    own_launchers = int(sys.platform == "win32" and sys.prefix != sys.base_prefix)
+    for client in islice(ancestors(), own_launchers, None):
         # npm renames itself to "npm exec ...".
         is_launcher = client.name.lower().partition(" ")[0] in launchers
         # Whatever its name, a wrapper hands down the pipe that the client writes to.

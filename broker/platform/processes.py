@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 
@@ -36,6 +35,11 @@ def ancestors() -> Iterator[Process]:
 
 def find_process(pid: int) -> Process | None:
     """None if it has ended, even if nobody has collected its status yet."""
+    if sys.platform == "win32":
+        from broker.platform.windows.processes import describe
+
+        found = describe(pid)
+        return found and Process(pid, *found)
     return _from_proc(pid) if sys.platform == "linux" else _from_ps(pid)
 
 
@@ -68,13 +72,3 @@ def _from_ps(pid: int) -> Process | None:
         return None
     started = "".join(fields[2:7]).replace(":", "")
     return Process(pid, started, int(fields[1]), os.path.basename(fields[7]))
-
-
-def account_home() -> str:
-    """The home folder of this process's user, whatever HOME says."""
-    if sys.platform != "win32":
-        import pwd
-
-        with suppress(KeyError):
-            return pwd.getpwuid(os.geteuid()).pw_dir
-    return os.path.expanduser("~")

@@ -1,12 +1,24 @@
-"""Reading, writing and waiting, as this platform does them."""
+"""Reading, writing and waiting, as this platform does them. posix/streams.py describes each."""
 
-from broker.platform.posix.streams import (
-    Poller,
-    SocketLink,
-    Stream,
-    Wakeup,
-    allow_open_files,
-    offer_to_stderr,
-)
+import sys
+
+if sys.platform == "win32":
+    from broker.platform.windows.streams import (
+        Poller,
+        SocketLink,
+        Stream,
+        Wakeup,
+        allow_open_files,
+        offer_to_stderr,
+    )
+else:
+    from broker.platform.posix.streams import (
+        Poller,
+        SocketLink,
+        Stream,
+        Wakeup,
+        allow_open_files,
+        offer_to_stderr,
+    )
 
 __all__ = ["Poller", "SocketLink", "Stream", "Wakeup", "allow_open_files", "offer_to_stderr"]

@@ -3,3 +3,5 @@
 `spawn`, `proxy` and `environment` run in the broker. `launcher` is a separate process, because a
 process with threads cannot enter a user namespace; it builds the sandbox with `mounts`.
 """
+
+NEEDS_LINUX = "the sandbox needs Linux and its namespaces; --clear-env works on any platform"

@@ -73,8 +73,6 @@ def spawn(
     record: Callable[[Attempt], None],
 ) -> Isolated:
     """Return once the server runs. Safe in any thread."""
-    if sys.platform != "linux":
-        raise IsolationError("the sandbox needs Linux; --clear-env works on any platform")
     env = environment.adapt(env, allowed, is_confined=bool(files.writable))
     plan = Plan(list(argv), env, cwd, files, bool(allowed), environment.COLD_CACHE_ADVICE)
     control, theirs = socket.socketpair()

@@ -1,8 +1,10 @@
 """Whether this machine can isolate a server, found out by isolating one."""
 
+import sys
 from typing import NamedTuple
 
 from broker.platform.child import StartError
+from broker.sandbox import NEEDS_LINUX
 from broker.sandbox.hosts import AllowedHosts
 from broker.sandbox.plan import Files
 from broker.sandbox.spawn import START_SECONDS, IsolationError, spawn
@@ -14,6 +16,8 @@ class Support(NamedTuple):
 
 
 def describe_support() -> Support:
+    if sys.platform != "linux":
+        return Support(False, NEEDS_LINUX)
     try:
         trial = spawn(["/bin/sh", "-c", ":"], {}, "/", Files(), AllowedHosts([]), lambda _: None)
     except IsolationError as error:

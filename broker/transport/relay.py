@@ -23,6 +23,7 @@ READER_GRACE = 30.0  # For a client that has stopped reading, once the session i
 FIRST_REQUEST_GRACE = 1.0  # So that a client learns why a server failed at once.
 _HOUSEKEEPING_SECONDS = 0.05
 _IDLE_SECONDS = 0.5
+_LAST_WORDS_SECONDS = 0.1
 
 
 class Ending(Enum):
@@ -75,6 +76,8 @@ class Relay:
         except _Over as over:
             ending = over.ending
         self._server = None
+        server.stop_writing()
+        server.restore()
         self._workers.close()
         self.left_unanswered = self._session.owes_answers()
         status = upstream.exit_status()
@@ -136,8 +139,9 @@ class Relay:
     def _take_last_words(self, server: Channel) -> None:
         """Read what is left in the pipe. EOF may never come, if a grandchild holds it."""
         for _ in range(32):
-            if server.is_readable and server.wait_for_input(0):
-                self._read_server(server, monotonic())
+            if not (server.is_readable and server.wait_for_input(_LAST_WORDS_SECONDS)):
+                break
+            self._read_server(server, monotonic())
         self._deliver()
 
     def _step(self, upstream: Upstream) -> None:

@@ -1,15 +1,26 @@
 """Starting the upstream that the settings name."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 
+from broker.errors import BrokerError
 from broker.platform.child import Child
+from broker.sandbox import NEEDS_LINUX
 from broker.transport.upstream import Upstream
 from herkos.settings.check import is_isolated
 from herkos.settings.schema import Settings
 
 # What the SDKs' own clients pass on, and the locale.
-_BASIC_VARIABLES = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
+BASIC_VARIABLES = (
+    (
+        *("APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT"),
+        *("PROCESSOR_ARCHITECTURE", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP"),
+        *("USERNAME", "USERPROFILE"),
+    )
+    if sys.platform == "win32"
+    else ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
+)
 
 
 def launch(settings: Settings, record_event: Callable[[Mapping[str, object]], None]) -> Upstream:
@@ -18,6 +29,8 @@ def launch(settings: Settings, record_event: Callable[[Mapping[str, object]], No
 
         return connect_remote(settings, os.environ)
     if is_isolated(settings):
+        if sys.platform != "linux":
+            raise BrokerError(f"cannot isolate the server, so it was not started: {NEEDS_LINUX}")
         from herkos.serving.sandbox import spawn_isolated
 
         return spawn_isolated(settings, server_environment(settings), record_event)
@@ -31,7 +44,7 @@ def spawn_plain(settings: Settings) -> Child:
 def server_environment(settings: Settings, env: Mapping[str, str] = os.environ) -> dict[str, str]:
     if not settings.clear_env:
         return dict(env)
-    return {name: env[name] for name in (*_BASIC_VARIABLES, *settings.pass_env) if name in env}
+    return {name: env[name] for name in (*BASIC_VARIABLES, *settings.pass_env) if name in env}
 
 
 def command_words(command: Sequence[str], cwd: str = "") -> tuple[str, ...]:
@@ -40,7 +53,12 @@ def command_words(command: Sequence[str], cwd: str = "") -> tuple[str, ...]:
         return tuple(command)
     import shlex
 
+    line = command[0]
+    if sys.platform == "win32":
+        if any(os.path.exists(os.path.join(cwd, line + ending)) for ending in (".exe", ".cmd")):
+            return tuple(command)
+        line = line.replace("\\", "\\\\")
     try:
-        return (*(shlex.split(command[0]) or command[:1]), *command[1:])
+        return (*(shlex.split(line) or command[:1]), *command[1:])
     except ValueError:
         return tuple(command)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from broker.platform.processes import account_home
+from broker.platform.identity import account_home
 from herkos import default_paths
 from herkos.settings.schema import Settings
 

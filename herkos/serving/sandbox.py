@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import PurePath
 from urllib.parse import unquote
 
-from broker.platform.files import make_private_folder
 from broker.sandbox import proxy
 from broker.sandbox.attempt_log import AttemptLog
 from broker.sandbox.environment import cache_folders
@@ -18,6 +17,7 @@ from broker.sandbox.spawn import spawn
 from broker.transport.upstream import Upstream
 from herkos import default_paths
 from herkos.errors import HerkosError
+from herkos.private_files import make_private_folder
 from herkos.serving.notices import notify
 from herkos.serving.own_files import RULE_FOLDERS, absolute, own_folders, rule_paths, secret_paths
 from herkos.settings.schema import Settings

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from broker.platform.processes import account_home
+from broker.platform.identity import account_home
 from broker.policy.paths.protected import Place
 from herkos.configs.clients import BY_FILE_NAME, CLIENTS
 from herkos.configs.locations import user_patterns

@@ -4,9 +4,12 @@ import sys
 import pytest
 
 from herkos.files import ChangedMeanwhile, write_atomically
+from receipts.platform import is_private
 from tests.broker.sandbox.users import needs_sandbox
+from tests.support.platforms import posix_only
 
 
+@posix_only
 def test_mode_and_symlink_stay(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.write_bytes(b"old")
@@ -19,7 +22,7 @@ def test_mode_and_symlink_stay(tmp_path):
 
 def test_a_new_file_is_private(tmp_path):
     write_atomically(tmp_path / "a/b", b"new", expect=b"")
-    assert (tmp_path / "a/b").stat().st_mode & 0o777 == 0o600
+    assert is_private(tmp_path / "a/b")
 
 
 def test_a_changed_file_is_left_with_nothing_beside_it(tmp_path):

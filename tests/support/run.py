@@ -1,6 +1,7 @@
 """Running the installed command, and finding the peers and samples."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,9 +10,9 @@ TESTS = Path(__file__).parent.parent
 ROOT = TESTS.parent
 FIXTURES = TESTS / "fixtures"
 PEERS = TESTS / "peers"
-NODE_BIN = PEERS / "node_modules" / ".bin"
+NODE_BIN = Path(os.environ.get("HERKOS_TEST_NODE_BIN", PEERS / "node_modules" / ".bin"))
 VENV_BIN = Path(sys.executable).parent
-HERKOS = str(VENV_BIN / "herkos")
+HERKOS = str(VENV_BIN / ("herkos.exe" if os.name == "nt" else "herkos"))
 
 
 def herkos(*arguments, **options):
@@ -19,7 +20,7 @@ def herkos(*arguments, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     command = [HERKOS, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
 
 
 def fake_server(**behaviour):

@@ -1,12 +1,14 @@
 """JSON-RPC frames, and a broker process that a test talks to line by line."""
 
 import json
+import os
 import queue
 import subprocess
 import threading
 import time
 from pathlib import Path
 
+from broker.platform.processes import find_process
 from tests.support.run import HERKOS, fake_server
 
 MODERN_META = {
@@ -31,6 +33,8 @@ def wait_until(condition, seconds=30):
 
 
 def is_running(pid):
+    if os.name == "nt":
+        return find_process(int(pid)) is not None
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
     return state.strip()[:1] not in (b"", b"Z")
 
@@ -101,7 +105,7 @@ class Broker:
 
     @property
     def stderr(self):
-        return self._stderr.read_text()
+        return self._stderr.read_text("utf-8")
 
     @property
     def log(self):

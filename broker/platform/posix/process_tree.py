@@ -24,16 +24,6 @@ class ProcessTree:
         keep_fds: Sequence[int],
     ) -> None:
         self._leader = _start(argv, env, standard_fds, cwd, keep_fds)
-        self._watch()
-
-    @classmethod
-    def adopt(cls, pid: int) -> "ProcessTree":
-        tree = cls.__new__(cls)
-        tree._leader = _Spawned(pid)
-        tree._watch()
-        return tree
-
-    def _watch(self) -> None:
         self.pid = self._leader.pid
         wake_fd, self._lifeline_fd = os.pipe()
         with open(wake_fd, "rb"), open(os.devnull, "wb") as nothing:

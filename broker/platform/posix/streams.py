@@ -43,6 +43,7 @@ class Stream:
 
     def stop_writing(self) -> None:
         """From here on, closing `write_fd` is what the peer sees as the end."""
+        self._was_blocking = False
 
     def release(self) -> None:
         """Put back the mode of a descriptor that others may share."""

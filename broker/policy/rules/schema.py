@@ -5,13 +5,14 @@ cannot be stopped, so the check runs in a process of its own.
 """
 
 import json
-import signal
-import subprocess
+import os
 import sys
 from contextlib import suppress
 from functools import cache
 
 from broker.limits import SCHEMA_SECONDS
+from broker.platform.child import start_detached
+from broker.platform.cpu_limit import OVERRUN_STATUS
 from broker.policy.rule import Deny, Rule, Stage, Subject, Wait
 
 _BOOT = f"import sys; sys.path = sys.argv[1:]; import {__name__}_checker as it; it.main()"
@@ -43,7 +44,7 @@ class CheckSchema(Rule):
             detail = json.loads(answer)
             return Deny(detail) if detail else None
         status = checker.close()
-        if status == -signal.SIGPROF:
+        if status == OVERRUN_STATUS:
             return Deny(f"checking against the input schema took more than {self._seconds:g} s")
         return Deny(f"the process that checks schemas ended with status {status}; try again")
 
@@ -52,12 +53,8 @@ class _Checker:
     """It ends when its input closes. The variables meant for the server must not steer it."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _BOOT, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
+        self._process = start_detached(
+            [sys.executable, "-I", "-S", "-c", _BOOT, *sys.path], os.environ
         )
         # Wait for its imports, or the first call would be slow enough for others to overtake it.
         self.ask(json.dumps([SCHEMA_SECONDS, {}, {}]))

@@ -1,7 +1,6 @@
 """The process that validates arguments: a JSON line in, and a JSON line out."""
 
 import json
-import signal
 import sys
 from functools import cache
 from typing import Any
@@ -12,19 +11,19 @@ from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from broker.platform.cpu_limit import limit_time
 from broker.policy.rules.schema_keywords import KEYWORDS
 
 _MAX_DETAIL = 200
 
 
 def main() -> None:
-    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     for line in sys.stdin.buffer:
         seconds, schema, arguments = json.loads(line)
-        # The timer ends this process, even if the broker is gone. It counts processor time alone.
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        # The timer ends this process, even if the broker is gone.
+        limit_time(seconds)
         objection = _objection(schema, arguments)
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        limit_time(0)
         print(json.dumps(objection), flush=True)
 
 

@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from broker.errors import BrokerError
 from broker.platform.child import StartError
 from broker.sandbox.hosts import AllowedHosts
 from broker.sandbox.plan import Files
 from broker.sandbox.spawn import IsolationError, spawn
 from broker.sandbox.support import describe_support
+from herkos.serving.launch import launch
+from herkos.settings.schema import Settings
 from tests.broker.sandbox.users import needs_sandbox
 
 pytestmark = needs_sandbox
@@ -113,6 +116,6 @@ def test_the_root_folder_cannot_pass_for_hidden():
 
 def test_another_platform_is_refused(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(IsolationError, match="needs Linux"):
-        start("true")
+    with pytest.raises(BrokerError, match="needs Linux"):
+        launch(Settings(isolate=True, command=("true",)), print)
     assert not describe_support().available

@@ -1,10 +1,8 @@
-"""What differs between operating systems: opening, locking and syncing files."""
+"""Files on Linux and macOS."""
 
 import fcntl
 import os
 
-sync_data = getattr(os, "fdatasync", os.fsync)
-NO_FOLLOW = os.O_NOFOLLOW
 read_at = os.pread
 replace = os.replace
 remove = os.unlink
@@ -19,6 +17,11 @@ def is_private(path: str) -> bool:
     return not os.stat(path).st_mode & 0o077
 
 
+def privacy_command(path: str) -> list[str]:
+    """The words that make a file private."""
+    return ["chmod", "600", path]
+
+
 def lock(descriptor: int, *, shared: bool = False, wait: bool = True) -> bool:
     """False if another holds it. It stops no reader or writer, and a killed holder loses it."""
     kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
@@ -31,12 +34,6 @@ def lock(descriptor: int, *, shared: bool = False, wait: bool = True) -> bool:
 
 def unlock(descriptor: int) -> None:
     fcntl.flock(descriptor, fcntl.LOCK_UN)
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    """After a short write, the next one raises the reason."""
-    while data:
-        data = data[os.write(descriptor, data) :]
 
 
 def sync_folder(folder: str) -> None:

@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from broker.platform.files import FileLock, write_private
 from broker.platform.processes import ancestors, find_process, is_alive
+from herkos.private_files import FileLock, write_private
 from receipts.platform import is_private
 
 HOLD = """
 import sys
-from broker.platform.files import FileLock
+from herkos.private_files import FileLock
 with FileLock(sys.argv[1]):
     print(flush=True)
     sys.stdin.read()

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Windows builds of Python and Node, run by Wine, with this checkout installed in them.
+#
+#   wine.sh FOLDER setup          make them in FOLDER; needs wine, micromamba, uv and node
+#   wine.sh FOLDER python ARGS    run that Python
+set -euo pipefail
+mkdir -p "$1"
+folder=$(realpath "$1")
+root=$(realpath "$(dirname "$0")/../..")
+export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
+export WINEPATH="Z:${folder//\//\\}\\base;Z:${folder//\//\\}\\base\\Library\\bin"
+export HERKOS_TEST_NODE_BIN="Z:$folder/shims" LC_ALL=C.UTF-8
+unset DISPLAY WAYLAND_DISPLAY
+
+# Python cannot start under Wine on a terminal or a file, so all three streams are pipes.
+windows() { true | wine "$@" 2>&1 | cat; }
+
+setup() {
+    rm -rf "$folder"/{base,venv,shims,wine}
+    micromamba create --quiet --yes --prefix "$folder/base" --platform win-64 \
+        --channel conda-forge python=3.11 nodejs=20
+    windows winecfg -v win10
+    windows "$folder/base/python.exe" -m venv --without-pip "Z:$folder/venv"
+    uv pip install --quiet --python python3 --python-platform windows --python-version 3.11 \
+        --only-binary :all: --target "$folder/venv/Lib/site-packages" \
+        --requirements "$root/pyproject.toml" --requirements "$root/tests/windows/requirements.txt"
+    windows "$folder/venv/Scripts/python.exe" -m pip install --quiet --no-index --no-deps \
+        --no-build-isolation --editable "Z:$root"
+    # The `.cmd` files that npm would have written on Windows, by npm's own code.
+    for name in mcp-server-everything mcp-server-filesystem; do
+        node -e 'require(process.argv[1])(process.argv[2], process.argv[3])' \
+            "$folder/base/node_modules/npm/node_modules/cmd-shim" \
+            "$(realpath "$root/tests/peers/node_modules/.bin/$name")" "$folder/shims/$name"
+    done
+}
+
+case $2 in
+    setup) setup ;;
+    python) windows "$folder/venv/Scripts/python.exe" "${@:3}" ;;
+    *) exit 2 ;;
+esac
