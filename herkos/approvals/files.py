@@ -9,8 +9,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from broker.platform.files import write_private
 from herkos.default_paths import config_folder, state_folder
+from herkos.private_files import write_private
 
 VERSION = 1
 WAITING = ".waiting.json"
