@@ -21,6 +21,11 @@ project_option = click.option(
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diff and write nothing.")
 remote_option = click.option("--remote", "remotes", is_flag=True, help="Wrap remote servers too.")
+login_option = click.option(
+    "--login/--no-login",
+    default=None,
+    help="Sign in to servers that need OAuth [asked on a terminal, else no].",
+)
 probe_timeout_option = click.option(
     "--probe-timeout",
     metavar="SECONDS",

@@ -14,14 +14,20 @@ from herkos.commands import config_options
 )
 @config_options.configs_option
 @config_options.remote_option
+@config_options.login_option
 @config_options.probe_timeout_option
 def command(
-    yes: bool, protect: bool | None, configs: tuple[str, ...], remotes: bool, probe_timeout: float
+    yes: bool,
+    protect: bool | None,
+    configs: tuple[str, ...],
+    remotes: bool,
+    login: bool | None,
+    probe_timeout: float,
 ) -> None:
     """Find your clients' configs and offer to wrap their servers.
 
     Makes the signing key, shows what it would start, wrap and protect, and asks. With no terminal
-    and no --yes, it only shows.
+    and no --yes, it only shows. With --yes, remote servers are wrapped only under --remote.
 
     \b
     Example:
@@ -30,9 +36,12 @@ def command(
     from herkos.registration.init_wizard import initialise
     from herkos.registration.plan import Request
 
+    asks = config_options.can_ask() and not yes
     is_done = initialise(
         configs,
-        Request(remotes=remotes, protect=bool(protect)),
+        Request(
+            remotes=remotes or asks, protect=bool(protect), login=login if asks else bool(login)
+        ),
         probe_timeout,
         yes=yes,
         offers_protection=protect is None,

@@ -16,6 +16,7 @@ from herkos.settings.schema import Settings
 )
 @click.option("--protect", is_flag=True, help="Add the recommended protections.")
 @config_options.remote_option
+@config_options.login_option
 @config_options.project_option
 @click.option("--unset", metavar="FLAG", multiple=True, help="Drop this flag from the wrap.")
 @config_options.dry_run_option
@@ -28,6 +29,7 @@ def command(
     every: bool,
     protect: bool,
     remotes: bool,
+    login: bool | None,
     project: str | None,
     unset: tuple[str, ...],
     dry_run: bool,
@@ -56,6 +58,8 @@ def command(
     if every and given.name:
         raise click.UsageError("--name names one server, so it cannot go with --all")
     request = Request(given, server, project, tuple(map(field_named, unset)), remotes, protect)
+    if not dry_run and (login or config_options.can_ask()):
+        request = request._replace(login=login)
     plan = make_plan(config, request)
     discover_tools([plan], probe_timeout)
     sys.exit(0 if carry_out(plan, dry_run) else 1)

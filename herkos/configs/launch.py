@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from herkos.configs.mcp_remote import read_mcp_remote
 from herkos.configs.server import Server
 from herkos.configs.syntax.tree import names_at
 from herkos.configs.variables import Scope, expand
@@ -48,6 +49,11 @@ def target_of(server: Server, settings: Settings | None = None) -> Target:
         pairs = tuple(dict.fromkeys(settings.header_env + pairs))
         bearer = settings.bearer_env or server.option("bearer_token_env_var")
         settings = settings._replace(url=server.url, header_env=pairs, bearer_env=bearer)
+        settings = settings._replace(transport=settings.transport or transport_of(server))
+    elif settings.url and (line := read_mcp_remote(server.command)):  # The wrap takes its place.
+        settings = settings._replace(command=())
+        added = line.as_settings(variable_for)[1]
+        env |= {name: expanded(server, text) for name, text in added.items()}
     if settings.bearer_file:
         settings = settings._replace(bearer_file=path_in(server, settings.bearer_file))
     words = [expanded(server, word) for word in format_serve_argv(settings)]
@@ -68,6 +74,11 @@ def header_variables(server: Server) -> dict[str, str]:
     by_variable = server.entry.get("env_http_headers")
     members = by_variable.members if by_variable else {}
     return literal | {header: server.text_of(node) for header, node in members.items()}
+
+
+def transport_of(server: Server) -> str | None:
+    """Only "sse" needs saying: Streamable HTTP is tried first, and clients fall back from it."""
+    return "sse" if (server.declared_transport or "").lower() == "sse" else None
 
 
 def variable_for(header: str) -> str:

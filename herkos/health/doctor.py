@@ -14,7 +14,7 @@ from herkos.inventory import AWAITING_REVIEW, Inventory
 from herkos.managed.status import managed_problem
 from herkos.permissions.listing import list_tools
 from herkos.probing.probe import ProbeFailure, probe_all
-from herkos.registration import remote
+from herkos.registration.login_status import login_command, login_of
 from herkos.registration.paths import PROGRAM, launcher_fault
 from herkos.registration.selection import entry_command, label
 from herkos.serving.policy import REVIEW_NOTICE
@@ -82,6 +82,10 @@ def check_servers(servers: Sequence[Server], timeout: float) -> list[Checkup]:
         else:
             checkup.problems.extend(_hidden_by_mistake(wrap, checkup.tools or ()))
     for checkup in checkups.values():
+        # A server may list its tools to anyone, and want a login or a wider scope for calls.
+        if checkup.tools and (login := login_of(checkup.server)) and login.problem:
+            detail = f"it needs an OAuth login: {login.problem}"
+            checkup.problems.append(Problem("login", detail, login_command(checkup.server)))
         if checkup.tools == [] and not checkup.problems:
             fix = f"see why with `{shell_command(['herkos', 'status', checkup.server.name])}`"
             checkup.problems.append(Problem("no-tools", "its client sees no tools", fix))
@@ -106,7 +110,7 @@ def _prepare(server: Server) -> Inventory | Problem:
 
 def _failed_handshake(server: Server, failure: ProbeFailure) -> Problem:
     if failure.needs_oauth:
-        return Problem("handshake", remote.OAUTH, entry_command("unregister", server))
+        return Problem("handshake", "it needs an OAuth login", login_command(server))
     subject = "URL and headers" if server.transport == "remote" else "command, env and flags"
     fix = f"check its {subject} at line {server.line} of {server.file}"
     return Problem("handshake", f"the handshake failed: {failure.reason}", fix, failure.stderr)

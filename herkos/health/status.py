@@ -13,6 +13,7 @@ from herkos.inventory import AWAITING_REVIEW, Inventory
 from herkos.managed.status import managed_overview, managed_problem
 from herkos.presets.effects import describe_effects
 from herkos.registration.cautions import bom_caution
+from herkos.registration.login_status import login_command, login_of
 from herkos.registration.paths import launcher_fault
 from herkos.registration.protection import is_protected
 from herkos.registration.selection import not_understood
@@ -95,6 +96,8 @@ def _server(server: Server, in_detail: bool) -> Facts:
         "hidden_tools": {},
         "awaiting_review": [],
         "observe": line.observe,
+        # "signed in" or "needed", where herkos knows that the server wants OAuth.
+        "login": None,
         "problem": server.problem,
     }
     if in_detail:
@@ -118,6 +121,9 @@ def _of_wrap(wrap: Inventory) -> Facts:
     problem = server.problem or managed_problem(wrap.launched)
     if fault := launcher_fault(server):
         problem = problem or f"{fault}; see `herkos doctor --fix`"
+    login = login_of(server) if server.transport == "remote" else None
+    if login and login.problem:
+        problem = problem or f"needs a login ({login.problem}); run `{login_command(server)}`"
     if len(hidden) == len(wrap.names) and not (may_have_more or awaiting):
         problem = problem or "its client sees no tools"
     return {
@@ -128,6 +134,7 @@ def _of_wrap(wrap: Inventory) -> Facts:
         "hidden_tools": hidden,
         "awaiting_review": awaiting,
         "observe": settings.observe,
+        "login": login and ("needed" if login.problem else "signed in"),
         "problem": problem,
     }
 

@@ -50,6 +50,7 @@ def _summary(server: Facts) -> str:
         "protected": server["protected"] and not server["observe"],
         "only observing": server["observe"],
         "remote": server["transport"] == "remote",
+        "signed in": server["login"] == "signed in",
         "disabled": server["disabled"],
     }
     words += [word for word, holds in states.items() if holds]

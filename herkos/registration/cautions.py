@@ -11,6 +11,7 @@ from herkos.configs import Config, Server
 from herkos.configs.launch import client_target_of
 from herkos.configs.wraps import program_name
 from herkos.registration.local import wrap_words
+from herkos.registration.login_status import login_of
 from herkos.registration.paths import PROGRAM, launcher_for
 from herkos.registration.plan import Job
 from herkos.registration.remote import has_credentials
@@ -67,8 +68,8 @@ def _about_entry(config: Config, job: Job) -> Iterator[str]:
         yield f"{server.client.name} now skips its malware check, which needs {program} first"
     if server.entry.value.get("sandboxEnabled"):
         yield "VS Code's sandbox confines herkos too; let it write to the log folder"
-    if settings.url and not (job.discovery or has_credentials(settings)):
-        yield "it was not contacted, and will fail if it needs OAuth; `herkos doctor` tells"
+    if settings.url and not (job.discovery or has_credentials(settings) or login_of(server)):
+        yield "it was not contacted, and may need an OAuth login; `herkos doctor` tells"
     if short_path := path_caution(server):
         yield short_path
     launcher = launcher_for(config, server)

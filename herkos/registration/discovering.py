@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 
 from broker.transport.discovery import Discovery
-from herkos.probing.probe import probe_all
-from herkos.registration import remote
-from herkos.registration.confinement import confined_target_of
 from herkos.registration.flags import is_plain
+from herkos.registration.login_offer import probe_with_logins
 from herkos.registration.paths import default_baseline, portable
 from herkos.registration.plan import Job, Plan
-from herkos.registration.selection import label
 
 _NO_TOOLS = (
     "it lists no tools; if it needs a key or more time, see to that and register again, "
@@ -18,17 +15,13 @@ _NO_TOOLS = (
 
 
 def discover_tools(plans: Sequence[Plan], timeout: float) -> None:
-    work = [(plan, job) for plan in plans for job in plan.jobs if job.is_live and job.needs_tools]
-    targets = [(label(job.server), confined_target_of(job.server, job.in_force)) for _, job in work]
-    for (plan, job), found in zip(work, probe_all(targets, timeout), strict=True):
+    for plan, job, found in probe_with_logins(plans, timeout):
         if isinstance(found, Discovery) and not found.tools:
             job.failure = _NO_TOOLS
         elif isinstance(found, Discovery):
             _pin(plan, job, found)
-        elif found.needs_oauth and plan.request.is_for_all:
-            job.skipped = remote.OAUTH
         else:
-            job.failure = remote.OAUTH if found.needs_oauth else found.reason
+            job.failure = found.reason
             job.notes += found.stderr_lines
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from herkos.configs import Config, Server
-from herkos.configs.launch import header_variables
+from herkos.configs.launch import header_variables, transport_of
 from herkos.configs.server import plain_name
 from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
@@ -81,7 +81,9 @@ def _unwrapped(server: Server) -> Settings:
         return Settings(command=server.command)
     pairs = (f"{header}={variable}" for header, variable in header_variables(server).items())
     bearer = server.option("bearer_token_env_var")
-    return Settings(url=server.url, header_env=tuple(pairs), bearer_env=bearer)
+    return Settings(
+        url=server.url, header_env=tuple(pairs), bearer_env=bearer, transport=transport_of(server)
+    )
 
 
 def _resolvable(config: Config, server: Server, field: str, value: Any) -> Any:

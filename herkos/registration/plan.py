@@ -41,6 +41,8 @@ class Request(NamedTuple):
     unset: tuple[str, ...] = ()
     remotes: bool = False
     protect: bool = False
+    # Whether to sign in to a server that needs OAuth; None asks.
+    login: bool | None = False
 
     @property
     def adds(self) -> bool:

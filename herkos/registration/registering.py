@@ -52,7 +52,7 @@ def _edit(plan: Plan) -> tuple[Editor, Config, list[tuple[Job, Server]]]:
     editor, expected = Editor(config.document), {}
     for job in (job for job in plan.jobs if job.is_live):
         server, launcher = job.server, launcher_for(config, job.server)
-        wrap = local.wrap if server.command_node else remote.wrap
+        wrap = remote.wrap if job.settings.url and not server.brokered else local.wrap
         try:
             with changes.all_or_nothing(editor):
                 expected[server] = wrap(editor, server, launcher, job.settings)

@@ -81,8 +81,7 @@ def _unwrap(editor: Editor, server: Server) -> tuple[str, ...]:
         raise HerkosError(server.problem or "its server is named only in its policy file")
     if server.transport == "stdio":
         return local.unwrap(editor, server)
-    remote.unwrap(editor, server)
-    return ()
+    return remote.unwrap(editor, server)
 
 
 def _save(before: Config, after: Config, was_created: bool) -> None:

@@ -272,14 +272,13 @@ def test_doctor_notices_oauth_on_a_remote_that_was_wrapped_unasked(path):
     with FakeHttp() as server:
         challenge = f'Bearer resource_metadata="{server.origin}/metadata"'
         server.routes["POST /mcp"] = lambda request: request.reply(401, WWW_Authenticate=challenge)
-        original = write_config(path, s={"url": server.url}).read_bytes()
+        write_config(path, s={"url": server.url})
         wrapped = herkos("register", "--config", path, "--server", "s", "--allow-tool", "echo")
         assert "OAuth" in wrapped.stderr and not server.requests
         report = json.loads(herkos("doctor", "--config", path, "--json").stdout)
     (problem,) = report["servers"][0]["problems"]
     assert "OAuth" in problem["detail"]
-    assert herkos(*shlex.split(problem["fix"])[1:]).returncode == 0
-    assert path.read_bytes() == original
+    assert shlex.split(problem["fix"]) == ["herkos", "login", "--config", str(path), "s"]
 
 
 def test_a_url_may_hold_a_variable_that_is_no_secret(path):
