@@ -88,7 +88,7 @@ def ask(reviews: Sequence[ServerReview]) -> bool:
     for review in reviews:
         _show_whole(review, [])
         chosen = _ask_for_each(review)
-        is_only_upkeep = review.differs and not review.items
+        is_only_upkeep = (review.gone or review.has_new_launch) and not review.items
         if chosen or (is_only_upkeep and _prompt("Record this in the baseline? [y/N]") == "y"):
             is_done &= review.approve(chosen, [], drop_gone=True)
         review.forget_shown()

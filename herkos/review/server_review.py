@@ -61,7 +61,11 @@ class ServerReview:
 
     @property
     def differs(self) -> bool:
-        return bool(self.items or self.gone or any(each.old_launch for each in self.comparisons))
+        return bool(self.items or self.gone)
+
+    @property
+    def has_new_launch(self) -> bool:
+        return any(each.old_launch for each in self.comparisons)
 
     def heading(self) -> Iterator[str]:
         tools = [item.change for item in self.items if item.change.name is not None]
@@ -69,7 +73,7 @@ class ServerReview:
         counts = {"new": new, "changed": len(tools) - new, "gone": len(self.gone)}
         summary = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         files = ", ".join(dict.fromkeys(each.wrap.server.file for each in self.comparisons))
-        state = summary or ("its tools are as approved" if self.differs else "as approved")
+        state = summary or ("its tools are as approved" if self.items else "as approved")
         yield f"{self.name}: {state} ({files})"
         launches = (
             text_change(" ".join(each.old_launch), " ".join(redacted_launch(each.scanned)))

@@ -25,7 +25,7 @@ def baseline_rules(settings: Settings) -> Iterator[Rule]:
     else:
         config = ["--config", pins.config] if pins.config else []
         scan = shell_command(["herkos", "scan", *config, "--probe", "--baseline", path])
-        advice = f"ask the user to run `herkos review`, or to check it with `{scan}`"
-        advice += " and approve with --update-baseline"
+        advice = f"ask the user to check it with `{scan}` and approve with --update-baseline"
+        advice += ", or to run `herkos review` if this server is in a client's config"
     yield NewTools(pins, advice, record, denies=bool(settings.rules))
     yield Baseline(pins, advice, record)

@@ -59,7 +59,7 @@ def test_a_server_that_hangs_is_given_up_on_and_ended(tmp_path):
 
 
 def test_pages_without_end_are_refused():
-    assert "goes on past" in look(fake_server(page_size=0)).reason
+    assert "never advances" in look(fake_server(page_size=0)).reason
 
 
 def test_a_cursor_that_never_advances_ends_the_list():
