@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from broker.platform.files import FileLock, make_private_folder
 from herkos.configs import Config, ConfigError
 from herkos.default_paths import state_folder
 from herkos.files import write_atomically
+from herkos.private_files import FileLock, make_private_folder
 from herkos.registration.paths import OWN_FOLDERS
 from herkos.registration.rules_file import RulesFile
 from herkos.state import wrapped_configs

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from broker.platform.files import write_private
 from herkos.default_paths import state_folder
+from herkos.private_files import write_private
 
 VERSION = 1
 
