@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 
-from tests.receipts.samples import DIGEST, KEY, edit, session, start
+from tests.receipts.samples import DIGEST, KEY, OTHER_KEY, edit, hijacked_sessions, session, start
 from tests.support.run import herkos
+from tests.support.wire import wait_until
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 HOSTILE = [
@@ -50,15 +52,15 @@ class Browser:
         self._process.stdin.flush()
         while (message := self._receive()).get("id") != request["id"]:
             self.events.append(message)
-        return message["result"]
+        return message.get("result", {"result": {}})  # An error, while a page is being left.
 
     def open(self, page):
         self.events.clear()
         self.ask("Page.navigate", url=page.as_uri())
-        while not self.run(
-            f"location.href == '{page.as_uri()}' && document.readyState == 'complete'"
-        ):
-            pass
+        self.wait_for(f"location.href == '{page.as_uri()}' && document.readyState == 'complete'")
+
+    def wait_for(self, condition):
+        wait_until(lambda: self.run(condition))
 
     def run(self, script):
         answer = self.ask("Runtime.evaluate", expression=script, returnByValue=True)
@@ -97,9 +99,9 @@ def browser(tmp_path_factory):
     started.close()
 
 
-def report(folder):
+def report(folder, *flags):
     page = folder.parent / "report.html"
-    done = herkos("report", "--receipts", folder, "--out", page, "--pubkey", KEY.public_hex)
+    done = herkos("report", "--receipts", folder, "--out", page, "--pubkey", KEY.public_hex, *flags)
     assert done.returncode == 0, done.stderr
     return page
 
@@ -162,6 +164,87 @@ def test_a_failure_heads_the_page_in_light_and_dark(browser, tmp_path):
         browser.ask("Emulation.setEmulatedMedia", features=[feature])
         backgrounds.add(browser.run("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_an_empty_folder_is_no_failure_and_says_what_to_do(browser, tmp_path):
+    (tmp_path / "logs").mkdir()
+    browser.open(report(tmp_path / "logs"))
+    text = browser.run("document.body.innerText")
+    assert text.startswith("NO LOGS YET") and "herkos init" in text and "FAILED" not in text
+
+
+def test_the_filters_pick_exactly_and_stay_in_step_after_back(browser, tmp_path):
+    folder = tmp_path / "logs"
+    old = session(folder, "read", "read_all", server="git", hours_ago=48)
+    session(folder, "read", server="github")
+    page = report(folder)
+    browser.open(page)
+    yesterday = f"{datetime.now(UTC) - timedelta(1):%Y-%m-%dT%H:%M}"
+    for field, value, expected in [
+        ("tool", "read", ["github", "git"]),
+        ("from", yesterday, ["github"]),
+        ("to", yesterday, ["git", "git"]),
+        ("session", old.stem.partition("-")[2], ["git", "git"]),
+        ("server", "git", ["git", "git"]),
+    ]:
+        browser.run("document.getElementById('clear').click()")
+        browser.type(field, value)
+        assert browser.texts("#calls td:nth-child(3)") == expected
+
+    (tmp_path / "elsewhere.html").touch()
+    browser.open(tmp_path / "elsewhere.html")
+    browser.run("history.back()")
+    browser.wait_for("document.getElementById('count')?.textContent == '2 of 3 calls'")
+    assert browser.run("document.getElementById('server').value") == "git"
+
+    browser.open(report(folder, "--until", "1d", "--tool", "*_all"))
+    assert browser.texts("#calls td:nth-child(4)") == ["read_all"]
+
+
+def test_a_questioned_call_links_to_its_source(browser, tmp_path):
+    hijacked_sessions(tmp_path / "logs")
+    browser.open(report(tmp_path / "logs"))
+    (source,) = browser.texts('[data-label="Came from"]')
+    assert source.startswith("web/fetch blog.example at ") and " UTC " in source
+    browser.run("""document.querySelector('[data-label="Came from"] a').click()""")
+    browser.wait_for("document.getElementById('count').textContent == '1 of 2 calls'")
+    assert browser.texts("#calls td:last-child") == ["blog.example"]
+    browser.run("history.back()")
+    browser.wait_for("document.getElementById('count').textContent == '2 of 2 calls'")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_one_long_name_neither_widens_the_page_nor_squeezes_a_column(browser, tmp_path, width):
+    session(tmp_path / "logs", "echo", "danger", "x" * 256)
+    browser.open(report(tmp_path / "logs"))
+    browser.ask(
+        "Emulation.setDeviceMetricsOverride",
+        width=width,
+        height=800,
+        deviceScaleFactor=1,
+        mobile=False,
+    )
+    too_wide = "[...document.querySelectorAll('html, .scroll, .wide')]"
+    too_wide += ".filter(e => e.scrollWidth > e.clientWidth).length"
+    wrapped = "[...document.querySelectorAll('td:not(.long) div')]"
+    wrapped += ".filter(e => e.scrollHeight > 25).length"
+    found = browser.run(f"[{too_wide}, {wrapped}]")
+    browser.ask("Emulation.clearDeviceMetricsOverride")
+    assert found == [0, 0]
+
+
+def test_damage_comes_first_and_lost_calls_are_counted_whatever_the_filter(browser, tmp_path):
+    folder = tmp_path / "logs"
+    for _ in range(12):
+        session(folder, "echo", key=OTHER_KEY)
+    session(folder, "a", "b", "c", hours_ago=5).unlink()
+    browser.open(report(folder))
+    assert browser.texts("header td:first-child") == ["missing", "untrusted", "untrusted"]
+    assert "3calls missing" in browser.texts(".totals div")
+    assert "3 missing" in browser.texts('[data-label="Calls"]')
+    assert all(time.endswith(" UTC") for time in browser.texts('[data-label="Began"]'))
+    browser.open(report(folder, "--since", "1h"))
+    assert browser.texts("header td:first-child")[0] == "missing"
 
 
 def test_the_report_does_not_replace_a_log(tmp_path):

@@ -39,13 +39,29 @@ def kill(log):
     os.close(log._descriptor)
 
 
-def session(folder, *tools, key=KEY, hours_ago=0, sealed=True, **header):
+def clock_set_back(hours):
     clock = time.time_ns
-    with mock.patch("time.time_ns", lambda: clock() - int(hours_ago * 3600e9)):
+    return mock.patch("time.time_ns", lambda: clock() - int(hours * 3600e9))
+
+
+def session(folder, *tools, key=KEY, hours_ago=0, sealed=True, **header):
+    with clock_set_back(hours_ago):
         log = start(folder, key, **header)
         add_calls(log, *tools)
         log.seal("client_eof") if sealed else kill(log)
     return Path(log.path)
+
+
+def hijacked_sessions(folder):
+    """A page is fetched in one session, and a call that it caused is questioned in another."""
+    web, mail = start(folder, server="web"), start(folder, server="mail")
+    seq = web.add_call("fetch", DIGEST, True, "allowlist", {"target": "blog.example"})
+    source = {"session": web.session, "seq": seq, "server": "web", "tool": "fetch"}
+    question = {"tool": "send", "req_hash": DIGEST, "answer": "decline", "rule": "guard"}
+    mail.add("event", {"event": "confirmation", **question})
+    mail.add_call("send", DIGEST, False, "guard", {"target": "x@evil.example", "source": source})
+    web.seal("client_eof"), mail.seal("client_eof")
+    return web, mail
 
 
 def check(data, trust=TRUST, tip=None):

@@ -1,5 +1,7 @@
+import errno
 import os
 import shutil
+from contextlib import nullcontext
 from unittest import mock
 
 import pytest
@@ -200,3 +202,51 @@ def test_a_damaged_ledger_records_no_pruning(folder, logs):
     with pytest.raises(ReceiptsError, match="line 1"):
         prune_all(folder)
     assert all(log.exists() for log in logs)
+
+
+@pytest.mark.parametrize("tail", [bytes(8191), bytes(8192), b"{" * 100_000, b"\n" * 20_000])
+def test_a_torn_tail_of_any_length_is_mended(folder, logs, tail):
+    with open(folder / "ledger.jsonl", "ab") as ledger:
+        ledger.write(tail)
+    session(folder)
+    assert findings(folder) == ("VERIFIED", {})
+
+
+def test_sessions_pruned_during_the_check_are_not_missing(folder, logs):
+    checking = LogFolder(str(folder), TRUST)
+    sessions = checking.sessions()
+    sessions[0].check()
+    prune_all(folder)
+    for each in sessions[1:]:
+        each.check()
+    assert checking.verdict(sessions).status == "VERIFIED"
+
+
+@pytest.mark.parametrize("logs_that_fit", [2, 0, -1])
+def test_pruning_makes_its_own_room_on_a_full_disk(folder, logs, logs_that_fit):
+    write = os.write
+
+    def write_if_room(descriptor, data):
+        if sum(log.exists() for log in logs) > logs_that_fit:
+            write(descriptor, data[:40])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(descriptor, data)
+
+    never_fits = pytest.raises(ReceiptsError, match="still full")
+    with mock.patch("os.write", write_if_room), never_fits if logs_that_fit < 0 else nullcontext():
+        prune_all(folder)
+    if logs_that_fit < 0:
+        assert verify(folder).status == "FAILED"
+        prune_all(folder)
+    assert os.listdir(folder) == ["ledger.jsonl"]
+    assert (verify(folder).status, verify(folder).facts["pruned"]) == ("VERIFIED", 3)
+
+
+@pytest.mark.parametrize(
+    ("harm", "status"),
+    [(lambda log: edit(log, b"false", b"true"), "INCOMPLETE"), (os.unlink, "VERIFIED")],
+)
+def test_pruning_a_damaged_log_leaves_a_note(folder, logs, harm, status):
+    harm(logs[0])
+    prune_all(folder)
+    assert findings(folder) == (status, {logs[0].name: "force-pruned"})

@@ -1,6 +1,7 @@
 import errno
 import fcntl
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -153,3 +154,22 @@ def test_the_writer_imports_nothing_slow():
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     slow = {"msgspec", "dataclasses", "pathlib", "tempfile", "datetime"}
     assert "receipts.writing.ledger" in loaded and not slow & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        Path.unlink,
+        lambda path: shutil.rmtree(path.parent),
+        lambda path: path.rename(path.with_suffix(".old")),
+        lambda path: path.write_bytes(b""),
+        lambda path: Path(shutil.copy(path, path.with_suffix(".copy"))).replace(path),
+    ],
+)
+def test_no_call_is_committed_to_a_log_that_is_no_longer_there(tmp_path, harm):
+    log = start(tmp_path / "logs")
+    harm(Path(log.path))
+    log.add_call("echo", DIGEST, True, "allowlist")
+    for attempt in (lambda: log.commit(durable=True), lambda: log.seal("log_failed")):
+        with pytest.raises(OSError, match="deleted, moved or changed"):
+            attempt()

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +14,11 @@ from tests.receipts.samples import (
     GO_PUBKEY,
     OTHER_KEY,
     add_calls,
+    clock_set_back,
     drop_last_lines,
     edit,
+    hijacked_sessions,
+    kill,
     session,
     start,
 )
@@ -66,6 +70,68 @@ def test_filters(folder):
     assert tools("--since", "1d", "--server", "files") == ["read", "danger"]
     assert tools("--tool", "read") == ["read", "read"]
     assert tools("--denied") == ["danger", "push"]
+    assert tools("--since", "1d", "--until", "1h") == ["read", "danger"]
+    assert tools("--server", "g*", "--tool", "p?sh", "--tool", "re*") == ["push", "read"]
+    assert herkos("log", "--since", "1h", "--until", "2h").returncode == 2
+
+
+def test_refusals_questions_and_changes_of_rules_are_shown(folder):
+    log = start(folder)
+    for event in [
+        {"event": "connection", "host": "ok.example", "port": 443, "allowed": True},
+        {"event": "connection", "host": "bad.example", "port": 443, "allowed": False},
+        {"event": "refused", "from": "server", "reason": "a repeated key"},
+        {"event": "request", "method": "sampling/createMessage", "allowed": False},
+        {"event": "drift", "tool": "edit", "change": "changed", "detail": "its description"},
+        {"event": "confirmation", "tool": "run", "answer": "always", "question": "7f3a"},
+        {"event": "policy", "state": "changed", "policy": {"deny-tool": ["edit"]}},
+        {"event": "of a later release"},
+    ]:
+        log.add("event", event)
+    log.seal("client_eof")
+    refusals = ["connection", "refused", "request", "drift"]
+    assert [row["kind"] for row in rows()] == [row["kind"] for row in rows("--denied")] == refusals
+    assert [row["kind"] for row in rows("--events")] == [*refusals, "confirmation", "policy"]
+    done = herkos("log")
+    shown = ["bad.example:443", "a repeated key", "hidden", "question 7f3a", "now deny-tool edit"]
+    assert all(text in done.stdout for text in shown) and "ok.example" not in done.stdout
+    assert "`herkos review files`" in done.stderr
+
+
+def test_a_questioned_call_leads_to_its_source_whatever_the_filter(folder):
+    web, _ = hijacked_sessions(folder)
+    (fetched,), (sent,) = rows("--server", "web"), rows("--denied", "--server", "mail")
+    link = {"session": web.session, "seq": 1, "server": "web", "tool": "fetch"}
+    assert sent["source"] == {**link, "time": fetched["time"], "target": "blog.example"}
+    assert "x@evil.example  <- web/fetch blog.example at " in herkos("log", "--denied").stdout
+    edit(Path(web.path), b"blog.example", b"safe.example")
+    assert rows("--denied")[0]["source"] == {**link, "time": None, "target": None}
+
+
+def test_every_folder_counts_once_even_inside_another(tmp_path):
+    one, two = tmp_path / "team" / "ada", tmp_path / "team" / "bo" / "laptop"
+    session(two, "first"), session(one, "second")
+    assert tools("--receipts", one, "--receipts", two, "--receipts", one) == ["first", "second"]
+    assert tools("--receipts", tmp_path / "team") == ["first", "second"]
+
+
+def test_pruned_calls_are_not_passed_off_as_none(folder):
+    session(folder, "a", "b", hours_ago=50)
+    herkos("prune", "--before", "1d")
+    assert "2 calls in 1 pruned session" in herkos("log").stderr
+    assert "no calls" in herkos("log", "--since", "1h").stderr
+
+
+@pytest.mark.parametrize("is_sealed", [True, False])
+def test_a_clock_that_steps_back_neither_hides_nor_prunes_a_call(folder, is_sealed):
+    with clock_set_back(50):
+        log = start(folder)
+    add_calls(log, "recent")
+    with clock_set_back(49):
+        add_calls(log, *["later"] * 30)
+        log.seal("client_eof") if is_sealed else kill(log)
+    assert tools("--since", "1h") == ["recent"]
+    assert herkos("prune", "--before", "1d").stdout == "pruned sessions=0 calls=0\n"
 
 
 def test_a_task_shows_its_final_outcome(folder):

@@ -145,3 +145,34 @@ def test_a_mistyped_pubkey_path_is_told_from_a_file_without_a_key(tmp_path):
         verify(log, tmp_path / "me.pub")
     with pytest.raises(HerkosError, match="no line is 64 hex digits"):
         verify(log, log)
+
+
+def test_a_bare_verify_follows_ones_own_key_through_a_rotation(folder, tmp_path):
+    assert herkos("verify").returncode == 2
+    session(folder, "echo", hours_ago=1)
+    rotated = herkos("keygen", "--rotate").stdout
+    assert f"earlier: {PUBLIC}" in rotated and f"public: {PUBLIC}" not in rotated
+    herkos("serve", "--", "true")
+    (tmp_path / "me.pub").write_text(herkos("keygen").stdout)
+    for flags in ([], ["--pubkey", PUBLIC], ["--pubkey", tmp_path / "me.pub"]):
+        assert herkos("verify", *flags).stdout.startswith("VERIFIED  sessions=2 ")
+    assert herkos("prune", "--before", "0s").stdout == "pruned sessions=2 calls=1\n"
+    assert verify(folder, PUBLIC).status == "VERIFIED"
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_of_several_files_the_worst_decides(tmp_path, order):
+    lost = session(tmp_path / "a", "echo")
+    lost.unlink(), session(tmp_path / "b", "echo")
+    files = [word for name in order for word in ("--file", tmp_path / name)]
+    done = herkos("verify", *files, "--pubkey", PUBLIC)
+    assert (done.returncode, done.stdout.split()[0]) == (1, "FAILED")
+    assert f"[missing] {lost}" in done.stdout and "missing_calls=1" in done.stdout
+
+
+def test_prune_takes_every_folder_but_no_future_date_or_folder_of_folders(folder, tmp_path):
+    logs = [session(tmp_path / "team" / name, "echo") for name in "ab"]
+    folders = [word for log in logs for word in ("--receipts", log.parent)]
+    assert "future" in herkos("prune", *folders, "--before", "2999-01-01").stderr
+    assert herkos("prune", "--receipts", tmp_path / "team", "--before", "0s").returncode == 2
+    assert herkos("prune", *folders, "--before", "0s").stdout == "pruned sessions=2 calls=2\n"
