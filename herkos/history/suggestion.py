@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from fnmatch import fnmatchcase
 
-from herkos.configs import Server, find_configs, read_config
+from herkos.configs import Server
+from herkos.configs.launch import settings_in_force
 from herkos.errors import HerkosError
 from herkos.history.verdicts import advise_on_keys, note_text
+from herkos.registration.selection import entry_options, open_configs, where
 from herkos.settings.argv import format_serve_argv
 from herkos.settings.schema import Settings
 from herkos.text import advise, say, shell_command
@@ -25,15 +26,18 @@ def print_suggestions(reader: HistoryReader, as_json: bool) -> None:
     advise_on_keys(reader.notes())
     if not used:
         advise("no allowed call of a named server in these logs, so there is nothing to suggest")
-    wrapped = list(_wrapped_servers()) if used else []
+    configs = open_configs(())[0] if used else []
+    wrapped = [server for config in configs for server in config.servers if server.brokered]
     for name, tools in sorted(used.items()):
         allowed = sorted(tools)
-        commands = [
-            _command_for(server, allowed) for server in wrapped if server.serve_name == name
-        ]
-        if not commands:
+        servers = [server for server in wrapped if server.serve_name == name]
+        commands = [words for server in servers for words in _commands_for(server, allowed)]
+        if not servers:
             advise(f"found no config that wraps {name}: put its path in place of CONFIG")
-        for words in commands or [_register("CONFIG", name, allowed, loose[name])]:
+            commands = [_register(["--config", "CONFIG"], name, allowed, loose[name])]
+        elif not commands:
+            advise(f"nothing to change for {name}")
+        for words in commands:
             if as_json:
                 print(json.dumps({"server": name, "tools": allowed, "command": words}))
             else:
@@ -65,23 +69,40 @@ def _tools_used(reader: HistoryReader) -> tuple[dict[str, set[str]], dict[str, s
     return {name: tools for name, tools in used.items() if tools}, loose
 
 
-def _wrapped_servers() -> Iterator[Server]:
-    for path in find_configs():
-        with suppress(HerkosError, OSError):
-            yield from (server for server in read_config(path).servers if server.brokered)
+def _commands_for(server: Server, used: list[str]) -> list[list[str]]:
+    """`allow` and `deny` for a wrap with a rules file. Any other has its line rewritten."""
+    settings, place = server.settings or Settings(), entry_options(server)
+    if not settings.rules:
+        if settings.policy:
+            advise(f"{server.name} also has the policy {settings.policy}: what that allows stays")
+        return [_register(place, server.name, used, _loose_flags(settings))]
+    try:
+        settings = settings_in_force(server)
+    except HerkosError as error:
+        advise(f"left out: {where(server)}: {error}")
+        return []
 
+    def change(verb: str, tools: set[str]) -> list[list[str]]:
+        # A tool that the user has denied since it was used stays denied.
+        names = sorted(t for t in tools if not any(fnmatchcase(t, g) for g in settings.deny_tool))
+        end_of_options = ["--"] * any(name.startswith("-") for name in (server.name, *names))
+        return [["herkos", verb, *place, *end_of_options, server.name, *names]] if names else []
 
-def _command_for(server: Server, tools: list[str]) -> list[str]:
-    settings = server.settings or Settings()
-    if settings.policy:
-        advise(f"{server.name} also has the policy {settings.policy}: what that allows stays")
-    loose = {flag for flag in LOOSE_FLAGS if getattr(settings, flag.replace("-", "_"))}
-    return _register(server.file, server.name, tools, loose)
-
-
-def _register(config: str, name: str, tools: list[str], unset: set[str]) -> list[str]:
+    allowed, loose = set(settings.allow_tool), _loose_flags(settings)
     return [
-        *("herkos", "register", "--config", config, "--server", name),
+        *change("allow", set(used) - allowed),
+        *([_register(place, server.name, [], loose)] if loose else []),
+        *change("deny", allowed - set(used)),
+    ]
+
+
+def _loose_flags(settings: Settings) -> set[str]:
+    return {flag for flag in LOOSE_FLAGS if getattr(settings, flag.replace("-", "_"))}
+
+
+def _register(place: list[str], name: str, tools: list[str], unset: set[str]) -> list[str]:
+    return [
+        *("herkos", "register", *place, "--server", name),
         *format_serve_argv(Settings(allow_tool=tuple(tools))),
         *(word for flag in sorted(unset) for word in ("--unset", flag)),
     ]

@@ -15,7 +15,6 @@ class SessionHistory:
     def __init__(self, session: LoggedSession, wanted: CallFilter) -> None:
         self.session = session
         self.is_selected = True
-        self.policy: object = None  # The rules last in force, as logged.
         self._wanted = wanted
         self._client: str | None = None
         self._unsigned: list[LogRecord] = []
@@ -70,7 +69,6 @@ class SessionHistory:
             elif record.event == "client":
                 self._client = shared_text(record.name)
             else:
-                self.policy = self.policy if record.policy is None else record.policy
                 event = event_activity(record, self._client)
                 if event and since <= record.time < until and wants(event):
                     found.append(event)

@@ -234,6 +234,27 @@ def test_the_suggested_command_tightens_the_wrap(folder, home):
     assert not (server.settings.observe or server.settings.allow_glob)
 
 
+def test_a_wrap_with_a_rules_file_is_tightened_by_allow_and_deny(folder, home):
+    config, rules = home / ".claude.json", home / "rules.toml"
+    rules.write_text('allow-tool = ["echo", "unused"]\ndeny-tool = ["banned"]\n')
+    flags = ["--name", "files", "--rules", str(rules), "--observe"]
+    server = fake_server(tools=["echo", "unused", "banned", "seen"])
+    entry = {"command": HERKOS, "args": ["serve", *flags, "--", *server]}
+    config.write_text(json.dumps({"mcpServers": {"files": entry}}))
+    session(folder, "echo", "seen", "banned")
+
+    commands = list(map(shlex.split, herkos("log", "--suggest", cwd=home).stdout.splitlines()))
+    assert [(words[1], words[-1]) for words in commands] == [
+        ("allow", "seen"),
+        ("register", "observe"),
+        ("deny", "unused"),
+    ]
+    for words in commands:
+        done = herkos(*words[1:], cwd=home)
+        assert done.returncode == 0, done.stderr
+    assert herkos("log", "--suggest", cwd=home).stdout == ""
+
+
 @pytest.mark.parametrize(("policy", "ending"), [({}, ""), ({"observe": True}, " --unset observe")])
 def test_a_suggestion_for_a_server_in_no_known_config(folder, home, policy, ending):
     session(folder, "b", "a", "b", policy=policy)
