@@ -41,7 +41,7 @@ def probe_with_logins(plans: Sequence[Plan], timeout: float) -> list[tuple[Plan,
         probed, pending = zip(pending, probe_all(targets, timeout), strict=True), []
         for (plan, job), found in probed:
             needs_login = isinstance(found, ProbeFailure) and found.needs_oauth
-            if needs_login and may_offer and _offer(plan, job):
+            if needs_login and may_offer and _signs_in(plan, job):
                 pending.append((plan, job))
             elif isinstance(found, ProbeFailure) and _replaces_mcp_remote(job):
                 job.settings = local[id(job)]
@@ -61,7 +61,7 @@ def _prepare(plan: Plan, job: Job) -> None:
     if server.brokered or plan.is_new_entry:
         return
     if server.transport == "remote":
-        if declares_oauth(server) and not (_is_signed_in(job) or _offer(plan, job)):
+        if declares_oauth(server) and not _signs_in(plan, job):
             _leave(plan, job)
     elif line := read_mcp_remote(server.command):
         direct = line.as_settings(variable_for)[0]
@@ -92,7 +92,7 @@ def _obstacle(plan: Plan, job: Job) -> str | None:
     if problem := remote.exposure(settings) or managed_problem(launched):
         return problem
     # With no probe to show that it works, a login or a token has to.
-    if job.needs_tools or _is_signed_in(job) or _offer(plan, job):
+    if job.needs_tools or _signs_in(plan, job):
         return None
     return f"it may need a login; {_advice(plan, job)}"
 
@@ -112,8 +112,10 @@ def _is_signed_in(job: Job) -> bool:
     return bool(has_token or (state and not state.problem))
 
 
-def _offer(plan: Plan, job: Job) -> bool:
-    """Returns whether the user has signed in."""
+def _signs_in(plan: Plan, job: Job) -> bool:
+    """Whether the user is signed in, perhaps for another entry with this URL, or does so now."""
+    if _is_signed_in(job):
+        return True
     wanted = plan.request.login
     if wanted is None:
         sys.stdout.flush()
