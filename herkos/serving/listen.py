@@ -11,10 +11,10 @@ from broker.http.addresses import is_loopback
 from broker.http.limits import ListenerLimits
 from broker.http.listener.admission import PATH
 from broker.http.listener.server import listen
-from broker.platform.files import make_private_folder
 from broker.platform.streams import Wakeup, allow_open_files
 from herkos.default_paths import config_folder
 from herkos.errors import HerkosError
+from herkos.private_files import make_private_folder
 from herkos.serving.notices import notify
 from herkos.serving.remote import describe_remote, read_token
 from herkos.serving.service import Service
