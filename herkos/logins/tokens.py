@@ -60,7 +60,7 @@ class StoredTokens:
         record, origin = self._record, self._store.url.origin()
         self._note(challenge, lacks_scope)
         if record is None:
-            cause = f"{origin} answered HTTP 401 and wants an OAuth login"
+            cause = f"{origin} answered HTTP {403 if lacks_scope else 401} and wants an OAuth login"
         elif lacks_scope:
             cause = f"{origin} answered HTTP 403, since the OAuth login has too narrow a scope"
         else:

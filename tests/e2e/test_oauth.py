@@ -1,5 +1,6 @@
 """`login`, `logout` and brokers as real processes, with real peers where there are any."""
 
+import codecs
 import json
 import os
 import signal
@@ -12,7 +13,10 @@ from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, ProxyHandler, build_opener
 
 import anyio
+import jwt
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from mcp import Client, StdioServerParameters
 
 from herkos.logins.store import logins_folder
@@ -26,7 +30,6 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 @pytest.fixture(autouse=True)
 def user(monkeypatch, tmp_path):
     monkeypatch.setenv("BROWSER", BROWSER)
-    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
 
 
@@ -197,6 +200,27 @@ def test_ci_signs_in_with_no_browser(protected, start_broker, monkeypatch):
     monkeypatch.setenv("SECRET", "the-secret")
     assert herkos(*words, "--client-secret-env", "SECRET").returncode == 0
     assert "result" in start_broker().ask(call(1)) and protected.authorizations == []
+
+
+@pytest.mark.parametrize(
+    ("key", "algorithm"),
+    [
+        (rsa.generate_private_key(65537, 2048), "RS256"),
+        (ec.generate_private_key(ec.SECP384R1()), "ES384"),
+        (ed25519.Ed25519PrivateKey.generate(), "EdDSA"),
+    ],
+    ids=["rsa", "ec", "ed25519"],
+)
+def test_a_private_key_signs_for_the_issuer_however_it_was_saved(protected, key, algorithm):
+    pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    Path("key.pem").write_bytes(codecs.BOM_UTF8 + b"\r\n" + pem.replace(b"\n", b"\r\n"))
+    protected.before_token = lambda request: not request.reply(200, {"access_token": "a"})
+    words = ["--client-credentials", "--client-id", "ci", "--private-key", "key.pem"]
+    done = herkos("login", "--url", protected.url, *words)
+    assert done.returncode == 0, done.stderr
+    assertion = protected.token_requests[0]["client_assertion"]
+    claims = jwt.decode(assertion, key.public_key(), [algorithm], audience=protected.origin)
+    assert claims["iss"] == claims["sub"] == "ci"
 
 
 @pytest.mark.parametrize(

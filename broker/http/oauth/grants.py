@@ -22,7 +22,7 @@ from broker.http.oauth.model import Login, Secrets
 
 BASIC, POST, PUBLIC, JWT = "client_secret_basic", "client_secret_post", "none", "private_key_jwt"
 _FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
-_ALGORITHMS = {"P-256": "ES256", "P-384": "ES384", "P-521": "ES512", "Ed25519": "Ed25519"}
+_ALGORITHMS = {"P-256": "ES256", "P-384": "ES384", "P-521": "ES512", "Ed25519": "EdDSA"}
 _ASSERTION_SECONDS = 300
 
 

@@ -34,7 +34,7 @@ class _Response:
 
     def __init__(self, set_cookies: list[str]) -> None:
         self._headers = HeaderBlock()
-        for value in set_cookies:
+        for value in filter(str.isprintable, set_cookies):  # Others cannot be sent back.
             self._headers["Set-Cookie"] = value
 
     def info(self) -> HeaderBlock:

@@ -35,6 +35,13 @@ def test_cookies_change_and_expire_beside_the_users_own(server, connect, monkeyp
     assert added == ["", "; r=1", "; r=2", "; r=2", ""]
 
 
+@pytest.mark.parametrize("cookie", ["a=\xff", "a=b; Expires=soon; Max-Age=x", "=", "a=\tb"])
+def test_an_odd_cookie_does_not_break_the_session(server, connect, cookie):
+    server.routes["ping"] = setting(Set_Cookie=cookie)
+    client = connect()
+    assert "result" in client.ask(message("ping", 1)) and "result" in client.ask(call(2))
+
+
 def test_long_headers_are_read_up_to_a_stated_limit(server, connect):
     client = connect()
     server.routes["tools/call"] = setting(Policy="a" * 100_000, **{f"H{n}": "" for n in range(200)})
