@@ -3,10 +3,10 @@
 import os
 from contextlib import AbstractContextManager
 
-from broker.platform.files import FileLock, make_private_folder
 from herkos import __version__
 from herkos.default_paths import state_folder
 from herkos.fleet.stores import needing_extra, open_store
+from herkos.private_files import FileLock, make_private_folder
 from herkos.text import advise
 from receipts.fleet.export.otlp.settings import read_settings
 from receipts.fleet.export.rows import RowSource
