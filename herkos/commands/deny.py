@@ -27,7 +27,7 @@ def command(
       herkos deny git git_status
     """
     from herkos.permissions.allowing import change_tools
-    from herkos.permissions.lookup import Search
+    from herkos.permissions.lookup import WrapSearch
 
-    search = Search(configs, project, everywhere)
+    search = WrapSearch(configs, project, everywhere)
     sys.exit(0 if change_tools("deny", server, tools, search, probe_timeout) else 1)

@@ -45,12 +45,12 @@ def command(
       herkos review
       herkos review git --approve git_status
     """
-    from herkos.permissions.lookup import Search
+    from herkos.permissions.lookup import WrapSearch
     from herkos.review import reviewing
 
     search, choice = (
-        Search(configs, project, everywhere),
-        reviewing.Choice(tools, approve_instructions, approve_all),
+        WrapSearch(configs, project, everywhere),
+        reviewing.ApprovalFlags(tools, approve_instructions, approve_all),
     )
     if as_json and any(choice):
         raise click.UsageError("--json only shows; approve with a second command")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from herkos.configs.mcp_remote import read_mcp_remote
 from herkos.configs.server import Server
 from herkos.configs.syntax.tree import names_at
-from herkos.configs.variables import Scope, expand
+from herkos.configs.variables import VariableScope, expand
 from herkos.errors import HerkosError
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
 from herkos.settings.policy_file import read_policy, with_values
@@ -86,7 +86,9 @@ def variable_for(header: str) -> str:
 
 
 def expanded(server: Server, text: str) -> str:
-    return expand(text, server.client.expands, Scope(os.environ, _workspace(server), server.file))
+    return expand(
+        text, server.client.expands, VariableScope(os.environ, _workspace(server), server.file)
+    )
 
 
 def folder_of(server: Server) -> str:

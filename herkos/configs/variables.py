@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 
-class Scope(NamedTuple):
+class VariableScope(NamedTuple):
     """What variables refer to: the client's environment, the project, and the config's file."""
 
     env: Mapping[str, str]
@@ -14,17 +14,17 @@ class Scope(NamedTuple):
     config: str
 
 
-Lookup = Callable[[re.Match[str], Scope], str | None]
+Lookup = Callable[[re.Match[str], VariableScope], str | None]
 
 
-def _braced(match: re.Match[str], scope: Scope) -> str | None:
+def _braced(match: re.Match[str], scope: VariableScope) -> str | None:
     if match["name"] == "CLAUDE_PROJECT_DIR":
         return scope.project
     value = scope.env.get(match["name"])
     return value if value or match["default"] is None else match["default"]
 
 
-def _editor(match: re.Match[str], scope: Scope) -> str:
+def _editor(match: re.Match[str], scope: VariableScope) -> str:
     known = {
         "workspaceFolder": scope.project,
         "workspaceRoot": scope.project,
@@ -34,12 +34,12 @@ def _editor(match: re.Match[str], scope: Scope) -> str:
     return known.get(match["editor"], os.sep)
 
 
-def _extension(match: re.Match[str], scope: Scope) -> str:
+def _extension(match: re.Match[str], scope: VariableScope) -> str:
     folder = os.path.dirname(os.path.abspath(scope.config))
     return {"extensionPath": folder, "workspacePath": scope.project}.get(match["extension"], os.sep)
 
 
-def _opencode(match: re.Match[str], scope: Scope) -> str | None:
+def _opencode(match: re.Match[str], scope: VariableScope) -> str | None:
     if match["kind"] == "env":
         return scope.env.get(match["subject"], "")
     path = os.path.join(scope.project, os.path.expanduser(match["subject"]))
@@ -71,7 +71,7 @@ _FORMS: dict[str, tuple[str, Lookup]] = {
 }
 
 
-def expand(text: str, forms: tuple[str, ...], scope: Scope) -> str:
+def expand(text: str, forms: tuple[str, ...], scope: VariableScope) -> str:
     """One pass, so that no value is expanded twice. What has no value stays as it is written."""
     chosen = [form for name, form in _FORMS.items() if name in forms]
 

@@ -9,7 +9,7 @@ from herkos.errors import HerkosError
 from herkos.inventory import Inventory
 from herkos.permissions.editing import change_wrap, report_allowed
 from herkos.permissions.listing import list_tools
-from herkos.permissions.lookup import Copies, Search, find_wraps, require_one, unknown_name
+from herkos.permissions.lookup import Copies, WrapSearch, find_wraps, require_one, unknown_name
 from herkos.probing.probe import ProbeFailure
 from herkos.registration.selection import where
 from herkos.text import advise, say
@@ -18,7 +18,7 @@ Verb = Literal["allow", "deny"]
 
 
 def change_tools(
-    verb: Verb, name: str, words: Sequence[str], search: Search, timeout: float
+    verb: Verb, name: str, words: Sequence[str], search: WrapSearch, timeout: float
 ) -> bool:
     """Each word is a tool's name, or a glob. Returns whether every wrap is now as was asked."""
     servers, is_done = find_wraps(name, search)

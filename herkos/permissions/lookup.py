@@ -20,7 +20,7 @@ from scanner.redaction import redacted_launch
 Copies = list[Inventory]
 
 
-class Search(NamedTuple):
+class WrapSearch(NamedTuple):
     """Where to look. `everywhere` accepts a name that stands for several different servers."""
 
     configs: tuple[str, ...] = ()
@@ -28,13 +28,13 @@ class Search(NamedTuple):
     everywhere: bool = False
 
 
-class Found(NamedTuple):
+class FoundWraps(NamedTuple):
     servers: list[Copies]
     # No file that might hold one more was unreadable.
     is_complete: bool
 
 
-def find_wraps(name: str | None, search: Search) -> Found:
+def find_wraps(name: str | None, search: WrapSearch) -> FoundWraps:
     """Says which entries it has to leave out, and why."""
     configs, unreadable = open_configs(search.configs)
     entries = [each for config in configs for each in config.servers]
@@ -61,7 +61,7 @@ def find_wraps(name: str | None, search: Search) -> Found:
         raise HerkosError(
             f"no working wrap is called {name}; see `herkos status`, or `herkos init`"
         )
-    return Found(list(groups.values()), not problems)
+    return FoundWraps(list(groups.values()), not problems)
 
 
 def entries_named(name: str, entries: Sequence[Server]) -> list[Server]:
@@ -85,7 +85,7 @@ def unknown_name(lead: str, name: str, known: Iterable[str]) -> HerkosError:
     )
 
 
-def require_one(servers: Sequence[Copies], search: Search, command: Sequence[str]) -> None:
+def require_one(servers: Sequence[Copies], search: WrapSearch, command: Sequence[str]) -> None:
     """`command` is what the user typed, so that the advice can be pasted."""
     if len(servers) < 2 or search.everywhere:
         return

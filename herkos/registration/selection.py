@@ -26,7 +26,7 @@ def open_configs(
             each if each.sections or each.others else require_servers(each) for each in named
         ], {}
     configs, unreadable = [], {}
-    for path in _once_each([*find_configs(), *(once_wrapped() if remembered else ())]):
+    for path in config_paths() if remembered else find_configs():
         try:
             configs.append(read_config(path))
         except ConfigError as error:
@@ -34,12 +34,16 @@ def open_configs(
     return [config for config in configs if config.servers or not_understood(config)], unreadable
 
 
-def once_wrapped() -> list[str]:
+def config_paths() -> list[str]:
+    return _once_each([*find_configs(), *_once_wrapped()])
+
+
+def _once_wrapped() -> list[str]:
     return list(filter(os.path.isfile, [*wrapped_configs(), *_named_by_baselines()]))
 
 
 def is_once_wrapped(path: str) -> bool:
-    return os.path.realpath(path) in map(os.path.realpath, once_wrapped())
+    return os.path.realpath(path) in map(os.path.realpath, _once_wrapped())
 
 
 def _named_by_baselines() -> Iterator[str]:

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
-from herkos.configs import Config, Server, read_config
+from herkos.configs import Config, ConfigError, Server, read_config
 from herkos.configs.launch import path_in
 from herkos.configs.syntax.editor import Editor
 from herkos.errors import HerkosError
 from herkos.files import ensure_unchanged
 from herkos.registration import added, changes, local, remote, saving, undo
 from herkos.registration.paths import default_baseline, rules_folder
-from herkos.registration.selection import label, open_configs, require_servers, select
+from herkos.registration.selection import config_paths, label, open_configs, require_servers, select
 from herkos.state import wrapped_configs
 from herkos.text import advise, say
 
@@ -96,8 +97,10 @@ def _save(before: Config, after: Config, was_created: bool) -> None:
         path for path in _files_of(before) if path == baseline or os.path.dirname(path) == folder
     }.difference(_files_of(after))
     # Users copy entries from one client's config to another's.
-    for config in open_configs(())[0] if unused else ():
-        unused.difference_update(_files_of(config))
+    for other in config_paths() if unused else ():
+        if os.path.realpath(other) != os.path.realpath(before.path):
+            with suppress(ConfigError):
+                unused.difference_update(_files_of(read_config(other)))
     for path in unused:
         saving.remove_with_empty_folders(path)
 

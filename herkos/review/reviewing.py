@@ -8,29 +8,29 @@ import click
 from broker.transport.discovery import Discovery
 from herkos.inventory import Inventory
 from herkos.permissions.listing import list_tools
-from herkos.permissions.lookup import Search, find_wraps, require_one, unknown_name
+from herkos.permissions.lookup import WrapSearch, find_wraps, require_one, unknown_name
 from herkos.registration.selection import entry_command, is_once_wrapped, where
 from herkos.review.differences import compare
 from herkos.review.powers import Rank
-from herkos.review.server_review import Item, ServerReview
+from herkos.review.server_review import ReviewItem, ServerReview
 from herkos.text import advise, counted, printable, say, shell_command
 
 
-class Choice(NamedTuple):
+class ApprovalFlags(NamedTuple):
     """What the flags approve."""
 
     tools: Sequence[str] = ()
     instructions: bool = False
     everything: bool = False
 
-    def includes(self, item: Item) -> bool:
+    def includes(self, item: ReviewItem) -> bool:
         name = item.change.name
         is_named = self.instructions if name is None else name in self.tools
         return is_named or (self.everything and item.rank is not Rank.POISONED)
 
 
 def look(
-    name: str | None, search: Search, named: Sequence[str], timeout: float
+    name: str | None, search: WrapSearch, named: Sequence[str], timeout: float
 ) -> tuple[list[ServerReview], bool]:
     """Also returns whether every wrap could be looked at."""
     servers, is_complete = find_wraps(name, search)
@@ -99,7 +99,7 @@ def ask(reviews: Sequence[ServerReview]) -> bool:
     return is_done
 
 
-def _ask_for_each(review: ServerReview) -> list[Item]:
+def _ask_for_each(review: ServerReview) -> list[ReviewItem]:
     chosen = []
     for position, item in enumerate(review.items):
         _say_all(review.lines_of(item))
@@ -108,7 +108,7 @@ def _ask_for_each(review: ServerReview) -> list[Item]:
         if answer == "a":
             rest = review.items[position + 1 :]
             _say_all(line for each in rest for line in review.lines_of(each))
-            rest = list(filter(Choice(everything=True).includes, rest))
+            rest = list(filter(ApprovalFlags(everything=True).includes, rest))
             is_yes = (
                 rest
                 and _prompt(f"Approve and allow {counted(len(rest), 'more change')}? [y/N]") == "y"
@@ -124,7 +124,7 @@ def _prompt(question: str) -> str:
 
 
 def approve(
-    reviews: Sequence[ServerReview], choice: Choice, search: Search, name: str | None
+    reviews: Sequence[ServerReview], choice: ApprovalFlags, search: WrapSearch, name: str | None
 ) -> bool:
     _check_names(reviews, choice, search, name)
     is_done = True
@@ -156,7 +156,7 @@ def approve(
 
 
 def _check_names(
-    reviews: Sequence[ServerReview], choice: Choice, search: Search, name: str | None
+    reviews: Sequence[ServerReview], choice: ApprovalFlags, search: WrapSearch, name: str | None
 ) -> None:
     for tool in choice.tools:
         having = [review for review in reviews if tool in _tool_names(review)]
@@ -180,7 +180,7 @@ def _tool_names(review: ServerReview) -> list[str]:
     ]
 
 
-def _show_whole(review: ServerReview, items: Sequence[Item]) -> None:
+def _show_whole(review: ServerReview, items: Sequence[ReviewItem]) -> None:
     _say_all([*review.heading(), *review.shared_lines()])
     _say_all(line for item in items for line in review.lines_of(item))
 

@@ -24,7 +24,7 @@ from scanner.redaction import Redactor, redacted_launch
 _SHOWN_SECONDS = 24 * 3600
 
 
-class Item(NamedTuple):
+class ReviewItem(NamedTuple):
     change: Change
     powers: list[Power]
     edits: list[Edit]
@@ -43,7 +43,7 @@ class ServerReview:
         """A tool that is `named` is reviewed even if a rule keeps it out."""
         self.comparisons = comparisons
         self.name = comparisons[0].wrap.server.name
-        items: dict[str, Item] = {}
+        items: dict[str, ReviewItem] = {}
         kept_out: dict[str | None, None] = {}
         for each in comparisons:
             redactor, effects = Redactor(each.scanned), tool_effects(each.wrap.launched)
@@ -52,7 +52,7 @@ class ServerReview:
                     kept_out[change.name] = None
                 elif change.key not in items:
                     powers = powers_of(change, each.scanned.tool_names, effects)
-                    items[change.key] = Item(change, powers, edits_of(change, redactor))
+                    items[change.key] = ReviewItem(change, powers, edits_of(change, redactor))
         self.items = sorted(items.values(), key=lambda item: item.rank)
         shown = {item.change.name for item in self.items}
         self._kept_out = [str(name) for name in kept_out if name not in shown]
@@ -91,7 +91,7 @@ class ServerReview:
             yield "  in several tools:"
         yield from (f"    {mark} {text}" for (_, text), mark in self._shared.items())
 
-    def lines_of(self, item: Item) -> Iterator[str]:
+    def lines_of(self, item: ReviewItem) -> Iterator[str]:
         kind = "changed" if any(item.change.old) else "new"
         remarks = [power.text for power in item.powers]
         remarks += ["as a client's session was shown it"] * item.change.is_from_session
@@ -125,14 +125,14 @@ class ServerReview:
         for path in self._notes():
             remove_note(path)
 
-    def not_shown_before(self, items: Sequence[Item]) -> list[Item]:
+    def not_shown_before(self, items: Sequence[ReviewItem]) -> list[ReviewItem]:
         """Those that the server came up with after the last `review` showed its changes."""
         notes = map(read_note, self._notes())
         recent = [note for note in notes if time.time() - note.get("at", 0) < _SHOWN_SECONDS]
         shown = {offer for note in recent for offer in note.get("shown", ())}
         return [item for item in items if recent and self._offer(item) not in shown]
 
-    def _offer(self, item: Item) -> str:
+    def _offer(self, item: ReviewItem) -> str:
         return digest(list(item.change.new))
 
     def _notes(self) -> list[str]:
@@ -141,7 +141,9 @@ class ServerReview:
 
     # Saving.
 
-    def approve(self, items: Sequence[Item], also_allow: Sequence[str], drop_gone: bool) -> bool:
+    def approve(
+        self, items: Sequence[ReviewItem], also_allow: Sequence[str], drop_gone: bool
+    ) -> bool:
         """Saves the very definitions that were shown. Returns whether all of them now pass."""
         keys, is_done = {item.change.key for item in items}, True
         for each in self.comparisons:

@@ -13,6 +13,7 @@ A call is answered with its own arguments, after those that steer it:
 
 sleep  seconds to wait    exit  status to die with    size  length of the answer's text
 emit   raw lines to write first                       result  the whole result    mute  no answer
+until  a file that must exist first
 """
 
 import json
@@ -70,6 +71,8 @@ def list_tools(params):
 
 def call(request, arguments):
     time.sleep(arguments.get("sleep", 0))
+    while "until" in arguments and not os.path.exists(arguments["until"]):
+        time.sleep(0.02)
     for line in arguments.get("emit", []):
         write(line)
     if "exit" in arguments:
@@ -100,7 +103,7 @@ def handle(request):
             write(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}))
     elif method == "tools/call":
         arguments = params.get("arguments") or {}
-        if "sleep" in arguments:
+        if "sleep" in arguments or "until" in arguments:
             threading.Thread(target=call, args=(request, arguments), daemon=True).start()
         else:
             call(request, arguments)

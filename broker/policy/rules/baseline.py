@@ -10,7 +10,7 @@ from broker.protocol.frames import HANDSHAKES, Json
 Recorder = Callable[[Mapping[str, Any], bool], None]
 
 
-class Pins(Protocol):
+class ApprovedDefinitions(Protocol):
     """What was approved for one server. A `drift` is the difference in words, or None."""
 
     def knows(self, name: str) -> bool: ...
@@ -26,7 +26,9 @@ class Baseline(Rule):
     needs_definition = True
     result_methods = HANDSHAKES
 
-    def __init__(self, pins: Pins, advice: str, record: Recorder = lambda *_: None) -> None:
+    def __init__(
+        self, pins: ApprovedDefinitions, advice: str, record: Recorder = lambda *_: None
+    ) -> None:
         self._pins = pins
         self._advice = advice
         self._record = record
@@ -62,7 +64,11 @@ class NewTools(Baseline):
     result_methods = frozenset[str]()
 
     def __init__(
-        self, pins: Pins, advice: str, record: Recorder = lambda *_: None, denies: bool = True
+        self,
+        pins: ApprovedDefinitions,
+        advice: str,
+        record: Recorder = lambda *_: None,
+        denies: bool = True,
     ) -> None:
         """Unless it `denies`, it only records, and leaves the denial to the rules after it."""
         super().__init__(pins, advice, record)
