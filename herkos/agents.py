@@ -36,7 +36,11 @@ def join_agent(name: str | None) -> Agent:
     client = client_identity()
     if name is None:
         return join_as(f"process-{client}", client)
-    return join_as(_NAMED + sha256(os.fsencode(name)).hexdigest()[:32], client)
+    return join_as(named_agent_id(name), client)
+
+
+def named_agent_id(name: str) -> str:
+    return _NAMED + sha256(os.fsencode(name)).hexdigest()[:32]
 
 
 def join_as(agent_id: str, client: str) -> Agent:

@@ -10,6 +10,7 @@ from broker.guard.store import Source
 from broker.policy.rule import Ask, Grant
 
 _MAX_SHOWN = 3
+_ANY_RESULT = "and any result may hold planted text"
 _ACTIONS = {
     Effect.READ: "pass its arguments to the server",
     Effect.FETCH: "read from outside",
@@ -25,36 +26,55 @@ _WITH_TARGET = {Effect.FETCH: "read from {}", Effect.WRITE: "write {}", Effect.S
 
 
 class Concern(NamedTuple):
-    """`reason` repeats nothing of the call. Its `{}` stands for the source."""
+    """`reason` repeats nothing of the call. Its `{}` stands for the source.
+
+    With no `{}`, the source is only the likeliest cause: a suspicious result, or the last one.
+    """
 
     reason: str
     source: Source | None = None
     grant: Grant | None = None  # The lasting approval that settles it, if any can.
     target: str = ""  # The address or file at issue, for the user's eyes only.
+    is_link: bool = False  # The target is not where the call goes, but a link that it carries.
 
 
 def question(server: str, call: Call, concerns: list[Concern]) -> Ask:
     """`concerns` has the gravest first."""
-    reasons: dict[str, str] = {}
-    for concern in concerns:
-        source = _described(concern.source) if concern.source else ""
-        # A source that was just named need not be spelled out again.
-        is_repeated = source and any(source in reason for reason in reasons.values())
-        reasons.setdefault(
-            concern.reason, concern.reason.replace("{}", "that result" if is_repeated else source)
-        )
-    why = "; ".join(list(reasons.values())[:_MAX_SHOWN])
-    targets = [each.target for each in concerns if each.target]
+    why = "; ".join(_reasons(concerns))
+    targets = [each.target for each in concerns if each.target and not each.is_link]
     targets = targets or [each.value for each in call.destinations] or call.paths
+    action = _action(call.effect, targets)
+    if link := next((each.target for each in concerns if each.is_link), None):
+        action += f" with a link to {_clipped(link)}"
     grants = dict.fromkeys(each.grant for each in concerns if each.grant)
-    source_of_call = next((each.source for each in concerns if each.source), None)
+    sources = [each.source for each in concerns if each.source]
+    chain = dict.fromkeys([*sources[:1], *(each for each in sources if each.suspicion)])
+    links = [_link(source) for source in chain]
     return Ask(
         detail=f"the call would {_ACTIONS[call.effect]}; {why}",
-        question=f"{call.tool} on {server} would {_action(call.effect, targets)}. "
-        f"{why[0].upper()}{why[1:]}.",
+        question=f"{call.tool} on {server} would {action}. {why[0].upper()}{why[1:]}.",
         lasting=tuple(grants) if all(each.grant for each in concerns) else (),
-        record={"source": _link(source_of_call)} if source_of_call else {},
+        record={"source": links if len(links) > 1 else links[0]} if links else {},
     )
+
+
+def _reasons(concerns: list[Concern]) -> list[str]:
+    """Each source is spelled out once, and a mere likely cause only if nothing better is known."""
+    reasons, named = [], list[Source]()
+    firsts: dict[str, Source | None] = {}
+    for concern in concerns:
+        firsts.setdefault(concern.reason, concern.source)
+    for reason, source in firsts.items():
+        if source and "{}" in reason:
+            reason = reason.replace("{}", "that result" if source in named else _described(source))
+            named.append(source)
+        reasons += [reason] if reason else []
+    causes = [each.source for each in concerns if each.source and each.source not in named]
+    if causes and causes[0].suspicion:
+        return [*reasons[:_MAX_SHOWN], f"the agent has read {_described(causes[0])}"]
+    if causes and not named:
+        return [*reasons[:_MAX_SHOWN], f"it follows {_described(causes[0])}, {_ANY_RESULT}"]
+    return reasons[:_MAX_SHOWN]
 
 
 def _action(effect: Effect, targets: list[str]) -> str:

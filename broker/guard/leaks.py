@@ -71,7 +71,7 @@ class Leaks:
         squeezed, sizes = self._analysis.squeeze(reading), self._memory.store.secret_sizes
         for size in (size for size in range(sizes.bit_length()) if sizes >> size & 1):
             for piece in {squeezed[at : at + size] for at in range(len(squeezed) - size + 1)}:
-                yield from self._memory.read_in(Fact.SECRET, piece).values()
+                yield from self._memory.sources(Fact.SECRET, piece).values()
 
     def _addresses(self, reading: str) -> Iterator[Leak]:
         """One address in a message is ordinary. Several are a list."""

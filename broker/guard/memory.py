@@ -8,7 +8,6 @@ from enum import Enum
 from broker.guard.addresses import bare_hosts_in, emails_in, links_in, relative_links_in
 from broker.guard.analysis import TextAnalysis
 from broker.guard.calls import Call, Destination
-from broker.guard.effects import Effect
 from broker.guard.fields import named_in
 from broker.guard.limits import CAUTION_SECONDS, MAX_CACHED, MAX_NAME_TEXT
 from broker.guard.results import telling_values, unescaped
@@ -56,17 +55,18 @@ class Memory:
         squeezed = self.analysis.squeeze(plain)
         letters = squeezed.translate(None, DIGITS)
         suspicion = self.analysis.suspicion(plain, letters)
-        fingerprints, sizes = self._of_content(plain, squeezed, letters)
+        fingerprints, pieces = self._of_text(plain, squeezed, letters), self._secret_pieces(plain)
+        fingerprints += self.store.fingerprinter.of_each(Fact.SECRET.value, pieces)
         fingerprints += self._of_addresses(call, text, plain, bool(suspicion))
         if not suspicion:
             fingerprints += self._of(Fact.VISITED, [each.value for each in visited])
         place = call.place if len(call.place) <= _MAX_PLACE else ()
         source = source._replace(
             suspicion=suspicion,
-            is_secret_file=bool(sizes) and any(map(self.analysis.is_secret_file, call.paths)),
+            is_secret_file=bool(pieces) and any(map(self.analysis.is_secret_file, call.paths)),
             place=" ".join(sorted(map(self.label, place))),
             container=self.label(call.container),
-            secret_sizes=sizes,
+            secret_sizes=sum({1 << len(piece) for piece in pieces}),
         )
         is_telling = fingerprints or suspicion or not self._recent
         records = [(source, fingerprints)] if is_telling else []
@@ -106,19 +106,18 @@ class Memory:
             fact.value, _encoded("\0".join(values)).split(b"\0")
         )
 
-    def _of_content(self, text: str, squeezed: bytes, letters: bytes) -> tuple[bytes, int]:
+    def _of_text(self, text: str, squeezed: bytes, letters: bytes) -> bytes:
         fingerprinter = self.store.fingerprinter
         found = fingerprinter.sampled(letters)
-        if len(letters) < len(squeezed):
+        if len(squeezed) - len(letters) > 3:
             found += fingerprinter.sampled(squeezed.translate(None, NOT_DIGITS))
             found += fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
+        return found
+
+    def _secret_pieces(self, text: str) -> set[bytes]:
         secrets = {text[start:end] for _, start, end in self.analysis.all_secrets(text)}
-        if not secrets:
-            return found, 0
         pieces = {piece for secret in secrets for piece in self._pieces(secret)}
-        pieces |= {piece[::-1] for piece in pieces}
-        sizes = sum({1 << len(piece) for piece in pieces})
-        return found + fingerprinter.of_each(Fact.SECRET.value, pieces), sizes
+        return pieces | {piece[::-1] for piece in pieces}
 
     def _pieces(self, secret: str) -> Iterator[bytes]:
         """Parts that give a secret away, so that sending it bit by bit is noticed too."""
@@ -149,18 +148,15 @@ class Memory:
         )
 
     def _of_arguments(self, call: Call) -> bytes:
-        text = "\n".join(call.texts)
-        squeezed = self.analysis.squeeze(text)
-        found = b""
-        if len(squeezed) >= _SHORTEST_SECRET:
-            found = self._of_content(text, squeezed, squeezed.translate(None, DIGITS))[0]
+        """What the agent wrote, which a later result may only be repeating."""
         pages = {each.url.page for each in call.destinations if each.url}
-        pages.update(links_in("\n".join([text, *call.paths])))
-        found += self._of(Fact.LINK, pages)
-        if call.effect is not Effect.READ:
+        found = self._of(Fact.LINK, pages.union(links_in(call.everything)))
+        if call.effect.acts:
+            text = "\n".join(call.texts)
+            squeezed = self.analysis.squeeze(text)
+            found += self._of_text(text, squeezed, squeezed.translate(None, DIGITS))
             named = {each.value for each in call.destinations if not each.url}
-            named.update(map(str.lower, emails_in(text)))
-            found += self._of(Fact.WRITTEN, named)
+            found += self._of(Fact.WRITTEN, named.union(map(str.lower, emails_in(text))))
         return found
 
 

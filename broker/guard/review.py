@@ -19,9 +19,7 @@ from broker.guard.startup_files import runs_later
 from broker.policy.rule import Grant
 
 _ALWAYS_ASKED = (Effect.UNKNOWN, Effect.PAY, Effect.ACCESS, Effect.DESTROY, Effect.RUN)
-_AFTER_READING = "the agent has read {}, and any result may hold planted text"
 _FULL = "the agent has read more than the guard can remember, until the client is restarted"
-_AFTER_SUSPECT = "the agent has read {}"
 
 
 class GuardOptions(NamedTuple):
@@ -41,6 +39,7 @@ class Review:
         self._destinations = Destinations(memory, options.server, options.public_hosts)
         self._leaks = Leaks(memory, options.server, call)
         self._for_tool = Grant("tool", call.tool)
+        self._likely_cause = memory.suspect or memory.store.latest
 
     def concerns(self) -> list[Concern]:
         """Those that no lasting approval has settled, the gravest first."""
@@ -114,10 +113,9 @@ class Review:
             origin = self._destinations.origin(destination)
             reason = f"that {noun} came from {{}}"
             if origin is None or self._is_composed(destination):
-                origin = origin or self._memory.suspect or self._memory.store.latest
-                reason = f"no result gave that {noun}, and the agent has read {{}}"
-            target = destination.value if noun == "address" else f"a link to {destination.value}"
-            yield Concern(reason, origin, Grant("destination", destination.value), target)
+                origin, reason = self._likely_cause, f"no result gave that {noun}"
+            grant = Grant("destination", destination.value)
+            yield Concern(reason, origin, grant, destination.value, is_link=noun == "link")
 
     def _is_composed(self, destination: Destination) -> bool:
         return bool(destination.url and self._destinations.is_known_host(destination.url))
@@ -136,11 +134,12 @@ class Review:
         is_download = any(each.url for each in call.destinations)
         for path in call.paths if call.effect.acts or is_download else ():
             if runs_later(path, call.texts):
-                reason = "that file runs later or configures an agent, and " + _AFTER_SUSPECT
-                source = self._memory.suspect or self._memory.store.latest
-                yield Concern(reason, source, Grant("destination", path), path)
+                reason = "that file runs later or configures an agent"
+                yield Concern(reason, self._likely_cause, Grant("destination", path), path)
             elif call.is_local and call.is_emptying and _has_content(path):
-                yield Concern("it would empty that file", None, self._for_tool, path)
+                yield Concern(
+                    "that file would be emptied", self._likely_cause, self._for_tool, path
+                )
 
     def _of_effect(self) -> Iterator[Concern]:
         call, suspect = self._call, self._memory.suspect
@@ -148,8 +147,7 @@ class Review:
         is_cautious = suspect and call.effect.acts and not call.is_local
         if not (is_grave or is_cautious or self._options.is_strict):
             return
-        reason = _AFTER_SUSPECT if suspect else _AFTER_READING
-        concern = Concern(reason, suspect or self._memory.store.latest, self._for_tool)
+        concern = Concern("", self._likely_cause, self._for_tool)
         if is_grave or not call.destinations:
             yield concern
         elif not self._is_granted(self._for_tool):
