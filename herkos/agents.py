@@ -11,9 +11,9 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from broker.platform.client_process import client_identity
-from broker.platform.files import FileLock, make_private_folder
 from broker.platform.processes import is_alive
 from herkos.default_paths import state_folder
+from herkos.private_files import FileLock, make_private_folder
 
 # A named agent outlasts its clients by this long since its last change, so that one can restart.
 NAME_GRACE_SECONDS = 600

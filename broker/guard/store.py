@@ -12,13 +12,12 @@ from _thread import RLock
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import FileIO
 from typing import NamedTuple, Protocol
 
 from broker.guard.fingerprints import SIZE, Fingerprinter
 from broker.guard.limits import MAX_CACHED, MAX_STATE_BYTES
-from broker.platform.files import write_private
 
 _VERSION = b"herkos guard 1\n"
 _KEY_SIZE = 32
@@ -207,7 +206,8 @@ class Store:
             if not os.path.exists(self._path):
                 # One that was lost comes back empty, which no broker takes for a fresh start.
                 opening = b"" if self._opening else _VERSION + os.urandom(_KEY_SIZE)
-                write_private(self._path, opening, durable=False)
+                with open(self._path, "xb", opener=partial(os.open, mode=0o600)) as file:
+                    file.write(opening)
 
     def _check_opening(self, opening: bytes) -> None:
         if not self._opening and len(opening) == _START and opening.startswith(_VERSION):
