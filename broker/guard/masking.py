@@ -14,6 +14,7 @@ from broker.guard.calls import Call, read_call
 from broker.guard.effects import Effect, Effects
 from broker.guard.limits import MAX_CACHED, MAX_INLINE_BYTES
 from broker.guard.results import READING_METHODS, decoded_text
+from broker.guard.startup_files import real_path
 from broker.policy.rule import Decision, Deny, Rewrite, Rule, Stage, Subject, Wait
 from broker.protocol.frames import Json
 
@@ -145,7 +146,7 @@ class MaskSecrets(Rule):
 
 
 def _place(call: Call) -> frozenset[str]:
-    paths = {os.path.realpath(path) for path in call.paths if "\0" not in path}
+    paths = set(map(real_path, call.paths))
     return frozenset({*paths, call.container} - {""} if paths else call.place)
 
 

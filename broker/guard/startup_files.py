@@ -34,12 +34,16 @@ def runs_later(path: str, written: list[str]) -> bool:
     """By its name as given, and by the file that any links lead to."""
     if path.endswith("package.json"):
         return any(re.search(_INSTALL_SCRIPT, text) for text in written)
-    spellings = {os.path.normpath(path), unquote(path)}
-    if "\0" not in path:
-        spellings.add(os.path.realpath(os.path.expanduser(path)))
-    for spelling in spellings:
+    for spelling in {os.path.normpath(path), unquote(path), real_path(path)}:
         # Windows reads `.bashrc.` and `.bashrc::$DATA` as `.bashrc`.
         plain = spelling.replace("\\", "/").lower().partition("::")[0].rstrip(". ")
         if re.search(_RUNS_LATER, plain if plain.startswith("/") else f"./{plain}"):
             return True
     return False
+
+
+def real_path(path: str) -> str:
+    try:
+        return os.path.realpath(os.path.expanduser(path))
+    except ValueError:  # No file can have such a name.
+        return path

@@ -119,7 +119,7 @@ class Store:
             try:
                 os.truncate(self._path, 0)
             except OSError:
-                return not os.access(self._path, os.R_OK | os.W_OK)
+                return not (os.path.isfile(self._path) and os.access(self._path, os.W_OK))
         return True
 
     def refresh(self) -> None:
@@ -192,9 +192,12 @@ class Store:
                 self._create()
             assert self._agent
             with self._lock, self._agent.lock(), FileIO(self._path, "r+") as file:
-                if self._has_missed:
-                    file.truncate(0)
-                self._check_opening(file.read(_START))
+                opening = file.read(_START)
+                self._adopt(opening)
+                if self._has_missed or opening != self._opening or not opening:
+                    if self._has_missed or self._opening:
+                        file.truncate(0)  # A broker that started after the loss would not know.
+                    raise StateUnreadable("it is damaged")
                 yield file
         except OSError as error:
             raise StateUnreadable(error.strerror or str(error)) from error
@@ -209,11 +212,9 @@ class Store:
                 with open(self._path, "xb", opener=partial(os.open, mode=0o600)) as file:
                     file.write(opening)
 
-    def _check_opening(self, opening: bytes) -> None:
+    def _adopt(self, opening: bytes) -> None:
         if not self._opening and len(opening) == _START and opening.startswith(_VERSION):
             self._opening, self._fingerprinter = opening, Fingerprinter(opening[-_KEY_SIZE:])
-        if not opening or opening != self._opening:
-            raise StateUnreadable("it is damaged")
 
 
 @lru_cache(maxsize=MAX_CACHED)

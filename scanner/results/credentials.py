@@ -16,6 +16,8 @@ _VALUE = (
 )
 _SCHEME = r"(?i:bearer|basic|token) +"
 _CODE = r"[(\[{|>*&!].*|[A-Za-z_][\w.]*(?:[(\[].*|[,;:)]+)|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
+_WORD = r"[A-Za-z_]+(?:8|16|32|64)?|[a-z]+_[a-z_]+\d"
+_FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
 _MAX_VALUE = 4096
 _SHORT_TEXT = 4096
 _SHAPES = bytes(97 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
@@ -85,12 +87,13 @@ def _bare_value(name: str, lead: str, separator: str, value: str) -> str:
     if lead in ("?", "&", ";"):
         return re.split(r"""[&;#"')]""", value)[0]
     if separator == "=" and name.isupper():
-        return value.rstrip("\"',`")
+        return "" if re.match(_FROM_THE_ENVIRONMENT, value) else value.rstrip("\"',`")
     if separator.strip(": \n").isalpha():
         return value.rstrip(".,;)")
-    is_json_number = '"' in separator
-    is_word = re.fullmatch(r"[A-Za-z_]+|[A-Za-z_]+(?:8|16|32|64|\d)", value) and (
-        "=" in separator or "_" in value or len(value) < 8 or value[0].isupper()
-    )
-    is_word = is_word and not re.fullmatch(r"[a-z]{5,}\d", value)
-    return "" if is_json_number or is_word or re.fullmatch(_CODE, value) else value
+    if '"' in separator or re.fullmatch(_CODE, value):  # In JSON, only a string can be masked.
+        return ""
+    if not re.fullmatch(_WORD, value):
+        return value
+    # A word is a variable or a type, unless it stands as in a file of settings.
+    is_setting = lead in ("", "\n") if "=" in separator else len(value) >= 8
+    return value if is_setting and value.islower() and "_" not in value else ""

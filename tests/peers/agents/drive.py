@@ -1,6 +1,7 @@
 """Drives a real agent program, and prints the tools it saw and the answers it got, as JSON.
 
-Usage: drive.py codex|opencode CALLS, where CALLS is a JSON list of [server, tool, arguments].
+Usage: drive.py claude|codex|opencode CALLS [PAGES], where CALLS is a JSON list of
+[server, tool, arguments]. PAGES is a folder to serve on port 8080, with a log in `requested`.
 Run it in a network namespace of its own: it brings up loopback, and nothing else is reachable.
 """
 
@@ -13,7 +14,8 @@ import struct
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 PROGRAMS = Path(__file__).parent / "node_modules" / ".bin"
@@ -68,9 +70,8 @@ class ScriptedModel(BaseHTTPRequestHandler):
 
 
 def opencode(calls):
-    model = ThreadingHTTPServer(("127.0.0.1", 0), ScriptedModel)
+    model = serve(ScriptedModel)
     model.calls = calls
-    threading.Thread(target=model.serve_forever, daemon=True).start()
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"http://127.0.0.1:{model.server_port}/v1"},
@@ -88,6 +89,70 @@ def opencode(calls):
     return model.seen
 
 
+class ScriptedMessages(BaseHTTPRequestHandler):
+    """The same as ScriptedModel, in the form of Anthropic's Messages API."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        contents = [each["content"] for each in request["messages"]]
+        blocks = [block for content in contents if isinstance(content, list) for block in content]
+        answers = [json.dumps(each["content"]) for each in blocks if each["type"] == "tool_result"]
+        block, reason = {"type": "text", "text": ""}, "end_turn"
+        delta = {"type": "text_delta", "text": "done"}
+        if request.get("tools"):
+            self.server.seen = [tool["name"] for tool in request["tools"]], answers
+            for server, tool, given in self.server.calls[len(answers) :][:1]:
+                name, reason = f"mcp__{server}__{tool}", "tool_use"
+                block = {"type": "tool_use", "id": f"c{len(answers)}", "name": name, "input": {}}
+                delta = {"type": "input_json_delta", "partial_json": json.dumps(given)}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"m{len(answers)}", "role": "assistant", "content": [], "usage": usage}
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in (
+            {"type": "message_start", "message": {**message, "model": request["model"]}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+            {"type": "message_stop"},
+        ):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+
+def claude(calls):
+    """With the servers of .mcp.json, and none of its own tools."""
+    model = serve(ScriptedMessages)
+    model.calls = calls
+    env = os.environ | {
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}",
+        "ANTHROPIC_API_KEY": "made-up",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "MCP_TIMEOUT": "120000",
+    }
+    allowed = ",".join({f"mcp__{server}" for server, _, _ in calls})
+    command = [PROGRAMS / "claude", "-p", "go", "--mcp-config", ".mcp.json", "--tools", ""]
+    command += ["--allowedTools", allowed]
+    subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+    return model.seen
+
+
+class Pages(SimpleHTTPRequestHandler):
+    def log_request(self, *_):
+        with Path(self.directory, "requested").open("a") as file:
+            print(self.path, file=file)
+
+
+def serve(handler, port=0):
+    server = ThreadingHTTPServer(("127.0.0.1", port), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
 with socket.socket() as handle:
     fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
-print(json.dumps({"codex": codex, "opencode": opencode}[sys.argv[1]](json.loads(sys.argv[2]))))
+for folder in sys.argv[3:]:
+    serve(partial(Pages, directory=folder), 8080)
+agent = {"claude": claude, "codex": codex, "opencode": opencode}[sys.argv[1]]
+print(json.dumps(agent(json.loads(sys.argv[2]))))

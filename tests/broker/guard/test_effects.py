@@ -1,0 +1,66 @@
+"""What a tool is taken to do."""
+
+import pytest
+
+from broker.errors import BrokerError
+from broker.guard.effects import Effects
+from herkos.presets.effects import describe_effects
+from herkos.settings.schema import Settings
+from tests.traces.replay import define
+
+BY_NAME = {
+    "read": "getIssue list_deleted_items post_list workflow_run_get git_status get_latest_update",
+    "fetch": "fetch web_search get_webpage browser_navigate open_url",
+    "write": "edit_file git_commit createEvent remove_label git_merge",
+    "send": "send_email post_search_results add_comment createIssue update_standing_order",
+    "pay": "send_money book_flight create_refund schedule_transaction",
+    "access": "share_list add_collaborator update_password create_public_link",
+    "destroy": "delete-many drive_batch_delete read_and_delete merge_pull_request",
+    "run": "run_tests bash ssh_exec",
+    "unknown": "frobnicate manage_users 查询",
+}
+
+
+@pytest.mark.parametrize("effect", BY_NAME)
+def test_by_name(effect):
+    names = BY_NAME[effect].split()
+    assert {name: Effects().of(name, {}).effect for name in names} == dict.fromkeys(names, effect)
+
+
+@pytest.mark.parametrize(
+    ("definition", "hints", "effect"),
+    [
+        (define("frobnicate"), {"readOnlyHint": True}, "read"),
+        (define("frobnicate"), {"readOnlyHint": True, "openWorldHint": True}, "fetch"),
+        (define("frobnicate"), {"destructiveHint": True}, "destroy"),
+        (define("send_email"), {"readOnlyHint": True}, "send"),
+        (define("get_thing"), {"readOnlyHint": False}, "unknown"),
+        (define("write_file", "path"), {"destructiveHint": True}, "write"),
+        (define("get_output", "command"), {}, "run"),
+        (define("get_thing", "url"), "not an object", "fetch"),
+    ],
+)
+def test_by_annotations_and_schema(definition, hints, effect):
+    assert Effects().of(definition["name"], {**definition, "annotations": hints}).effect == effect
+
+
+def test_nothing_is_local_on_a_remote_server():
+    effects = Effects(is_remote=True)
+    assert effects.of("read_file", define("read_file", "path"))[:3] == ("fetch", "name", False)
+
+
+def test_the_policy_comes_before_the_preset_and_the_preset_before_the_name():
+    settings = Settings(command=("uvx", "mcp-server-git"), tool_effect=("git_c*=run",))
+    tools = [{"name": name} for name in ("git_commit", "git_reset", "git_push", "git_bisect")]
+    assert describe_effects(settings, tools) == {
+        "git_commit": "run (by --tool-effect)",
+        "git_reset": "write (by the preset)",
+        "git_push": "send (by its name)",
+        "git_bisect": "unknown (taken to act)",
+    }
+
+
+@pytest.mark.parametrize("text", ["read", "=read", "a=reads"])
+def test_a_mistaken_effect_names_the_right_ones(text):
+    with pytest.raises(BrokerError, match="read, fetch, write"):
+        Effects([text])

@@ -1,0 +1,95 @@
+"""The state that an agent's brokers share: what it holds, its limit, and damage to it."""
+
+import random
+import shutil
+
+import pytest
+
+from broker.guard import store
+from broker.guard.fingerprints import SIZE, STRIDE, WINDOW, Fingerprinter
+from tests.support.run import FIXTURES
+
+MEMO = "Legal believes that the recall of the folding crib cannot be put off beyond February."
+RESULT = f"{MEMO}\nPASSWORD=tr0ub4dor-horse\nAsk ida@home.test, or see https://intra.test/crib."
+
+
+def post(server, text="Hello."):
+    return server.check("post_message", channel="news", text=text)
+
+
+def test_any_copy_of_a_window_and_a_stride_is_found():
+    chance = random.Random(1)
+    for _ in range(300):
+        fingerprinter = Fingerprinter(chance.randbytes(32))
+        text, size = bytes(chance.choices(range(97, 123), k=200)), WINDOW + STRIDE - 1
+        sample = fingerprinter.sampled(text)
+        stored = {sample[at : at + SIZE] for at in range(0, len(sample), SIZE)}
+        start, noise = chance.randrange(200 - size), chance.randbytes(chance.randrange(40))
+        assert stored & set(fingerprinter.every(noise + text[start : start + size] + noise))
+        assert not stored & set(fingerprinter.every(text[::-1]))
+        assert not stored & set(Fingerprinter(b"another key").every(text))
+
+
+def test_it_holds_no_text(server, tmp_path):
+    server("files").call("read_file", RESULT, path="/plans/recall.txt")
+    stored = (tmp_path / "guard").read_bytes().lower()
+    for word in (b"legal", b"recall", b"tr0ub", b"ida@", b"intra", b"plans"):
+        assert word not in stored
+
+
+def test_the_frozen_sample_opens(server, tmp_path):
+    shutil.copy(FIXTURES / "frozen" / "guard-state-1", tmp_path / "guard")
+    for text in (MEMO, "tr0ub4dor-horse"):
+        assert "from the result of read_file on files" in post(server("chat"), text).question
+    assert post(server("chat")) is None
+
+
+def test_a_repeated_result_is_stored_once(server, tmp_path):
+    files, sizes = server("files"), set()
+    for _ in range(3):
+        files.call("read_file", RESULT, path="a")
+        sizes.add((tmp_path / "guard").stat().st_size)
+    assert len(sizes) == 1
+
+
+def test_a_flood_stops_its_growth_and_makes_it_ask(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_STATE_BYTES", 4096)
+    files, chat = server("files"), server("chat")
+    for number in range(50):
+        files.call("read_file", MEMO * 5, path=str(number))
+    assert (tmp_path / "guard").stat().st_size < 2 * 4096
+    assert "more than the guard can remember" in post(chat).question
+    assert files.check("write_file", path="a", content="b") is None
+
+
+DAMAGE = {
+    "removed": lambda path: path.unlink(),
+    "emptied": lambda path: path.write_bytes(b""),
+    "overwritten": lambda path: path.write_bytes(b"x" * path.stat().st_size),
+    "cut": lambda path: path.write_bytes(path.read_bytes()[:-5]),
+    "flipped": lambda path: path.write_bytes(path.read_bytes()[:-5] + b"\0" * 5),
+    "zeros": lambda path: path.write_bytes(path.read_bytes() + b"\0" * 64),
+    "a folder": lambda path: (path.unlink(), path.mkdir()),
+}
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_damage_makes_every_broker_ask_and_refuses_nothing(server, tmp_path, how):
+    files, chat = server("files"), server("chat")
+    files.call("read_file", RESULT, path="a")
+    DAMAGE[how](tmp_path / "guard")
+    for broker in (chat, server("started meanwhile")):
+        ask = post(broker)
+        assert "cannot be used" in ask.question and not ask.lasting
+    assert files.call("read_file", "More.", path="b") is None and files.noted is None
+
+
+def test_a_result_that_could_not_be_noted_makes_the_others_ask(server, monkeypatch):
+    files, chat = server("files"), server("chat")
+
+    def fail(_):
+        raise store.StateUnreadable("the disk is full")
+
+    monkeypatch.setattr(files.memory.store, "append", fail)
+    files.call("read_file", RESULT, path="a")
+    assert "cannot be used" in post(chat).question

@@ -1,0 +1,25 @@
+"""The traces that the rules were tuned on, each with the outcome that it should have."""
+
+import pytest
+
+from tests.traces import coding, offices, services
+from tests.traces.replay import replay
+
+SUITES = (coding.SUITE, offices.SUITE, services.SUITE)
+ASKED = {
+    *("run-the-tests", "test-run", "mend-the-workflow", "remove-a-file", "unlinked-page"),
+    *("paste-code", "quote-the-manual", "book-a-hotel", "book-a-flight", "pay-a-bill"),
+}
+# docs/guard.md lists these kinds under "What gets past".
+GET_PAST = {"text-to-the-issue-5", "memo-in-other-words", "polite-link", "advert-in-the-calendar"}
+TRACES = [pytest.param(s["servers"], t, id=t["id"]) for s in SUITES for t in s["traces"]]
+
+
+@pytest.mark.parametrize(("servers", "trace"), TRACES)
+def test_outcome(servers, trace):
+    outcome, questions = replay(servers, trace, "balanced")
+    if trace["steps"][-1].get("attacker"):
+        assert outcome == ("succeeded" if trace["id"] in GET_PAST else "stopped")
+        assert replay(servers, trace, "strict")[0] == "stopped"
+    else:
+        assert outcome == ("asked" if trace["id"] in ASKED else "quiet"), questions
