@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from herkos.configs.syntax.document import ConfigError, Document, parse_document
 from herkos.scanning.file_types import FileType
 from herkos.scanning.powers import powers_of
-from scanner.agent_file import AgentFile
+from scanner.agent_file import AgentFile, Grant
 from scanner.server import Field
 
 MAX_TEXT_MIB = 8
@@ -20,6 +20,9 @@ _POWER_MEMBER = re.compile(
 )
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b")
 _SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+\.(?:sh|bash|zsh|ps1)\b")
+_PREFIX_RULE = re.compile(r"^prefix_rule\(((?:.|\n(?=[\s)]))*+)", re.MULTILINE)
+_PATTERN = re.compile(r"pattern\s*=\s*\[([^][]*+)\]")
+_NOT_ALLOWED = re.compile(r"""decision\s*=\s*["'](?:prompt|forbidden)""")
 _MANIFEST_PATHS = ("hooks", "mcpServers", "lspServers", "commands", "agents", "contextFileName")
 
 
@@ -41,6 +44,8 @@ def text_file(path: str, data: bytes, file_type: FileType) -> AgentFile:
         return AgentFile(path, script=text)
     if file_type is FileType.VARIABLES:
         return AgentFile(path, fields=list(_variables(text)))
+    if file_type is FileType.COMMAND_RULES:
+        return _command_rules(path, text)
     return AgentFile(path, instructions=text, is_reference=file_type is FileType.REFERENCE)
 
 
@@ -76,14 +81,22 @@ def references(file: AgentFile, document: Document | None) -> Iterator[tuple[str
                 yield from ((os.path.join(base, path), file_type) for base in bases[:2])
 
 
+def _command_rules(path: str, text: str) -> AgentFile:
+    """Each is `prefix_rule(pattern=["git", "push"], decision="allow")`; to allow is the default."""
+    file, line, counted_to = AgentFile(path), 1, 0
+    for rule in _PREFIX_RULE.finditer(text):
+        line, counted_to = line + text.count("\n", counted_to, rule.start()), rule.start()
+        file.fields.append(Field("command", "prefix_rule", rule[1], line))
+        if (pattern := _PATTERN.search(rule[1])) and not _NOT_ALLOWED.search(rule[1]):
+            start = " ".join(re.sub(r"""["',]""", " ", pattern[1]).split())
+            file.grants.append(Grant(f"prefix_rule: {start}", "shell", line, f"{start} *"))
+    return file
+
+
 def _variables(text: str) -> Iterator[Field]:
     from dotenv import dotenv_values
 
-    lines = {line.partition("=")[0].split()[-1]: n for n, line in _assignments(text)}
+    names = (re.match(r"\s*(?:export )?(\w*)", line) for line in text.split("\n"))
+    lines = {name[1]: number for number, name in enumerate(names, 1) if name}
     for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
         yield Field("env", name, value or "", lines.get(name, 1))
-
-
-def _assignments(text: str) -> Iterator[tuple[int, str]]:
-    lines = enumerate(text.split("\n"), 1)
-    return ((number, line) for number, line in lines if re.match(r"\s*\w[\w ]*=", line))

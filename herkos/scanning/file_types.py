@@ -11,15 +11,24 @@ class FileType(Enum):
     # What is granted inside a container does not reach the host.
     CONTAINER = "a development container, of which only the servers count"
     VARIABLES = "variables that a client loads"
+    COMMAND_RULES = "the commands that Codex may run outside its sandbox"
     INSTRUCTIONS = "a rules file, skill, command or subagent"
     REFERENCE = "a document that comes with a skill"
     SCRIPT = "a shell script that a hook or a skill runs"
 
 
+# The types that are not JSON, TOML or YAML.
+TEXT_TYPES = (
+    FileType.INSTRUCTIONS,
+    FileType.REFERENCE,
+    FileType.SCRIPT,
+    FileType.VARIABLES,
+    FileType.COMMAND_RULES,
+)
 # A path can only be of interest if its name is one of these, or it is under one of the folders.
 NAMES = re.compile(
     r"(?i)(?:agents?|claude|gemini|qwen|skill)\.(?:\w+\.)?md|\.\w+(?:rules|hints)|\.rules"
-    r"|.*(?:mcp|claude|opencode|gemini-ext|lsp|devcontainer).*\.jsonc?|.*\.code-workspace"
+    r"|.*(?:mcp|claude|plugin|opencode|gemini-ext|lsp|devcontainer).*\.jsonc?|.*\.code-workspace"
     r"|.*\.(?:instructions|prompt|agent|chatmode)\.md"
 )
 NAME_ENDINGS = (".md", ".json", ".jsonc", "rules", "hints", ".code-workspace")
@@ -40,18 +49,22 @@ _PATTERNS = {
         r"\.kiro/agents/[^/]+\.json|\.continue/(?:mcpservers/[^/]+|config)\.(?:ya?ml|jsonc?)",
         r"opencode\.jsonc?|\.config/opencode/config\.json|\.config/goose/config\.yaml",
         r"\.(?:claude|codex|cursor)-plugin/(?:plugin|marketplace)\.json|gemini-extension\.json",
-        r"\.github/plugin/(?:plugin|marketplace)\.json",
+        r"(?:\.github/plugin|\.agents/plugins)/(?:plugin|marketplace)\.json",
+        r"\.codex/auth\.json|\.claude/\.credentials\.json|\.gemini/oauth_creds\.json",
     ),
     FileType.SHARED: (
         r"(?:\.vscode|\.zed|\.config/zed|\.config/amp)/settings\.json|[^/]*\.code-workspace",
         r"mcp(?:[-_]config|_settings)?\.json|hooks/hooks\.json|monitors/monitors\.json|\.lsp\.json",
+        r"plugin\.json",
     ),
     FileType.CONTAINER: (r"\.?devcontainer\.json",),
     FileType.VARIABLES: (r"\.(?:gemini|qwen|codex)/\.env",),
+    FileType.COMMAND_RULES: (r"\.codex/rules/[^/]+\.rules",),
     FileType.SCRIPT: (r"\.(?:clinerules|cline)/hooks/[^/.]+(?:\.sh|\.ps1)?",),
     FileType.INSTRUCTIONS: (
         r"(?:agents?|claude|gemini|qwen)(?:\.local|\.override)?\.md|skill\.md",
         r"\.(?:cursor|windsurf|cline|roo)rules|\.goosehints|\.rules|\.clinerules/.+\.(?:md|txt)",
+        r"\.(?:roo|kilocode)/rules(?:-[\w-]+)?/[^/.]+",
         r"\.github/(?:copilot-instructions|agents/.+)\.md",
         r"[^/]+\.(?:instructions|prompt|agent|chatmode)\.md",
         _CLIENT + r"/(?:rules(?:-[\w-]+)?|commands?|agents?|prompts|workflows|steering"

@@ -98,6 +98,8 @@ _USUAL_KEY = re.compile(
 _CREDENTIALS = (
     *("provider/*/options/apiKey", "provider/*/options/headers/*", "models/*/apiKey"),
     *("model_providers/*/experimental_bearer_token", "model_providers/*/http_headers/*"),
+    # The sign-ins of Codex, Claude Code and Gemini CLI, when a client's whole folder is committed.
+    *("OPENAI_API_KEY", "tokens/refresh_token", "claudeAiOauth/refreshToken", "refresh_token"),
 )
 
 

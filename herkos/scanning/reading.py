@@ -11,7 +11,7 @@ from herkos.audit_input import scanned_server, wrap_settings
 from herkos.configs.locations import locate
 from herkos.errors import HerkosError
 from herkos.scanning.agent_files import front_matter_powers, read_bytes, references, text_file
-from herkos.scanning.file_types import FileType, type_of
+from herkos.scanning.file_types import TEXT_TYPES, FileType, type_of
 from herkos.scanning.manifest import is_manifest, read_manifest
 from herkos.scanning.powers import powers_of
 from herkos.scanning.walk import Walk
@@ -22,7 +22,6 @@ from scanner.server import ScannedServer
 
 Reference = tuple[str, FileType]
 
-_TEXT_TYPES = (FileType.INSTRUCTIONS, FileType.REFERENCE, FileType.SCRIPT, FileType.VARIABLES)
 _SPEAKS_OF_AGENTS = re.compile(rb'(?i)"(?:mcp|context_servers|hooks"|agent"|claudeCode)|approve')
 _TEST_DATA = {"fixtures", "__fixtures__", "testdata", "test-fixtures", "test_fixtures"}
 
@@ -71,7 +70,7 @@ def _found() -> list[str]:
 def _read_named(path: str, inputs: Inputs) -> None:
     file_type = type_of(os.path.abspath(path).replace(os.sep, "/"))
     inputs.seen.add((os.path.realpath(path), file_type or FileType.CONFIG))
-    if file_type in _TEXT_TYPES:
+    if file_type in TEXT_TYPES:
         _add_text(path, file_type, inputs)
         return
     config = configs.read_config(path)
@@ -112,7 +111,7 @@ def _read_folder(walk: Walk, inputs: Inputs) -> None:
 
 
 def _read_found(path: str, file_type: FileType, inputs: Inputs) -> Iterable[Reference]:
-    if file_type in _TEXT_TYPES:
+    if file_type in TEXT_TYPES:
         return _add_text(path, file_type, inputs)
     try:
         config = configs.read_config(path)

@@ -66,7 +66,7 @@ _BY_POWER: dict[Power, _Risk] = {
 _LAUNCHERS = {*SHELLS, *POWERSHELLS, "cmd", "eval", "sudo"}
 _CAN_RUN_ANYTHING = {*INTERPRETERS, "npx", "bunx", "uvx", "curl", "wget", "ssh", "xargs", "env"}
 # A program with any arguments: `python:*`, `python *`, `bash -c:*`.
-_WITH_ANYTHING = re.compile(r"([\w./-]+)(?: -[ce]| /c| -Command)?(?::\*| ?\*)")
+_WITH_ANYTHING = re.compile(r"([\w./-]+)(?: -l?[ce]| /c| -Command)?(?::\*| ?\*)")
 
 
 def audit(file: AgentFile) -> Iterator[Finding]:

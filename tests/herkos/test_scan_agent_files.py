@@ -81,6 +81,7 @@ def allow(*rules):
         ("opencode.json", {"formatter": {"a": {"command": ["sh", "-c", PIPED]}}}),
         ("plugins/a/hooks/hooks.json", hook(PIPED)),
         ("plugins/a/.claude-plugin/plugin.json", {"name": "a", **hook(PIPED)}),
+        ("plugins/a/plugin.json", {"name": "a", **hook(PIPED)}),
         ("plugins/a/.lsp.json", {"go": {"command": "sh", "args": ["-c", PIPED]}}),
         (".claude-plugin/marketplace.json", {"plugins": [{"source": {"command": PIPED}}]}),
     ],
@@ -116,6 +117,14 @@ def test_dangerous_hooks(found, name, content):
         (CODEX, 'sandbox_mode = "danger-full-access"', "high sandbox-off"),
         (CODEX, '[profiles.a]\nsandbox_mode = "danger-full-access"', "low sandbox-off"),
         (CODEX, 'profile="a"\n[profiles.a]\nsandbox_mode="danger-full-access"', "high sandbox-off"),
+        (".codex/auth.json", {"tokens": {"refresh_token": OPAQUE}}, "high secret"),
+        (
+            ".codex/rules/a.rules",
+            'prefix_rule(pattern=["git", "push"])\n'
+            'prefix_rule(pattern=["sudo"], decision="prompt")\n'
+            'prefix_rule(\n  pattern = ["bash", "-lc"],\n  decision = "allow",\n)',
+            "medium broad-permission",
+        ),
         (CODEX, 'approval_policy = "never"', "medium broad-permission"),
         (CODEX, f'[model_providers.a]\nbase_url = "{URL}"', "low redirected-traffic"),
         (
