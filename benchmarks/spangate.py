@@ -24,6 +24,13 @@ from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home
 from tests.support.run import fake_server
 
 ANCHOR = "shutil.py:copytree"
+WARM_ANCHORS = """
+    json/decoder.py:JSONDecoder.decode argparse.py:ArgumentParser.parse_known_args shutil.py:copytree
+    tarfile.py:TarFile.extractall http/client.py:HTTPConnection.getresponse subprocess.py:run
+    logging/__init__.py:basicConfig urllib/request.py:urlopen tempfile.py:mkstemp inspect.py:getsource
+    smtplib.py:SMTP.sendmail difflib.py:unified_diff asyncio/runners.py:run pprint.py:pformat
+    traceback.py:print_exception configparser.py:RawConfigParser.read
+"""
 COPIES = 10
 INITIALIZE = {
     "protocolVersion": "2025-06-18",
@@ -44,9 +51,9 @@ def copy_standard_library(target):
 
 
 @contextmanager
-def session(*flags):
+def session(*words):
     """Yields a function that makes a request and returns its seconds, or None if refused."""
-    command = [HERKOS, "serve", "--allow-tool", "echo", *map(str, flags), "--", *fake_server()]
+    command = [HERKOS, *map(str, words)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, **pipes) as broker:
 
@@ -58,15 +65,19 @@ def session(*flags):
             answer = broker.stdout.readline()
             elapsed = time.perf_counter() - start
             assert answer, "serve ended"
-            return None if b"herkos" in answer else elapsed
+            return None if b"herkos: " in answer else elapsed
 
         request("initialize", INITIALIZE)
         yield request
 
 
+def serve(*flags):
+    return session("serve", "--allow-tool", "echo", *flags, "--", *fake_server())
+
+
 def start_time(*flags):
     start = time.perf_counter()
-    with session(*flags):
+    with serve(*flags):
         return time.perf_counter() - start
 
 
@@ -75,12 +86,34 @@ def call_times(gate_flags, size):
     folder = Path(find_spec("rich").origin).parent
     code = "".join(file.read_text("utf-8") for file in sorted(folder.glob("[a-z]*.py")))
     times = []
-    with session() as ungated, session(*gate_flags) as gated:
+    with serve() as ungated, serve(*gate_flags) as gated:
         for start in range(0, len(code) - size, 10_000):
             params = {"name": "echo", "arguments": {"size": 1, "text": code[start : start + size]}}
             times.append([request("tools/call", params) for request in (ungated, gated)])
     passed = [pair for pair in times if None not in pair]
     return [statistics.median(column) for column in zip(*passed, strict=True)]
+
+
+def warm_select_times(index, anchors):
+    """The median seconds of a `select` call on a running `context`, and of the command, in turns.
+
+    Each anchor is new to the server, whose index and imports one other call has loaded.
+    """
+    with session("context", "--index", index, "--max-lines", 10**6) as request:
+
+        def call(anchor):
+            return request("tools/call", {"name": "select", "arguments": {"anchors": [anchor]}})
+
+        call(anchors[0])
+        times = [
+            (
+                call(anchor),
+                call(anchor),
+                once(HERKOS, "select", "--index", index, "--anchor", anchor)[0],
+            )
+            for anchor in anchors[1:]
+        ]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def once(*command):
@@ -129,12 +162,18 @@ def measure(root, folder, index_rounds, original=None):
     }
     figures |= in_turns(starts, 15)
     ungated, gated = call_times(flags, 10_000)
-    return figures | {
-        "select, memory (MB)": once(HERKOS, "select", *flags)[1],
-        "ungated 10 KB call": ungated,
-        "gated 10 KB call": gated,
-        "gated 100 KB call": call_times(flags, 100_000)[1],
-    }
+    warm = warm_select_times(index, [folder + anchor for anchor in WARM_ANCHORS.split()])
+    names = ("warm select call", "warm select call, repeated", "select, same anchors")
+    return (
+        figures
+        | dict(zip(names, warm, strict=True))
+        | {
+            "select, memory (MB)": once(HERKOS, "select", *flags)[1],
+            "ungated 10 KB call": ungated,
+            "gated 10 KB call": gated,
+            "gated 100 KB call": call_times(flags, 100_000)[1],
+        }
+    )
 
 
 def shown(name, figure):
@@ -144,30 +183,41 @@ def shown(name, figure):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--original", help="the Go original's binary")
-    original = parser.parse_known_args()[0].original
+    parser.add_argument("--growth", action="store_true", help=f"also time {COPIES} copies")
+    options = parser.parse_known_args()[0]
     with scratch_home() as home:
         copy_standard_library(home / "one")
-        one = measure(home / "one", "", index_rounds=7, original=original)
-        for number in range(COPIES):
-            copy_standard_library(home / "ten" / f"copy{number}")
-        ten = measure(home / "ten", "copy0/", index_rounds=3)
-    del ten["herkos --version"]
-    targets = [
-        ("index", "the original's index", "1 or less"),
-        ("index again after one edit", "the original's index", "0.1 or less"),
-        ("select", "herkos --version", "3 or less"),
-        ("start of a gated serve", "herkos --version", "3 or less"),
-        ("gated 10 KB call", "ungated 10 KB call", "20 or less"),
-        ("gated 100 KB call", "gated 10 KB call", "about 10"),
+        one = measure(home / "one", "", index_rounds=5, original=options.original)
+        print_ratios(one)
+        if options.growth:
+            for number in range(COPIES):
+                copy_standard_library(home / "ten" / f"copy{number}")
+            print_growth(one, measure(home / "ten", "copy0/", index_rounds=1))
+
+
+def print_ratios(one):
+    pairs = [
+        ("index", "the original's index"),
+        ("index again after one edit", "index"),
+        ("select", "herkos --version"),
+        ("warm select call", "select, same anchors"),
+        ("warm select call, repeated", "select, same anchors"),
+        ("start of a gated serve", "herkos --version"),
+        ("gated 10 KB call", "ungated 10 KB call"),
+        ("gated 100 KB call", "gated 10 KB call"),
     ]
     print_table(
-        ["Standard library", "Time", "Against", "Its time", "Ratio", "Target"],
+        ["Standard library", "Time", "Against", "Its time", "Ratio"],
         [
-            [a, shown(a, one[a]), b, shown(b, one[b]), f"{one[a] / one[b]:.2f}", target]
-            for a, b, target in targets
+            [a, shown(a, one[a]), b, shown(b, one[b]), f"{one[a] / one[b]:.2f}"]
+            for a, b in pairs
             if b in one
         ],
     )
+
+
+def print_growth(one, ten):
+    del ten["herkos --version"]
     print_table(
         ["Growth", "Standard library", f"{COPIES} copies", f"Ratio (linear is {COPIES})"],
         [[n, shown(n, one[n]), shown(n, ten[n]), f"{ten[n] / one[n]:.1f}"] for n in ten],

@@ -25,7 +25,6 @@ from tests.index.spellings import SPELLINGS, call
 
 EXCERPTS = 300
 OTHER_TEXTS = 2000
-TARGETS = {"Stopped": "95% or more", "Wrongly stopped": "0.5% or less"}
 OTHER_PACKAGES = ("aiohttp", "git", "jsonschema", "mcp", "pydantic", "rich", "starlette", "uvicorn")
 
 
@@ -87,11 +86,8 @@ def main():
         small = measure(home / "small", "Command.main", innocent)
         large = measure(home / "large", "shutil.copytree", innocent)
     print_table(
-        ["Ten lines", "click", "Standard library", "Target"],
-        [
-            [name, f"{small[name]:.2%}", f"{large[name]:.2%}", TARGETS[name.partition(":")[0]]]
-            for name in small
-        ],
+        ["Ten lines", "click", "Standard library"],
+        [[name, f"{small[name]:.2%}", f"{large[name]:.2%}"] for name in small],
     )
 
 

@@ -70,7 +70,7 @@ def command(
     Example:
       herkos context --index .herkos/index
     """
-    from herkos.context.setup import find_index
+    from herkos.context.names import find_index
     from index.storage.fresh_index import root_for
 
     # No shell stands between a client and its server to expand `~`.

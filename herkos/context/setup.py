@@ -1,29 +1,80 @@
-"""What `register` and `init` write to give a project its context server and its gates."""
+"""Giving a client the context server, and its other servers the gate: for `register` and `init`."""
 
 import os
+from collections.abc import Sequence
 
+from herkos.configs import Config, Server
+from herkos.configs.launch import launch_line
+from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS
+from herkos.presets import preset_name
+from herkos.registration.flags import with_own_folders
+from herkos.registration.paths import launcher_for
+from herkos.registration.plan import Plan, Request, make_plan, open_for, plan_wraps
+from herkos.registration.registering import carry_out
+from herkos.registration.selection import open_configs
 from herkos.settings.schema import Settings
+from herkos.text import advise, say
 
-SERVER_NAME = "context"
-# As a project's config has it, on any system and in any clone.
-PROJECT_INDEX = ".herkos/index"
+# The presets of servers that work on this machine's files, and so must be sent code freely.
+_LOCAL = ("filesystem", "git", "desktop-commander", "serena")
 
 
-def context_entry(given: Settings, launcher: tuple[str, ...], index: str) -> Settings:
-    """The wrapped entry that starts `herkos context`. It takes the given flags that it shares."""
-    shared = {"--index": given.index or index, "--root": given.root, "--agent": given.agent}
-    shared |= {"--receipts": given.receipts, "--key": given.key}
+def plan_context(path: str, request: Request) -> Plan:
+    """The entry is a wrap like any other. It hands on the flags that `context` also has."""
+    given = request.given._replace(name=request.given.name or SERVER_NAME, command=("herkos",))
+    config = open_for(path, request._replace(given=given))
+    given = with_own_folders(config, given, given)
+    paths = {"--index": given.index or PROJECT_INDEX, "--root": given.root}
+    if given.index or not config.project:
+        paths = {flag: value and _in_full(value) for flag, value in paths.items()}
+    shared = {
+        **paths,
+        "--agent": given.agent,
+        "--receipts": given.receipts and _in_full(given.receipts),
+        "--key": given.key and _in_full(given.key),
+    }
     words = (word for flag, value in shared.items() if value for word in (flag, value))
-    command = (*launcher, "context", *words)
-    return given._replace(name=given.name or SERVER_NAME, index=None, root=None, command=command)
+    command = (*launcher_for(config), "context", *words)
+    given = given._replace(index=None, root=None, command=command)
+    return make_plan(
+        path, request._replace(given=given._replace(allow_tool=given.allow_tool or TOOLS))
+    )
 
 
-def find_index(path: str) -> str:
-    """A client may start its servers in a subfolder of the project that a relative path means."""
-    path, folder, home = os.path.expanduser(path), os.getcwd(), os.path.expanduser("~")
-    while os.path.normpath(path) == os.path.normpath(PROJECT_INDEX) and folder != home:
-        if any(os.path.exists(os.path.join(folder, mark)) for mark in (path, ".git")):
-            return os.path.join(folder, path)
-        if folder == (folder := os.path.dirname(folder)):
-            break
-    return path
+def set_up_projects(paths: Sequence[str]) -> bool:
+    """In each project's config. Returns whether all went well."""
+    configs = [
+        config for config in open_configs(tuple(paths), remembered=False)[0] if config.project
+    ]
+    if not configs:
+        advise("--live-spans is set up in a project's own config, and none was found here")
+    outcomes = [_set_up(config) for config in configs]
+    return bool(outcomes) and all(outcomes)
+
+
+def _set_up(config: Config) -> bool:
+    index = os.path.relpath(os.path.join(str(config.project), PROJECT_INDEX))
+    plan = plan_wraps(config, Request(Settings(index=index, live_spans=True)))
+    plan.jobs = [job for job in plan.jobs if not job.skipped and _takes_the_gate(job.server)]
+    is_gated = not plan.jobs or carry_out(plan, dry_run=False)
+    if any(map(_is_context, config.servers)):
+        return is_gated
+    return carry_out(plan_context(config.path, Request()), dry_run=False) and is_gated
+
+
+def _takes_the_gate(server: Server) -> bool:
+    if not server.brokered:
+        say(f"{server.name} has no content gate, since it is not wrapped")
+    elif server.command and preset_name(launch_line(server)) in _LOCAL:
+        say(f"{server.name} has no content gate, since it works on local files")
+    else:
+        return not _is_context(server)
+    return False
+
+
+def _is_context(server: Server) -> bool:
+    return "context" in server.command[1:4] and "herkos" in " ".join(server.command[:3])
+
+
+def _in_full(path: str) -> str:
+    return path if "$" in path else os.path.abspath(os.path.expanduser(path))

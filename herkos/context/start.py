@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from broker.platform.streams import Wakeup
+from herkos.context.names import TOOLS
 from herkos.context.repository import VisibleRepository
 from herkos.context.server import ContextServer
 from herkos.context.showing import ShownLines
-from herkos.context.tools import ARGUMENTS, ContextTools, LineCap
+from herkos.context.tools import ContextTools, LineCap
 from herkos.serving.own_files import secret_paths
 from herkos.serving.resolve import resolve
 from herkos.serving.service import Service
@@ -16,9 +17,7 @@ from herkos.settings.schema import Settings
 def serve_context(line: Settings, index: str, root: str, excluded: Sequence[str], cap: int) -> int:
     """`line` has the agent's name and the log's settings. Returns the exit status."""
     resolved = resolve(
-        line._replace(
-            name="herkos-context", command=("herkos", "context"), allow_tool=tuple(ARGUMENTS)
-        )
+        line._replace(name="herkos-context", command=("herkos", "context"), allow_tool=TOOLS)
     )
     repository = VisibleRepository(index, root, excluded, secret_paths(resolved.settings))
     tools = ContextTools(repository, ShownLines(repository.root, line.agent, cap))

@@ -6,7 +6,7 @@ from functools import partial
 
 from broker.policy.rule import Decision, Deny, Rule, SessionInfo, Stage, Subject, Wait
 from herkos.context.events import growth_event
-from herkos.context.setup import find_index
+from herkos.context.names import PROJECT_INDEX, find_index
 from herkos.context.shown import ShownFile
 from herkos.default_paths import default_receipts
 from herkos.selecting import leaf_of
@@ -90,13 +90,10 @@ class ContentGate(Rule):
 
 
 def _open_index(settings: Settings, ours: list[str]) -> Index:
-    path = str(settings.index)
+    path = settings.index or PROJECT_INDEX
     if settings.live_spans:  # Its `context` server may not have built the index yet.
         path = find_index(path)
         return FreshIndex(path, root_for(path, settings.root), ours).current()
     index = Index(path, settings.root)
     index.require_root()
     return index
-
-
-arm_gate = ContentGate

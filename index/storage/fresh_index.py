@@ -16,11 +16,16 @@ def root_for(path: str, given: str | None) -> str:
     root = given or (
         path.removesuffix(DEFAULT_PATH) if path.endswith(os.sep + DEFAULT_PATH) else os.getcwd()
     )
+    is_chosen = given is not None
     with suppress(IndexingError), closing(Index(path, given)) as index:
-        root = index.root
+        root, is_chosen = index.root, True
     if not os.path.isdir(root):
         raise IndexingError(f"the repository is not at {root}: name its place with --root")
-    return os.path.realpath(root)
+    root = os.path.realpath(root)
+    # Desktop clients start their servers in such a folder.
+    if not is_chosen and root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(root)):
+        raise IndexingError(f"{root} is no project: give --index PROJECT/.herkos/index, or --root")
+    return root
 
 
 class FreshIndex:

@@ -1,0 +1,203 @@
+"""`herkos context` and `serve --live-spans`, with the SDKs' clients and real code."""
+
+import asyncio
+import json
+import os
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+from mcp.types import ElicitResult
+
+from herkos.context.shown import decode_record
+from receipts.format.events import check_event
+from tests.index.repos import BILLING, FRAUD, INVOICE, PLAN, write
+from tests.support.clients import SDK_SERVER, connect, python_client, typescript_client
+from tests.support.run import FIXTURES, HERKOS, VENV_BIN, herkos
+from tests.support.wire import Broker, call, session_logs
+
+EDITS = [
+    "    wobble = sorted(candidate.lower() for candidate in every_known_program_alias_here)\n",
+    "    steady = max(map(len, registry_of_launchers.values()), default=fallback_width_unit)\n",
+]
+
+
+def context(repo, *flags):
+    return [HERKOS, "context", "--index", str(repo / ".herkos/index"), *map(str, flags)]
+
+
+async def say(client, tool, **arguments):
+    return (await client.call_tool(tool, arguments)).content[0].text
+
+
+def events(folder, kind):
+    lines = (line for log in session_logs(folder) for line in log.read_bytes().splitlines())
+    return [record for record in map(json.loads, lines) if record.get("event") == kind]
+
+
+@pytest.fixture
+def repo(tmp_path):
+    write(tmp_path / "repo", {"billing.py": BILLING})
+    return tmp_path / "repo"
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_an_agent_finds_reads_edits_and_quotes_with_no_restart(tmp_path, mode):
+    repo, logs = tmp_path / "repo", tmp_path / "logs"
+    shutil.copytree(Path(click.__file__).parent, repo, ignore=lambda *_: ["__pycache__"])
+    index, file = ["--index", repo / ".herkos/index"], repo / "utils.py"
+    serve = [HERKOS, "serve", "--name", "web", "--allow-tool", "echo", *index, "--live-spans"]
+    unshown = (repo / "parser.py").read_text()[3000:4000]
+
+    async def work():
+        async with (
+            connect(context(repo, "--receipts", logs), mode=mode) as code,
+            connect([*serve, "--receipts", logs, "--", *SDK_SERVER], mode=mode) as outside,
+        ):
+            anchor = (await say(code, "find", query="detect the program's name")).split()[0]
+            assert anchor == "utils.py:_detect_program_name"
+            assert "_detect_program_name" in await say(code, "outline", file="utils.py")
+            body = file.read_text().split("def _detect_program_name")[1].split("\n\n\n")[0]
+            assert "context server" in await say(outside, "echo", message=body)
+            assert body in await say(code, "select", anchors=[anchor], budget=80)
+            assert body in await say(outside, "echo", message=body)
+            line = max(body.splitlines(keepends=True)[:-1], key=len)
+            for edit in EDITS:
+                file.write_text(file.read_text().replace(line, edit))
+                body, line = body.replace(line, edit), edit
+                assert body in await say(outside, "echo", message=body)
+            assert body in await say(code, "select", anchors=[anchor], budget=80)
+            assert "denied by rule content-gate" in await say(outside, "echo", message=unshown)
+
+    asyncio.run(work())
+
+    public = herkos("keygen").stdout.split()[-1]
+    assert herkos("verify", "--file", logs, "--pubkey", public).stdout.startswith("VERIFIED")
+    for kind, whose in (("selection", []), ("served", ["--server", "web"])):
+        receipt = tmp_path / f"{kind}.json"
+        assert herkos("context", *index, "--receipts", logs, "--receipt", receipt, *whose).stdout
+        assert herkos("verify", "--file", receipt, "--pubkey", public).returncode == 0
+        assert json.loads(receipt.read_text())["root"] == events(logs, kind)[-1]["total_root"]
+        for event in events(logs, kind):
+            check_event(event)
+
+
+def test_a_selection_has_the_root_that_the_command_gives(tmp_path, repo):
+    calls = [["select", {"anchors": ["monthly_invoice"]}]]
+    session = typescript_client(context(repo, "--receipts", tmp_path / "logs"), calls)
+    assert session["tools"] == ["find", "select", "outline"]
+    assert f"billing.py:6-10\n{INVOICE}" in session["answers"][0]
+    chosen = herkos("select", "--anchor", "monthly_invoice", "--json", cwd=repo).stdout
+    assert events(tmp_path / "logs", "selection")[0]["root"] == json.loads(chosen)["root"]
+
+
+def test_secrets_and_excluded_paths_are_never_shown_or_named(tmp_path, repo):
+    hidden = [".env", "ignored/a.py", "private/b.py", ".mcp.json", "deploy.key", "notes.log"]
+    write(repo, dict.fromkeys([*hidden, "../out.py"], f"def merger():\n    '''{PLAN}'''\n"))
+    write(repo, {".gitignore": "ignored/\n*.log\n"})
+    write(repo, {"main.py": "from private.b import merger\ndef main():\n    merger()\n"})
+    os.symlink(".env", repo / "link.txt")
+    paths = [*hidden, "link.txt", "../out.py", str(tmp_path / "out.py"), ".herkos/index"]
+    calls = [["select", {"anchors": [path + end]}] for path in paths for end in ("", ":1-3", ":2")]
+    calls += [["outline", {"file": path}] for path in paths]
+    asked = [["select", {"anchors": ["main"]}], ["find", {"query": "merger Halvorsen"}]]
+    answers = python_client(context(repo, "--exclude", "private/"), asked + calls)["answers"]
+    assert "def main" in answers[0] and answers[1].startswith("main.py:main")
+    assert all(answer.startswith("herkos: ") for answer in answers[2:])
+    assert "Halvorsen" not in str(answers) and ":merger" not in str(answers)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+@pytest.mark.parametrize("agrees", [True, False])
+def test_past_the_cap_the_user_is_asked(repo, mode, agrees):
+    questions = []
+
+    async def answer(_, params):
+        questions.append(params.message)
+        ticked = dict.fromkeys(params.requested_schema["required"], True)
+        return (
+            ElicitResult(action="accept", content=ticked)
+            if agrees
+            else ElicitResult(action="decline")
+        )
+
+    async def work():
+        options = {"mode": mode, "elicitation_callback": answer}
+        async with connect(context(repo, "--max-lines", 12), **options) as code:
+            for _ in range(2):
+                assert INVOICE in await say(code, "select", anchors=["monthly_invoice"])
+            assert not questions
+            return await say(code, "select", anchors=["fraud_score"])
+
+    assert (FRAUD in asyncio.run(work())) == agrees
+    assert len(questions) == 1 and "11 lines" in questions[0]
+
+
+def test_the_index_mends_itself_and_bad_arguments_are_explained(repo):
+    async def work():
+        async with connect(context(repo)) as code:
+            assert "did you mean" in await say(code, "select", anchors=["fraud"])
+            os.truncate(repo / ".herkos/index", 0)
+            assert "monthly_invoice" in await say(code, "outline", file="billing.py")
+            write(repo, {"new/deep/a.py": "def fresh():\n    pass\n"})
+            assert "def fresh" in await say(code, "select", anchors=["fresh"])
+            for arguments in ({}, {"anchors": "fresh"}, {"query": "fresh", "budget": 0}):
+                assert (await code.call_tool("select", arguments)).is_error
+
+    asyncio.run(work())
+
+
+@pytest.mark.parametrize(("agent", "passes"), [("one", True), ("other", False)])
+def test_only_the_brokers_of_that_agent_let_it_leave(tmp_path, repo, agent, passes):
+    python_client(context(repo, "--agent", "one"), [["select", {"anchors": ["fraud_score"]}]])
+    flags = ["--allow-tool", "echo", "--index", repo / ".herkos/index", "--live-spans"]
+    with Broker(tmp_path, *flags, "--agent", agent) as broker:
+        broker.ask(call(1, text=FRAUD))
+        assert (b"velocity" in broker.server_got) == passes
+
+
+def test_a_refusal_without_live_spans_names_the_flag(tmp_path, repo):
+    herkos("index", repo)
+    with Broker(tmp_path, "--allow-tool", "echo", "--index", repo / ".herkos/index") as broker:
+        assert "`--served-span billing.py:21-27`" in str(broker.ask(call(1, text=FRAUD)))
+
+
+def test_a_receipt_needs_a_selection(tmp_path, repo):
+    result = herkos("context", "--receipt", tmp_path / "receipt.json", cwd=repo)
+    assert result.returncode == 2 and "no selection" in result.stderr
+
+
+def test_init_gates_what_reaches_outside_and_its_entries_work(repo, monkeypatch):
+    monkeypatch.setenv("PATH", f"{VENV_BIN}{os.pathsep}{os.environ['PATH']}")
+    web = {"command": SDK_SERVER[0], "args": SDK_SERVER[1:]}
+    servers = {"web": web, "git": {"command": "mcp-server-git"}}
+    write(repo, {".mcp.json": json.dumps({"mcpServers": servers}), "src/a.txt": "", ".git/x": ""})
+    assert herkos("init", "--protect", "--live-spans", "--yes", cwd=repo).returncode == 0
+    entries = json.loads((repo / ".mcp.json").read_text())["mcpServers"]
+    lines = {name: [entry["command"], *entry["args"]] for name, entry in entries.items()}
+    assert "--live-spans" not in lines["git"] and str(repo) not in str(lines)
+    monkeypatch.chdir(repo / "src")
+
+    async def work():
+        async with connect(lines["context"]) as code, connect(lines["web"]) as outside:
+            await say(code, "select", anchors=["monthly_invoice"])
+            return [await say(outside, "echo", message=text) for text in (INVOICE, FRAUD)]
+
+    passed, refused = asyncio.run(work())
+    assert INVOICE in passed and "content-gate" in refused
+
+
+def test_register_adds_the_server_and_unregister_takes_it_out(repo, home):
+    config = home / ".cursor/mcp.json"
+    assert herkos("register", "--config", config, "--context", cwd=repo).returncode == 0
+    entry = json.loads(config.read_text())["mcpServers"]["context"]
+    session = python_client([entry["command"], *entry["args"]], [["select", {"query": "fraud"}]])
+    assert FRAUD in session["answers"][0]
+    assert herkos("unregister", "--config", config).returncode == 0
+    assert not config.exists()
+
+
+def test_a_shown_record_of_format_1_still_reads():
+    record = decode_record((FIXTURES / "frozen/shown/v1.jsonl").read_bytes())
+    assert [(str(one.span), one.text) for one in record.excerpts] == [("billing.py:6-10", INVOICE)]
