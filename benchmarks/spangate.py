@@ -25,11 +25,11 @@ from tests.support.run import fake_server
 
 ANCHOR = "shutil.py:copytree"
 WARM_ANCHORS = """
-    json/decoder.py:JSONDecoder.decode argparse.py:ArgumentParser.parse_known_args shutil.py:copytree
-    tarfile.py:TarFile.extractall http/client.py:HTTPConnection.getresponse subprocess.py:run
-    logging/__init__.py:basicConfig urllib/request.py:urlopen tempfile.py:mkstemp inspect.py:getsource
-    smtplib.py:SMTP.sendmail difflib.py:unified_diff asyncio/runners.py:run pprint.py:pformat
-    traceback.py:print_exception configparser.py:RawConfigParser.read
+    json/decoder.py:JSONDecoder.decode argparse.py:ArgumentParser.parse_known_args
+    shutil.py:copytree tarfile.py:TarFile.extractall http/client.py:HTTPConnection.getresponse
+    subprocess.py:run logging/__init__.py:basicConfig urllib/request.py:urlopen tempfile.py:mkstemp
+    inspect.py:getsource smtplib.py:SMTP.sendmail difflib.py:unified_diff asyncio/runners.py:run
+    pprint.py:pformat traceback.py:print_exception configparser.py:RawConfigParser.read
 """
 COPIES = 10
 INITIALIZE = {

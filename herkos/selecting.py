@@ -39,7 +39,7 @@ class Selection(NamedTuple):
 
     @property
     def warning(self) -> str | None:
-        return "; ".join(filter(None, (self._staleness(), describe_cut(self.cut)))) or None
+        return "; ".join(filter(None, (self._staleness(), _describe_cut(self.cut)))) or None
 
     def _staleness(self) -> str | None:
         changed = list(dict.fromkeys([*(span.file for span in self.withheld), *self.stale]))
@@ -53,7 +53,7 @@ def leaf_of(excerpt: Excerpt) -> SpanLeaf:
     return SpanLeaf(*excerpt.span, excerpt.content_hash)
 
 
-def describe_cut(cut: Sequence[Span]) -> str | None:
+def _describe_cut(cut: Sequence[Span]) -> str | None:
     if not cut:
         return None
     lines = counted(sum(span.lines for span in cut), "line")

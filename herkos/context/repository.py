@@ -59,6 +59,7 @@ class VisibleRepository:
         if not self._current or self._current[0] is not index:
             rules = IgnoreRules(self.root)
             visible = index.keep_only(lambda path: self._may_show(path, rules))
+            visible.load_mentions()
             self._current = index, Selector(visible)
         return self._current[1]
 

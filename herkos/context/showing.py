@@ -8,11 +8,11 @@ from herkos.context.events import growth_event
 from herkos.context.repository import Picked
 from herkos.context.shown import ShownFile, ShownRecord
 from herkos.errors import HerkosError
-from herkos.selecting import leaf_of
+from herkos.selecting import Selection, leaf_of
 from index.gate.edits import Snapshot, follow, line_hashes
 from index.gate.served import Excerpt, excerpts_of
 from index.spans import spans_of, subtract
-from receipts.format.merkle import SpanLeaf, span_root
+from receipts.format.merkle import SpanLeaf
 
 RecordEvent = Callable[[Mapping[str, object]], None]
 # Against the cap, longer lines count as several, or one minified line could be a whole program.
@@ -34,13 +34,14 @@ class ShownLines:
         new = self._unseen(picked)
         return self.count + _weight(new)
 
-    def add(self, picked: Picked, is_approved: bool, record_event: RecordEvent) -> list[Excerpt]:
-        """The text to show. It is in the log before any broker lets it leave."""
+    def add(self, picked: Picked, is_approved: bool, record_event: RecordEvent) -> Selection:
+        """What to show. It is in the log before any broker lets it leave."""
         excerpts = [
             excerpt
             for path, spans in groupby(picked.spans, lambda span: span.file)
             for excerpt in excerpts_of(picked.contents[path], spans)
         ]
+        selection = Selection(excerpts, [], [], picked.cut)
         with self._file.agent.lock():
             new = self._unseen(picked)
             count = self.count + _weight(new)
@@ -53,7 +54,7 @@ class ShownLines:
                     "selection", self._folder, self._file.agent.id, leaves, len(self._leaves)
                 )
                 | {
-                    "root": span_root(map(leaf_of, excerpts)),
+                    "root": selection.root,
                     "lines": sum(span.lines for span in picked.spans),
                     "spans": list(map(str, picked.spans)),
                 }
@@ -63,7 +64,7 @@ class ShownLines:
                 record = ShownRecord(self._folder, new, hashes, (count + self.cap) * is_over)
                 self._file.append(record)
                 self._take_in(record)
-        return excerpts
+        return selection
 
     def _unseen(self, picked: Picked) -> list[Excerpt]:
         for record in self._file.read_new():

@@ -12,12 +12,10 @@ from broker.policy.rule import Ask, Decision, Rule, Stage, Subject, Wait
 from herkos.context.repository import Picked, VisibleRepository
 from herkos.context.showing import RecordEvent, ShownLines
 from herkos.errors import HerkosError, expected_failures
-from herkos.selecting import describe_cut, leaf_of
 from herkos.settings.schema import DEFAULT_BUDGET
 from herkos.text import counted
 from index.errors import DamagedIndex
 from index.parsing.symbols import Definition
-from receipts.format.merkle import span_root
 
 T = TypeVar("T")
 Query = Annotated[str, Meta(description="The task, or names from it, in plain words.")]
@@ -137,14 +135,14 @@ class ContextTools:
 
     def _select(self, arguments: SelectArguments, record_event: RecordEvent) -> str:
         picked, self._last = self._pick(arguments), None
-        excerpts = self._shown.add(picked, arguments in self._asked_about, record_event)
+        selection = self._shown.add(picked, arguments in self._asked_about, record_event)
         self._asked_about.discard(arguments)
-        parts = [f"{one.span}\n{one.text.removesuffix(chr(10))}\n" for one in excerpts]
-        if cut := describe_cut(picked.cut):
-            parts.append(f"Warning: {cut}. Select those spans, or raise `budget`.")
+        parts = [f"{one.span}\n{one.text.removesuffix(chr(10))}\n" for one in selection.excerpts]
+        if selection.warning:
+            parts.append(f"Warning: {selection.warning}. Select those spans, or raise `budget`.")
         lines = counted(sum(span.lines for span in picked.spans), "line")
         total = f"{self._shown.count} of the {self._shown.allowed} allowed have been shown"
-        return "\n".join([*parts, f"{lines}, root {span_root(map(leaf_of, excerpts))}; {total}."])
+        return "\n".join([*parts, f"{lines}, root {selection.root}; {total}."])
 
 
 class LineCap(Rule):

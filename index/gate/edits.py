@@ -1,6 +1,7 @@
 """Following a file's served lines through edits."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -23,6 +24,7 @@ class Followed(NamedTuple):
     written: list[list[int]]  # Each edit's new lines, if it lies inside the served ones.
 
 
+@lru_cache(maxsize=64)
 def line_hashes(content: bytes) -> list[int]:
     """Without spacing, so that indenting a line, or changing its ending, is no edit."""
     return list(map(crc32, content.translate(None, b" \t\r").removesuffix(b"\n").split(b"\n")))

@@ -71,8 +71,8 @@ def select_spans(graph: Graph, anchors: Sequence[Anchor], budget: Budget) -> Cho
         types = [edge.target for edge in uses if edge.target.kind in CONTAINERS]
         members = {one: graph.symbols.methods(one) for one in types if is_first_hop}
         _serve_outlines(budget, {k: v for k, v in members.items() if k not in own_types})
-        callers = graph.callers(callees[:MAX_CALLEES_TRACED]) if budget.left else ()
-        callees = _serve_callers(budget, _unseen(callers, seen, is_first_hop))
+        callers = graph.callers(callees[:MAX_CALLEES_TRACED], is_first_hop) if budget.left else ()
+        callees = _serve_callers(budget, callers, seen, is_first_hop)
         for one, methods in members.items():
             if one not in own_types:
                 _serve_whole_type(budget, one, methods)
@@ -130,11 +130,21 @@ def _serve_uses(budget: Budget, edges: list[Edge]) -> list[Definition]:
     return [edge.target for edge in whole if not edge.is_guess]
 
 
-def _serve_callers(budget: Budget, edges: list[Edge]) -> list[Definition]:
+def _serve_callers(
+    budget: Budget, edges: Iterable[Edge], seen: set[Definition], with_guesses: bool
+) -> list[Definition]:
+    """Finding callers is slow, so it stops when the budget is spent."""
+    guesses, whole = [], []
     for edge in edges:
         if edge.is_guess:
-            budget.take_signature(edge.target)
-    return [one for edge in edges if not edge.is_guess for one in _serve_uses(budget, [edge])]
+            guesses.append(edge)
+        else:
+            whole += _serve_uses(budget, _unseen([edge], seen, with_guesses))
+        if not budget.left:
+            break
+    for edge in _unseen(guesses, seen, with_guesses):
+        budget.take_signature(edge.target)
+    return whole
 
 
 def _serve_outlines(budget: Budget, types: dict[Definition, list[Definition]]) -> None:

@@ -28,7 +28,7 @@ class Graph:
         self.index = index
         self.symbols = SymbolTable(index)
         self._visibility = Visibility(index)
-        self._resolver = Resolver(self.symbols, self._visibility)
+        self._resolve = cache(Resolver(self.symbols, self._visibility).resolve)
         self._edges = cache(self._find_edges)
         self._names_around = cache(self._find_names_around)
         self.uses = cache(self._find_uses)
@@ -43,7 +43,7 @@ class Graph:
             if not user.encloses(edge.target)
         ]
 
-    def callers(self, targets: Sequence[Definition]) -> Iterator[Edge]:
+    def callers(self, targets: Sequence[Definition], with_guesses: bool) -> Iterator[Edge]:
         """Edges to the definitions that refer to the targets, the nearest first."""
         names = {
             one.owner.rpartition(".")[2] if one.is_constructor else one.name for one in targets
@@ -57,16 +57,18 @@ class Graph:
         mentions = (
             (user, reference)
             for user in users
-            for reference in _with_receivers(user)
+            for reference in user.references.split()
             if reference[1:].rpartition(".")[2] in names
         )
+        may_guess = with_guesses and any(one.owner for one in targets)
         for user, reference in islice(mentions, MAX_CALLERS_TRIED):
-            edges = self._edges(user, reference)
-            yield from (edge._replace(target=user) for edge in edges if edge.target in targets)
+            if may_guess or self._resolve(user, reference[1:]):
+                edges = self._edges(user, reference)
+                yield from (edge._replace(target=user) for edge in edges if edge.target in targets)
 
     def _find_edges(self, user: Definition, reference: str) -> list[Edge]:
         is_call = reference[0] == CALL
-        targets = self._resolver.resolve(user, reference[1:])
+        targets = self._resolve(user, reference[1:])
         if targets is None:
             guesses = self._guess(user, reference[1:]) if is_call else []
             edges = [Edge(one, True, is_guess=True) for one in guesses]
@@ -100,34 +102,36 @@ class Graph:
         if not (contracts and types):
             return False
         required = (one for one in self.symbols.within(contracts[0]) if one.kind == "declaration")
-        return all(self._resolver.resolve(body, f"{types[0].name}.{one.name}") for one in required)
+        return all(self._resolve(body, f"{types[0].name}.{one.name}") for one in required)
 
     def _guess(self, user: Definition, path: str) -> list[Definition]:
         """The likeliest methods of that name, for a receiver whose type is not known."""
         receiver, _, name = path.rpartition(".")
         namesakes = self.symbols.named(name, user.file) if receiver else []
+        variable = receiver.rpartition(".")[2].strip("$@#").replace("_", "").lower()
+        if is_builtin_method(name):
+            namesakes = [one for one in namesakes if _is_named_after(variable, one)]
         methods = [
             one
             for one in namesakes
             if one.owner and one.kind in ("function", "declaration")
             if one != user and _may_use(user, one)
         ]
-        scores = {one: self._likelihood(user, receiver, one) for one in methods}
+        scores = {one: self._likelihood(user, variable, one) for one in methods}
         best = max(scores.values(), default=0)
         likely = [one for one, score in scores.items() if score == best > 0]
         return likely if len({(one.file, one.owner) for one in likely}) <= MAX_GUESSES else []
 
-    def _likelihood(self, user: Definition, receiver: str, method: Definition) -> int:
-        """0 for a method that the user's file cannot have come by, or that is likely built in."""
-        owner = method.owner.rpartition(".")[2]
-        variable = receiver.rpartition(".")[2].strip("$@#").replace("_", "").lower()
-        is_named_after_it = len(variable) > 2 and owner.lower().endswith(variable)
+    def _likelihood(self, user: Definition, variable: str, method: Definition) -> int:
+        """0 for a method that the user's file cannot have come by."""
         is_seen = self._visibility.sees(user.file, method.file)
-        if is_builtin_method(method.name) and not (is_named_after_it and is_seen):
+        if not is_seen and (
+            is_builtin_method(method.name)
+            or method.file not in self._visibility.reachable(user.file)
+        ):
             return 0
-        if not (is_seen or method.file in self._visibility.reachable(user.file)):
-            return 0
-        is_in_view = owner in self._names_around(user)
+        is_named_after_it = _is_named_after(variable, method)
+        is_in_view = method.owner.rpartition(".")[2] in self._names_around(user)
         return 1 + 2 * is_named_after_it + 2 * is_in_view + is_seen + (method.file == user.file)
 
     def _find_names_around(self, user: Definition) -> set[str]:
@@ -135,6 +139,10 @@ class Graph:
         for around in self.symbols.around(user):
             names.update(n for ref in around.references.split() for n in ref[1:].split("."))
         return names
+
+
+def _is_named_after(variable: str, method: Definition) -> bool:
+    return len(variable) > 2 and method.owner.lower().endswith(variable)
 
 
 def _may_use(user: Definition, target: Definition) -> bool:

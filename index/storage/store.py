@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -90,6 +91,7 @@ class Index:
             self.files = {
                 os.fsdecode(row[0]): msgspec.convert(row[1:], IndexedFile) for row in sorted(rows)
             }
+        self._mentions: dict[str, list[int]] | None = None
         self.left_out = frozenset(self.facts.left_out)
         self._paths = {file.id: path for path, file in self.files.items()}
         self.sources = [p for p, file in self.files.items() if file.is_source and language_of(p)]
@@ -163,8 +165,19 @@ class Index:
 
     def mentioning(self, names: Sequence[str]) -> list[Definition]:
         """At least those definitions with a reference that ends in one of the names."""
+        if self._mentions is not None:
+            rows = {row for name in names for row in self._mentions.get(name, ())}
+            return self._definitions("rowid IN (SELECT value FROM json_each(?))", str([*rows]))
         condition = " OR ".join(["instr(refs, ?)"] * len(names))
         return self._definitions(condition, *(name + " " for name in names)) if names else []
+
+    def load_mentions(self) -> None:
+        """`mentioning` then need not read every definition. It pays after some ten selections."""
+        mentions = defaultdict(list)
+        for row, references in self._rows("SELECT rowid, refs FROM definitions"):
+            for name in {one[1:].rpartition(".")[2] for one in str(references).split()}:
+                mentions[name].append(row)
+        self._mentions = mentions
 
     def names(self) -> list[str]:
         rows = self._rows("SELECT DISTINCT name FROM definitions ORDER BY 1")
@@ -200,8 +213,10 @@ class Index:
         return sorted(found, key=lambda one: (one.file, one.start, -one.end, one.qualified))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with self._reading():
+        try:
             return self._database.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._unusable("is damaged") from error
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
