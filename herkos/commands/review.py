@@ -43,7 +43,7 @@ def command(
     \b
     Example:
       herkos review
-      herkos review git --approve git_status
+      herkos review time --approve-all
     """
     from herkos.permissions.lookup import WrapSearch
     from herkos.review import reviewing

@@ -21,7 +21,7 @@ def command(
     \b
     Example:
       herkos unregister --config ~/.cursor/mcp.json
-      herkos unregister --all
+      herkos unregister --all --dry-run
     """
     from herkos.registration.unregistering import unregister, unregister_all
 

@@ -44,7 +44,8 @@ def test_the_model_is_offered_the_new_tools_with_no_restart(agent, tmp_path, mon
     def lists():
         return got.read_text().count("tools/list")
 
-    calls = [["s", "wait", {"until": str(go_on)}], ["s", "wait", {}], ["s", "new", {"said": "yes"}]]
+    steps = [("wait", {"until": str(go_on)}), ("wait", {}), ("new", {"n": "one"}), ("old", {"n": "two"})]
+    calls = [["s", *step] for step in steps]
     command = [*OFFLINE, sys.executable, AGENTS / "drive.py", agent, json.dumps(calls)]
     env = {name: os.environ[name] for name in ("HOME", "PATH")}
     with ThreadPoolExecutor() as pool:
@@ -59,5 +60,7 @@ def test_the_model_is_offered_the_new_tools_with_no_restart(agent, tmp_path, mon
         finally:
             go_on.touch()
     tools, answers = json.loads(driving.result())
-    assert {name.rpartition("_")[2] for name in tools if "s_" in name} == {"wait", "new"}
-    assert "yes" in answers[2]
+    # Claude Code goes on naming a removed tool to the model, though it will not call it.
+    assert any(name.endswith("s_new") for name in tools)
+    assert "one" in answers[2] and '"two"' not in got.read_text()
+    assert "denied by rule" not in answers[3], "the client itself knew that the tool was gone"
