@@ -12,6 +12,11 @@ from herkos.commands import config_options
     default=None,
     help="Add the recommended protections [asked on a terminal, else no].",
 )
+@click.option(
+    "--live-spans",
+    is_flag=True,
+    help="In this project, add `herkos context`, and let only the code that it shows leave.",
+)
 @config_options.configs_option
 @config_options.remote_option
 @config_options.login_option
@@ -19,6 +24,7 @@ from herkos.commands import config_options
 def command(
     yes: bool,
     protect: bool | None,
+    live_spans: bool,
     configs: tuple[str, ...],
     remotes: bool,
     login: bool | None,
@@ -45,6 +51,7 @@ def command(
         probe_timeout,
         yes=yes,
         offers_protection=protect is None,
+        live_spans=live_spans,
         can_ask=config_options.can_ask(),
     )
     sys.exit(0 if is_done else 1)

@@ -15,6 +15,7 @@ from herkos.settings.schema import Settings
     "--all", "every", is_flag=True, help="Wrap every enabled local server, or update its wrap."
 )
 @click.option("--protect", is_flag=True, help="Add the recommended protections.")
+@click.option("--context", is_flag=True, help="Add the `herkos context` server for this project.")
 @config_options.remote_option
 @config_options.login_option
 @config_options.project_option
@@ -28,6 +29,7 @@ def command(
     server: str | None,
     every: bool,
     protect: bool,
+    context: bool,
     remotes: bool,
     login: bool | None,
     project: str | None,
@@ -47,19 +49,22 @@ def command(
       herkos register --config .mcp.json --server git --allow-tool git_status
       herkos register --config .mcp.json --name time -- uvx mcp-server-time
     """
+    from herkos.context.setup import plan_context
     from herkos.registration.discovering import discover_tools
     from herkos.registration.flags import field_named
     from herkos.registration.plan import Request, make_plan
     from herkos.registration.registering import carry_out
 
     given = Settings(**flags)
-    if [server is not None, every, bool(given.command or given.url)].count(True) != 1:
-        raise click.UsageError("give one of --server NAME, --all, --url URL and -- COMMAND")
+    if [server is not None, every, context, bool(given.command or given.url)].count(True) != 1:
+        raise click.UsageError(
+            "give one of --server NAME, --all, --url URL and -- COMMAND, or --context"
+        )
     if every and given.name:
         raise click.UsageError("--name names one server, so it cannot go with --all")
     request = Request(given, server, project, tuple(map(field_named, unset)), remotes, protect)
     if not dry_run and (login or config_options.can_ask()):
         request = request._replace(login=login)
-    plan = make_plan(config, request)
+    plan = (plan_context if context else make_plan)(config, request)
     discover_tools([plan], probe_timeout)
     sys.exit(0 if carry_out(plan, dry_run) else 1)

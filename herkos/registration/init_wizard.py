@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import click
 
 from herkos.configs import Config
+from herkos.context.setup import set_up_projects
 from herkos.default_paths import default_key
 from herkos.errors import HerkosError, expected_failures
 from herkos.registration.discovering import discover_tools
@@ -28,6 +29,7 @@ def initialise(
     yes: bool,
     offers_protection: bool,
     can_ask: bool,
+    live_spans: bool = False,
 ) -> bool:
     """Returns whether every config could be read, and every chosen server wrapped."""
     key = load_or_create(default_key())
@@ -49,7 +51,20 @@ def initialise(
         advise(
             "This allows each tool that a server has now. `herkos init --protect` adds protections."
         )
-    return _wrap(plans, timeout) and not unreadable
+    is_done = _wrap(plans, timeout) and not unreadable
+    if live_spans:
+        return _set_up_live_spans(paths, yes, can_ask) and is_done
+    if request.protect and any(config.project for config in configs):
+        advise("To limit which code may leave, add --live-spans; docs/spangate.md explains it.")
+    return is_done
+
+
+def _set_up_live_spans(paths: tuple[str, ...], yes: bool, can_ask: bool) -> bool:
+    question = "Add the context server, and let only the code that it shows leave?"
+    if yes or (can_ask and _confirm(question, default=True)):
+        return set_up_projects(paths)
+    advise("Live spans were not set up. `herkos init --live-spans --yes` does it without asking.")
+    return True
 
 
 def _jobs(plans: Sequence[Plan]) -> list[Job]:

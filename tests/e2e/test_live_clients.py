@@ -44,7 +44,12 @@ def test_the_model_is_offered_the_new_tools_with_no_restart(agent, tmp_path, mon
     def lists():
         return got.read_text().count("tools/list")
 
-    steps = [("wait", {"until": str(go_on)}), ("wait", {}), ("new", {"n": "one"}), ("old", {"n": "two"})]
+    steps = [
+        ("wait", {"until": str(go_on)}),
+        ("wait", {}),
+        ("new", {"n": "one"}),
+        ("old", {"n": "two"}),
+    ]
     calls = [["s", *step] for step in steps]
     command = [*OFFLINE, sys.executable, AGENTS / "drive.py", agent, json.dumps(calls)]
     env = {name: os.environ[name] for name in ("HOME", "PATH")}
