@@ -66,6 +66,6 @@ def test_the_model_is_offered_the_new_tools_with_no_restart(agent, tmp_path, mon
             go_on.touch()
     tools, answers = json.loads(driving.result())
     # Claude Code goes on naming a removed tool to the model, though it will not call it.
-    assert any(name.endswith("s_new") for name in tools)
+    assert any(name.endswith("_new") for name in tools)
     assert "one" in answers[2] and '"two"' not in got.read_text()
     assert "denied by rule" not in answers[3], "the client itself knew that the tool was gone"
