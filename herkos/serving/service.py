@@ -59,7 +59,7 @@ class Service:
 
             self._describe = partial(describe_arguments, settings)
         self._served_root = None
-        if settings.index:
+        if settings.index or settings.live_spans:
             from herkos.serving.gate import ContentGate
 
             gate = ContentGate(settings)

@@ -47,7 +47,8 @@ def serve(line: Settings) -> NoReturn:
 
 def _early_child(settings: Settings) -> Child | None:
     """None if the server must wait: for the log, or for a file that may turn out unreadable."""
-    if settings.url or settings.listen or settings.baseline or settings.index:
+    is_gated = settings.index or settings.live_spans
+    if settings.url or settings.listen or settings.baseline or is_gated:
         return None
     try:
         return None if is_isolated(settings) else spawn_plain(settings)

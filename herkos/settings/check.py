@@ -9,10 +9,9 @@ MIN_MESSAGE = 256
 _SANDBOX = ("isolate", "allow_host", "allow_write", "hide")
 _CHOICES = ("guard", "transport")
 _NEEDS = {  # Any one of them.
-    "served_span": "index",
-    "live_spans": "index",
-    "anchor": "index",
-    "root": "index",
+    "served_span": "index live_spans",
+    "anchor": "index live_spans",
+    "root": "index live_spans",
     "budget": "anchor",
     "header_env": "url",
     "bearer_file": "url",
