@@ -1,8 +1,12 @@
 """The log's record of a set of spans that grew."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from receipts.format.merkle import SpanLeaf, span_root
+
+# Many selections add nothing to the set.
+_root = lru_cache(1)(span_root)
 
 
 def growth_event(
@@ -18,7 +22,7 @@ def growth_event(
         "folder": folder,
         **({"agent": agent} if agent else {}),
         "added": added,
-        "total_root": span_root(leaves),
+        "total_root": _root(tuple(leaves)),
         "total_lines": total_lines(leaves),
     }
 

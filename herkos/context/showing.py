@@ -34,14 +34,17 @@ class ShownLines:
         new = self._unseen(picked)
         return self.count + _weight(new)
 
-    def add(self, picked: Picked, is_approved: bool, record_event: RecordEvent) -> Selection:
-        """What to show. It is in the log before any broker lets it leave."""
+    def add(
+        self, picked: Picked, is_approved: bool, record_event: RecordEvent
+    ) -> tuple[Selection, str]:
+        """What to show, and its root. It is in the log before any broker lets it leave."""
         excerpts = [
             excerpt
             for path, spans in groupby(picked.spans, lambda span: span.file)
             for excerpt in excerpts_of(picked.contents[path], spans)
         ]
         selection = Selection(excerpts, [], [], picked.cut)
+        root = selection.root
         with self._file.agent.lock():
             new = self._unseen(picked)
             count = self.count + _weight(new)
@@ -54,7 +57,7 @@ class ShownLines:
                     "selection", self._folder, self._file.agent.id, leaves, len(self._leaves)
                 )
                 | {
-                    "root": selection.root,
+                    "root": root,
                     "lines": sum(span.lines for span in picked.spans),
                     "spans": list(map(str, picked.spans)),
                 }
@@ -64,7 +67,7 @@ class ShownLines:
                 record = ShownRecord(self._folder, new, hashes, (count + self.cap) * is_over)
                 self._file.append(record)
                 self._take_in(record)
-        return selection
+        return selection, root
 
     def _unseen(self, picked: Picked) -> list[Excerpt]:
         for record in self._file.read_new():

@@ -135,14 +135,15 @@ class ContextTools:
 
     def _select(self, arguments: SelectArguments, record_event: RecordEvent) -> str:
         picked, self._last = self._pick(arguments), None
-        selection = self._shown.add(picked, arguments in self._asked_about, record_event)
+        is_approved = arguments in self._asked_about
+        selection, root = self._shown.add(picked, is_approved, record_event)
         self._asked_about.discard(arguments)
         parts = [f"{one.span}\n{one.text.removesuffix(chr(10))}\n" for one in selection.excerpts]
         if selection.warning:
             parts.append(f"Warning: {selection.warning}. Select those spans, or raise `budget`.")
         lines = counted(sum(span.lines for span in picked.spans), "line")
         total = f"{self._shown.count} of the {self._shown.allowed} allowed have been shown"
-        return "\n".join([*parts, f"{lines}, root {selection.root}; {total}."])
+        return "\n".join([*parts, f"{lines}, root {root}; {total}."])
 
 
 class LineCap(Rule):

@@ -87,11 +87,11 @@ def language_of(path: str) -> Language | None:
     return _BY_EXTENSION.get(_extension(path))
 
 
+@lru_cache(maxsize=1 << 16)
 def family_of(source_path: str) -> Family:
     return _BY_EXTENSION[_extension(source_path)].family
 
 
-@lru_cache(maxsize=4096)
 def _extension(path: str) -> str:
     _, dot, extension = path.rpartition(".")
     return extension.lower() if dot else ""

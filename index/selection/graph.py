@@ -1,7 +1,7 @@
 """The symbol graph. Edges are worked out when asked for, so an edit never invalidates others."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -25,12 +25,12 @@ class Graph:
     """Remembers its answers, so one graph serves many selections from one index."""
 
     def __init__(self, index: Index) -> None:
-        self.index = index
         self.symbols = SymbolTable(index)
         self._visibility = Visibility(index)
         self._resolve = cache(Resolver(self.symbols, self._visibility).resolve)
         self._edges = cache(self._find_edges)
         self._names_around = cache(self._find_names_around)
+        self._mentioning = lru_cache(64)(index.mentioning)
         self.uses = cache(self._find_uses)
 
     def _find_uses(self, user: Definition) -> list[Edge]:
@@ -51,7 +51,7 @@ class Graph:
         files = {one.file for one in targets}
         folders = {folder_of(file) for file in files}
         wants_tests = any(map(is_test_file, files))
-        users = self.index.mentioning(sorted(names))
+        users = self._mentioning(tuple(sorted(names)))
         users = [user for user in users if wants_tests or not is_test_file(user.file)]
         users.sort(key=lambda user: (user.file not in files, folder_of(user.file) not in folders))
         mentions = (

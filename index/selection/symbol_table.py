@@ -12,6 +12,7 @@ class SymbolTable:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._named = cache(self._find_named)
+        self._by_owner = cache(self._find_by_owner)
         self.around = cache(index.around)
         self.within = cache(index.within)
         self.members = cache(self._find_members)
@@ -22,32 +23,27 @@ class SymbolTable:
         return self._named(name, family_of(seen_from))
 
     def top_level(self, name: str, seen_from: str) -> list[Definition]:
-        return [one for one in self.named(name, seen_from) if not one.owner]
+        return self._by_owner(name, family_of(seen_from)).get("", [])
 
     def _find_members(self, owner: Definition, name: str) -> list[Definition]:
         """Defined inside the owner or, as Go, Rust and C++ allow, for it from elsewhere."""
-        namesakes = self.named(name, owner.file)
-        direct = [one for one in namesakes if one.owner == owner.qualified]
-        inside = [one for one in direct if owner.encloses(one)]
+        by_owner = self._by_owner(name, family_of(owner.file))
+        inside = [one for one in by_owner.get(owner.qualified, ()) if owner.encloses(one)]
         if any(one.kind != "declaration" for one in inside) or owner.kind == "constant":
             return inside
-        outside = [one for one in namesakes if one.owner == owner.name and one not in inside]
+        outside = [one for one in by_owner.get(owner.name, ()) if one not in inside]
         return inside + [one for one in outside if owner in self.owners(one)]
 
     def _find_methods(self, owner: Definition) -> list[Definition]:
-        named_for_it = (
-            one for name in {owner.name, owner.qualified} for one in self._index.owned_by(name)
+        found = (
+            one
+            for name in {owner.name, owner.qualified}
+            for one in self._index.owned_by(name)
+            if one.kind != "constant" and family_of(one.file) is family_of(owner.file)
+            if owner.encloses(one) or owner in self.owners(one)
+            if is_test_file(owner.file) or not is_test_file(one.file)
         )
-        return sorted(
-            (
-                one
-                for one in named_for_it
-                if one.kind != "constant" and family_of(one.file) is family_of(owner.file)
-                if one in self.members(owner, one.name)
-                if is_test_file(owner.file) or not is_test_file(one.file)
-            ),
-            key=lambda one: one.span,
-        )
+        return sorted(found, key=lambda one: one.span)
 
     def constructors(self, container: Definition) -> list[Definition]:
         names = (*CONSTRUCTORS, container.name)
@@ -66,6 +62,12 @@ class SymbolTable:
         types = [one for one in namesakes if one.kind in CONTAINERS]
         nearest = max((_nearness(one, member) for one in types), default=0)
         return [one for one in types if _nearness(one, member) == nearest]
+
+    def _find_by_owner(self, name: str, family: Family) -> dict[str, list[Definition]]:
+        by_owner: dict[str, list[Definition]] = {}
+        for one in self._named(name, family):
+            by_owner.setdefault(one.owner, []).append(one)
+        return by_owner
 
     def _find_named(self, name: str, family: Family) -> list[Definition]:
         return [one for one in self._index.named(name) if family_of(one.file) is family]

@@ -21,6 +21,7 @@ class Visibility:
         self._modules = cache(self._find_modules)
         self.imports = cache(index.imports)
         self.files_of = cache(self._files_of)
+        self.sees = cache(self._sees)
         self.packages_of = cache(self._packages_of)
         self.imported = cache(self._imported)
         self.reachable = cache(self._reachable)
@@ -32,7 +33,7 @@ class Visibility:
             return not self._packages_open(user).isdisjoint(self.packages_of(other))
         return family.has_globals or (family.shares_folder and folder_of(user) == folder_of(other))
 
-    def sees(self, user: str, other: str) -> bool:
+    def _sees(self, user: str, other: str) -> bool:
         return user == other or self.shares_names(user, other) or other in self.imported(user)
 
     def _files_of(self, module: str, importer: str) -> list[str]:
