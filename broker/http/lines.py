@@ -10,14 +10,14 @@ from broker.protocol.strict_json import Unreadable
 _CHUNK = 256 * 1024
 
 
-class Lines:
+class LineStream:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer
         self._ended = False
 
     @classmethod
-    async def open(cls, end: socket.socket) -> "Lines":
+    async def open(cls, end: socket.socket) -> "LineStream":
         return cls(*await asyncio.open_connection(sock=end, limit=_CHUNK))
 
     async def _line(self) -> bytes | None:

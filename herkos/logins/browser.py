@@ -11,7 +11,7 @@ from contextlib import suppress
 from broker.http import limits
 from broker.http.oauth.errors import OAuthError
 from broker.http.oauth.redirect import RedirectReceiver
-from broker.http.tasks import Tasks, in_thread
+from broker.http.tasks import BackgroundTasks, in_thread
 from herkos.text import advise
 
 
@@ -27,7 +27,7 @@ async def show_page(
     )
     if opens:  # On a thread, since a browser named in BROWSER is waited for.
         threading.Thread(target=_open, args=(page,), daemon=True).start()
-    pasting = Tasks()
+    pasting = BackgroundTasks()
     pasting.start(_read_pasted(receiver))
     try:
         return await asyncio.wait_for(receiver.answer, seconds)

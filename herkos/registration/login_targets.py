@@ -3,9 +3,8 @@
 import os
 from contextlib import suppress
 
-from msgspec import structs
-
 from broker.errors import BrokerError
+from broker.http.oauth.model import LoginOptions
 from herkos.configs import Server
 from herkos.configs.launch import target_of
 from herkos.configs.oauth_settings import oauth_settings
@@ -51,32 +50,32 @@ def _by_name(name: str, servers: list[Server]) -> LoginTarget:
         raise HerkosError(
             f"{name} stands for several URLs in {files}; choose with --config, --project or --url"
         )
-    targets = [_target_of(server, store) for server, store in stores.items()]
+    targets = [_target_of(server, stores[server]) for server in _most_trusted(list(stores))]
     return max(targets, key=lambda target: bool(target.options.client_id))
 
 
 def _by_address(address: str, servers: list[Server]) -> LoginTarget:
-    """The user has not named an entry, so one may lend its client, but no address or variable."""
+    """The user has named no entry, so a project's may lend its client, but no provider or proxy."""
     wanted = LoginStore(remote_url(address))
-    plain = LoginTarget(wanted.url, os.environ)
-    for server in servers:
+    same = [each for each in servers if (store := store_of(each)) and store.name == wanted.name]
+    targets = []
+    for server in _most_trusted(same):
         with suppress(HerkosError, BrokerError):
-            if (store := store_of(server)) and store.name == wanted.name:
-                target = _target_of(server, store)
-                if (
-                    not server.project
-                ):  # A project's config may be a stranger's; this is the user's.
-                    return target
-                if target.options.client_id or target.options.scopes:
-                    options = structs.replace(
-                        target.options,
-                        resource=None,
-                        metadata_url=None,
-                        authorization_url=None,
-                        token_url=None,
-                    )
-                    return plain._replace(options=options, secrets=target.secrets)
-    return plain
+            target = _target_of(server, wanted)
+            if server.scope == "project":
+                given = target.options
+                client = LoginOptions(
+                    given.client_id, given.client_metadata_url, given.scopes, given.redirect_uri
+                )
+                target = LoginTarget(wanted.url, os.environ, {}, client, target.secrets)
+            targets.append(target)
+    targets.append(LoginTarget(wanted.url, os.environ))
+    return max(targets, key=lambda target: bool(target.options.client_id))
+
+
+def _most_trusted(servers: list[Server]) -> list[Server]:
+    """A project's config may be a stranger's, so it counts only if the user's own are silent."""
+    return [server for server in servers if server.scope != "project"] or servers
 
 
 def _target_of(server: Server, store: LoginStore) -> LoginTarget:

@@ -9,7 +9,7 @@ from broker.http import network
 from broker.http.addresses import is_loopback
 from broker.http.headers import TOKEN
 from broker.http.remote.bridge import Bridge
-from broker.http.remote.endpoint import Remote
+from broker.http.remote.config import RemoteConfig
 from broker.http.urls import parse_url
 from broker.policy.rules.names import matches_loosely
 from broker.protocol.frames import LIST
@@ -26,7 +26,7 @@ def connect_remote(settings: Settings, env: Mapping[str, str]) -> Upstream:
     return Bridge(describe_remote(settings, env), notify)
 
 
-def describe_remote(settings: Settings, env: Mapping[str, str]) -> Remote:
+def describe_remote(settings: Settings, env: Mapping[str, str]) -> RemoteConfig:
     """Raises HerkosError for anything that would fail every request. Contacts no one."""
     url = remote_url(settings.url or "")
     headers = _credentials(settings, env)
@@ -39,7 +39,7 @@ def describe_remote(settings: Settings, env: Mapping[str, str]) -> Remote:
     proxy = network.proxy_for(url, env)
     uses_tls = "https" in (url.scheme, proxy and proxy.scheme)
     has_own = any(name.lower() == "authorization" for name in headers)
-    return Remote(
+    return RemoteConfig(
         url,
         headers,
         proxy,

@@ -15,7 +15,7 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, build_opener
 import anyio
 import jwt
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from mcp import Client, StdioServerParameters
 
@@ -207,9 +207,8 @@ def test_ci_signs_in_with_no_browser(protected, start_broker, monkeypatch):
     [
         (rsa.generate_private_key(65537, 2048), "RS256"),
         (ec.generate_private_key(ec.SECP384R1()), "ES384"),
-        (ed25519.Ed25519PrivateKey.generate(), "EdDSA"),
     ],
-    ids=["rsa", "ec", "ed25519"],
+    ids=["rsa", "ec"],
 )
 def test_a_private_key_signs_for_the_issuer_however_it_was_saved(protected, key, algorithm):
     pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())

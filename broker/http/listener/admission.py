@@ -22,7 +22,7 @@ PATH = "/mcp"
 _CONTAINER_HOSTS = ("host.docker.internal", "host.containers.internal")
 
 
-class Refusal(Exception):
+class HttpRefusal(Exception):
     def __init__(
         self,
         status: int,
@@ -53,44 +53,44 @@ class Admission:
     def admit(self, request: web.BaseRequest) -> None:
         host = _parse(f"http://{request.headers.get('Host', '')}")
         if host is None or not self._is_ours(host.host or ""):
-            raise Refusal(403, "the Host header does not name this listener")
+            raise HttpRefusal(403, "the Host header does not name this listener")
         if not all(
             _same_place(_parse(origin), host) for origin in request.headers.getall("Origin", [])
         ):
-            raise Refusal(403, "requests from another origin are not allowed")
+            raise HttpRefusal(403, "requests from another origin are not allowed")
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         matches = hmac.compare_digest(_digest(token.strip()), self._token_digest)
         if not (matches and scheme.lower() == "bearer"):
-            raise Refusal(
+            raise HttpRefusal(
                 401,
                 "send the token in --token-file as Authorization: Bearer",
                 extra_headers={"WWW-Authenticate": 'Bearer realm="herkos"'},
             )
         if request.path not in (PATH, PATH + "/"):
-            raise Refusal(404, f"the endpoint is {PATH}")
+            raise HttpRefusal(404, f"the endpoint is {PATH}")
         if request.method not in ("POST", "GET", "DELETE"):
-            raise Refusal(405, "use POST", extra_headers={"Allow": "POST, GET, DELETE"})
+            raise HttpRefusal(405, "use POST", extra_headers={"Allow": "POST, GET, DELETE"})
 
     async def read(self, request: web.BaseRequest) -> Message:
         in_utf8 = (request.charset or "utf-8").lower() in ("utf-8", "utf8")
         encoded = request.headers.get("Content-Encoding", "identity") != "identity"
         if request.content_type != "application/json" or not in_utf8 or encoded:
-            raise Refusal(415, "the body must be application/json, in UTF-8 and not compressed")
+            raise HttpRefusal(415, "the body must be application/json, in UTF-8 and not compressed")
         try:
             async with asyncio.timeout(self._limits.read_seconds):
                 line = messages.one_line(await self._body(request))
         except TimeoutError:
-            raise Refusal(
+            raise HttpRefusal(
                 408, f"the body took over {self._limits.read_seconds:g} s to arrive"
             ) from None
         except web.RequestPayloadError:
-            raise Refusal(400, "the body is not valid HTTP") from None
+            raise HttpRefusal(400, "the body is not valid HTTP") from None
         try:
             return messages.for_waiting(read_client_frame(line))
         except Unreadable as problem:
             asked = [claim.ids[-1] for claim in claims_in(line) if claim.asks]
             request_id = asked[0] if len(asked) == 1 else None
-            raise Refusal(400, f"refused the message: {problem}", request_id) from None
+            raise HttpRefusal(400, f"refused the message: {problem}", request_id) from None
 
     async def _body(self, request: web.BaseRequest) -> bytes:
         limit = self._limits.max_message
@@ -102,7 +102,7 @@ class Admission:
                 if not (chunk := await request.content.readany()):
                     return bytes(body)
                 body += chunk
-        raise Refusal(413, f"the body is larger than {limit} bytes; see --max-message")
+        raise HttpRefusal(413, f"the body is larger than {limit} bytes; see --max-message")
 
     def _is_ours(self, host: str) -> bool:
         """DNS rebinding needs a name, so any address will do where the port may be forwarded."""

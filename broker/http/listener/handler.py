@@ -4,7 +4,7 @@ from aiohttp import web
 
 from broker.http import events, headers, messages
 from broker.http.limits import ListenerLimits
-from broker.http.listener.admission import Refusal, contradiction
+from broker.http.listener.admission import HttpRefusal, contradiction
 from broker.http.listener.private import PrivateLink
 from broker.http.listener.reply import Reply
 from broker.http.listener.sessions import Sessions
@@ -50,7 +50,7 @@ class Handler:
                 await link.tell(message)
                 return web.Response(status=202)
             if link.awaits(message):
-                raise Refusal(400, "a request with this id is still running", message.id)
+                raise HttpRefusal(400, "a request with this id is still running", message.id)
             with Reply(_accepts_events(request)) as reply:
                 await link.ask(message, reply)
                 return await reply.send(request, self._limits, {})
@@ -58,7 +58,7 @@ class Handler:
     async def get(self, request: web.BaseRequest) -> web.StreamResponse:
         link = self._find(request)
         if not _accepts_events(request):
-            raise Refusal(406, f"GET opens a stream, so it must accept {events.CONTENT_TYPE}")
+            raise HttpRefusal(406, f"GET opens a stream, so it must accept {events.CONTENT_TYPE}")
         with link.in_use(), Reply(can_stream=True) as reply:
             link.listen(reply)
             return await reply.send(request, self._limits, {})
@@ -70,11 +70,11 @@ class Handler:
     def _find(self, request: web.BaseRequest, request_id: object = None) -> PrivateLink:
         session_id = request.headers.get(headers.SESSION)
         if session_id is None and request.method != "POST":
-            raise Refusal(405, "without a session, use POST", extra_headers={"Allow": "POST"})
+            raise HttpRefusal(405, "without a session, use POST", extra_headers={"Allow": "POST"})
         link = self._sessions.private(session_id, request_id)
         if request.headers.get(headers.VERSION) not in (None, link.version, *LEGACY_VERSIONS):
             reason = f"{headers.VERSION} is not the version of this session"
-            raise Refusal(400, reason, request_id, headers.HEADER_MISMATCH)
+            raise HttpRefusal(400, reason, request_id, headers.HEADER_MISMATCH)
         return link
 
     async def _initialize(self, request: web.BaseRequest, hello: Message) -> web.StreamResponse:
@@ -93,7 +93,7 @@ class Handler:
 
     async def _modern(self, request: web.BaseRequest, message: Message) -> web.StreamResponse:
         if message.method is None:
-            raise Refusal(400, "a client of this protocol version sends no responses")
+            raise HttpRefusal(400, "a client of this protocol version sends no responses")
         mirrored = headers.mirrored(message.method, message.params, {})
         if message.id is None:
             # The era defines none over HTTP, and a cancellation could name another's request.
@@ -101,12 +101,12 @@ class Handler:
             return web.Response(status=202)
         if messages.modern_version(message) is None or CAPABILITIES_KEY not in message.meta:
             reason = f"params._meta must hold {VERSION_KEY} and {CAPABILITIES_KEY}"
-            raise Refusal(400, reason, message.id, replies.INVALID_PARAMS)
+            raise HttpRefusal(400, reason, message.id, replies.INVALID_PARAMS)
         mirrored[headers.VERSION] = messages.modern_version(message)
         _refuse_header(contradiction(request, mirrored, required=True), message)
         if message.method in _SESSION_METHODS:
             reason = f"{message.method} is not part of this protocol version"
-            raise Refusal(404, reason, message.id, replies.METHOD_NOT_FOUND)
+            raise HttpRefusal(404, reason, message.id, replies.METHOD_NOT_FOUND)
         link = self._sessions.shared(message.id)
         with link.in_use(), Reply(_accepts_events(request)) as reply:
             if message.method == CALL:
@@ -136,7 +136,7 @@ async def _check_arguments(request: web.BaseRequest, call: Message, link: Shared
 def _refuse_header(name: str | None, message: Message) -> None:
     if name:
         reason = f"the {name} header is missing or does not match the body"
-        raise Refusal(400, reason, message.id, headers.HEADER_MISMATCH)
+        raise HttpRefusal(400, reason, message.id, headers.HEADER_MISMATCH)
 
 
 def _accepts_events(request: web.BaseRequest) -> bool:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from broker.http.lines import Lines
+from broker.http.lines import LineStream
 from broker.http.listener.reply import Reply
 from broker.platform.streams import SocketLink
 from broker.protocol import replies
@@ -24,7 +24,7 @@ class Link(ABC):
         self._last_used = time.monotonic()
         self._awaited: dict[object, tuple[Message, Reply]] = {}
         link = SocketLink()
-        self._lines = asyncio.ensure_future(Lines.open(link.socket))
+        self._lines = asyncio.ensure_future(LineStream.open(link.socket))
         threading.Thread(target=_run, args=(run_session, link), name="session").start()
 
     async def relay(self) -> None:

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from broker.http.limits import ListenerLimits
-from broker.http.listener.admission import Admission, Refusal
+from broker.http.listener.admission import Admission, HttpRefusal
 from broker.http.listener.handler import Handler
 from broker.http.listener.link import RunSession
 from broker.http.listener.sessions import Sessions
@@ -88,7 +88,7 @@ class _Server(web.Server):
             if request.method == "GET":
                 return await self._handler.get(request)
             return self._handler.delete(request)
-        except Refusal as refusal:
+        except HttpRefusal as refusal:
             if request.protocol not in self._admitted or not request.content.at_eof():
                 refusal.response.force_close()
             return refusal.response
@@ -99,7 +99,7 @@ class _Server(web.Server):
         if connection in self._strangers:
             if len(self._admitted) >= self._limits.connections:
                 reason = f"{len(self._admitted)} connections are open, which is the limit"
-                raise Refusal(503, reason, None, replies.INTERNAL_ERROR, {"Retry-After": "10"})
+                raise HttpRefusal(503, reason, None, replies.INTERNAL_ERROR, {"Retry-After": "10"})
             self._strangers.pop(connection).cancel()
             self._admitted.add(connection)
 

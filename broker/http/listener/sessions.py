@@ -5,11 +5,11 @@ import secrets
 from contextlib import suppress
 
 from broker.http.limits import ListenerLimits
-from broker.http.listener.admission import Refusal
+from broker.http.listener.admission import HttpRefusal
 from broker.http.listener.link import Link, RunSession
 from broker.http.listener.private import PrivateLink
 from broker.http.listener.shared import SharedLink
-from broker.http.tasks import Tasks
+from broker.http.tasks import BackgroundTasks
 from broker.protocol import replies
 
 _SHUTDOWN_SECONDS = 2
@@ -23,7 +23,7 @@ class Sessions:
         self._limits = limits
         self._private: dict[str, PrivateLink] = {}
         self._shared: SharedLink | None = None
-        self._relays = Tasks()
+        self._relays = BackgroundTasks()
         self._one_ended = asyncio.Event()
         self._closed = False
 
@@ -40,12 +40,12 @@ class Sessions:
 
     def private(self, session_id: str | None, request_id: object = None) -> PrivateLink:
         if session_id is None:
-            raise Refusal(
+            raise HttpRefusal(
                 400, "the Mcp-Session-Id header is missing; send initialize first", request_id
             )
         if not self.is_open(session_id):
             reason = "Session not found; send initialize again"
-            raise Refusal(404, reason, request_id, _SESSION_NOT_FOUND)
+            raise HttpRefusal(404, reason, request_id, _SESSION_NOT_FOUND)
         return self._private[session_id]
 
     def shared(self, request_id: object) -> SharedLink:
@@ -74,7 +74,9 @@ class Sessions:
 
     def _refuse_if_closed(self, request_id: object) -> None:
         if self._closed:
-            raise Refusal(503, "the listener is shutting down", request_id, replies.INTERNAL_ERROR)
+            raise HttpRefusal(
+                503, "the listener is shutting down", request_id, replies.INTERNAL_ERROR
+            )
 
     def _forget(self, session_id: str) -> None:
         del self._private[session_id]
@@ -89,7 +91,9 @@ class Sessions:
                     await self._one_ended.wait()
         if len(self._private) >= self._limits.sessions:
             reason = f"{len(self._private)} sessions are open, which is the limit; try again later"
-            raise Refusal(503, reason, request_id, replies.INTERNAL_ERROR, {"Retry-After": "10"})
+            raise HttpRefusal(
+                503, reason, request_id, replies.INTERNAL_ERROR, {"Retry-After": "10"}
+            )
 
     def _expect_an_ending(self) -> bool:
         """Many clients leave without ending their session, and must not lock the others out."""

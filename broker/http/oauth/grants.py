@@ -11,7 +11,7 @@ from authlib.oauth2.rfc6749.parameters import prepare_token_request
 from authlib.oauth2.rfc7009.parameters import prepare_revoke_token_request
 from authlib.oauth2.rfc7523 import PrivateKeyJWT
 from joserfc.errors import JoseError
-from joserfc.jwk import ECKey, OKPKey, RSAKey
+from joserfc.jwk import ECKey, RSAKey
 from msgspec import structs
 
 from broker.http.oauth.challenge import joined_scopes
@@ -22,7 +22,7 @@ from broker.http.oauth.model import Login, Secrets
 
 BASIC, POST, PUBLIC, JWT = "client_secret_basic", "client_secret_post", "none", "private_key_jwt"
 _FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
-_ALGORITHMS = {"P-256": "ES256", "P-384": "ES384", "P-521": "ES512", "Ed25519": "EdDSA"}
+_ALGORITHMS = {"P-256": "ES256", "P-384": "ES384", "P-521": "ES512"}
 _ASSERTION_SECONDS = 300
 
 
@@ -147,13 +147,13 @@ async def _post(
     return await fetcher.send("POST", url, headers, body)
 
 
-def read_private_key(pem: str) -> ECKey | OKPKey | RSAKey:
-    for kind in (RSAKey, ECKey, OKPKey):
+def read_private_key(pem: str) -> ECKey | RSAKey:
+    for kind in (RSAKey, ECKey):
         with suppress(ValueError, TypeError, JoseError):
             key = kind.import_key(pem)
             if key.is_private and (isinstance(key, RSAKey) or key.curve_name in _ALGORITHMS):
                 return key
-    raise OAuthError("the private key must be an RSA, EC or Ed25519 key in PEM, with no passphrase")
+    raise OAuthError("the private key must be an RSA or EC key in PEM, with no passphrase")
 
 
 def _text(page: Fetched, key: str) -> str | None:

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from broker.http.lines import Lines
-from broker.http.remote.endpoint import Remote
+from broker.http.lines import LineStream
+from broker.http.remote.config import RemoteConfig
 from broker.http.remote.router import Router
 from broker.platform.streams import SocketLink
 
@@ -14,7 +14,7 @@ _FAREWELL_SECONDS = 0.3
 
 
 class Bridge:
-    def __init__(self, remote: Remote, warn: Callable[[str], None]) -> None:
+    def __init__(self, remote: RemoteConfig, warn: Callable[[str], None]) -> None:
         self._link = SocketLink()
         self.read_fd, self.write_fd = self._link.read_fd, self._link.write_fd
         self._status: int | None = None
@@ -40,7 +40,7 @@ class Bridge:
         self._thread.join(max(patience, _FAREWELL_SECONDS))
         return self._status or 0
 
-    def _run(self, remote: Remote, warn: Callable[[str], None]) -> None:
+    def _run(self, remote: RemoteConfig, warn: Callable[[str], None]) -> None:
         status = 1
         try:
             self._loop.run_until_complete(self._serve(remote, warn))
@@ -50,8 +50,8 @@ class Bridge:
             self._status = status
             self._loop.close()
 
-    async def _serve(self, remote: Remote, warn: Callable[[str], None]) -> None:
-        session = await Lines.open(self._link.socket)
+    async def _serve(self, remote: RemoteConfig, warn: Callable[[str], None]) -> None:
+        session = await LineStream.open(self._link.socket)
         router = Router(remote, session, warn)
         routing = asyncio.create_task(router.run())
         await asyncio.wait([routing, self._stopping], return_when=asyncio.FIRST_COMPLETED)

@@ -1,12 +1,9 @@
 """HTTP with one origin: credentials, cookies, redirects and size limits."""
 
 import asyncio
-import ssl
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Protocol
 
 import aiohttp
 from multidict import CIMultiDict
@@ -16,12 +13,12 @@ from broker.http import headers as names
 from broker.http import limits, messages, network
 from broker.http.events import Event, EventReader, EventTooLarge
 from broker.http.oauth.challenge import Challenge, read_challenge, resource_metadata_urls
+from broker.http.remote.config import RemoteConfig
 from broker.http.remote.cookies import Cookies
 from broker.http.remote.failures import (
     BrokenConnection,
     Expired,
     Failure,
-    Unauthorized,
     speaks_of_lost_session,
 )
 from broker.http.urls import same_origin
@@ -31,38 +28,8 @@ _REUSE_SECONDS = 4
 _OAUTH_LOOKUP = aiohttp.ClientTimeout(total=3)
 
 
-class TokenSource(Protocol):
-    """The user's OAuth login to this server, which may come, change or go at any time."""
-
-    async def current(self) -> str | None: ...
-
-    async def refresh(self) -> str | None:
-        """Replace the current token if that can be done. Returns the one that is current then."""
-
-    def login_needed(self, challenge: Challenge, lacks_scope: bool) -> Unauthorized: ...
-
-    def login_command(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class Remote:
-    url: URL = field(repr=False)
-    headers: Mapping[str, str] = field(repr=False)
-    proxy: URL | None = field(repr=False)
-    tls: ssl.SSLContext | None
-    max_message: int
-    # "http" or "sse", if the user said which.
-    transport: str | None = None
-    # None if `headers` has an Authorization of its own.
-    tokens: TokenSource | None = None
-    # The session allows a call because of its tool's definition, so that must not change unseen.
-    needs_definitions: bool = False
-    # Whether the rules let the bridge send a `tools/list` of its own.
-    may_list: bool = True
-
-
-class Endpoint:
-    def __init__(self, remote: Remote) -> None:
+class RemoteEndpoint:
+    def __init__(self, remote: RemoteConfig) -> None:
         self.url = remote.url
         self.origin = str(remote.url.origin())
         self.max_message = remote.max_message

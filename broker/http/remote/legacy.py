@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 
 from broker.http import headers, limits, messages
-from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.dispatcher import Dispatcher
+from broker.http.remote.endpoint import RemoteEndpoint
 from broker.http.remote.failures import Expired, Failure, Unauthorized
-from broker.http.remote.inbox import Inbox
 from broker.http.remote.old_sse import NotOffered, OldSse
 from broker.http.remote.statuses import Rejected
 from broker.http.remote.streamable import Streamable
@@ -16,12 +16,12 @@ from broker.protocol.frames import CALL, LIST, Message
 Transport = Streamable | OldSse
 
 
-class Legacy:
-    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
+class LegacyClient:
+    def __init__(self, endpoint: RemoteEndpoint, dispatcher: Dispatcher) -> None:
         self._endpoint = endpoint
-        self._inbox = inbox
+        self._dispatcher = dispatcher
         self._pinned = endpoint.remote.needs_definitions
-        self._transport: Transport = Streamable(endpoint, inbox)
+        self._transport: Transport = Streamable(endpoint, dispatcher)
         self._hello: Message | None = None
         self._awaits_login = False  # so the handshake has yet to be made
         self._renewal: asyncio.Task[None] | None = None
@@ -87,13 +87,13 @@ class Legacy:
         if declared == "sse":
             # Many entries still say so of a server that has moved on, and clients forgive that.
             with suppress(NotOffered):
-                return await self._open(OldSse(self._endpoint, self._inbox), hello)
+                return await self._open(OldSse(self._endpoint, self._dispatcher), hello)
         try:
-            return await self._open(Streamable(self._endpoint, self._inbox), hello)
+            return await self._open(Streamable(self._endpoint, self._dispatcher), hello)
         except Rejected as rejected:
             if declared is None and rejected.suggests_old_sse:
                 with suppress(NotOffered):
-                    return await self._open(OldSse(self._endpoint, self._inbox), hello)
+                    return await self._open(OldSse(self._endpoint, self._dispatcher), hello)
             raise
 
     async def _open(self, transport: Transport, hello: Message) -> Message:
@@ -116,7 +116,7 @@ class Legacy:
     async def _renew(self, expired: Transport, hello: Message) -> None:
         """One renewal serves every request that met the same expired session."""
         if self._renewal is None or (self._renewal.done() and self._transport is expired):
-            self._renewal = self._inbox.tasks.start(self._shake_hands_again(hello))
+            self._renewal = self._dispatcher.tasks.start(self._shake_hands_again(hello))
         await asyncio.wait([self._renewal])
         if self._renewal_failure:
             raise self._renewal_failure
@@ -140,4 +140,6 @@ class Legacy:
             )
 
     async def _announce_change(self) -> None:
-        await self._inbox.session.write(messages.own_notification(messages.TOOLS_CHANGED).frame)
+        await self._dispatcher.session.write(
+            messages.own_notification(messages.TOOLS_CHANGED).frame
+        )

@@ -3,18 +3,18 @@
 from contextlib import suppress
 
 from broker.http import headers, messages
-from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.dispatcher import Dispatcher
+from broker.http.remote.endpoint import RemoteEndpoint
 from broker.http.remote.failures import Failure
-from broker.http.remote.inbox import Inbox
 from broker.http.remote.statuses import Rejected
 from broker.http.remote.streamable import Streamable
 from broker.http.tool_cache import ToolCache, listed_tools
 from broker.protocol.frames import LIST, Message, read_server_frame
 
 
-class Modern:
-    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
-        self._transport = Streamable(endpoint, inbox)
+class ModernClient:
+    def __init__(self, endpoint: RemoteEndpoint, dispatcher: Dispatcher) -> None:
+        self._transport = Streamable(endpoint, dispatcher)
         self._may_list = endpoint.remote.may_list
         self._tools = ToolCache()
 

@@ -6,9 +6,9 @@ from yarl import URL
 
 from broker.http import events, limits
 from broker.http.events import EventReader
-from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.dispatcher import Answer, Dispatcher, fail
+from broker.http.remote.endpoint import RemoteEndpoint
 from broker.http.remote.failures import Expired, Failure
-from broker.http.remote.inbox import Answer, Inbox, fail
 from broker.http.remote.statuses import raise_for_status
 from broker.protocol.frames import Message
 
@@ -20,13 +20,13 @@ class NotOffered(Failure):
 class OldSse:
     """A session, which lasts as long as its stream."""
 
-    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
+    def __init__(self, endpoint: RemoteEndpoint, dispatcher: Dispatcher) -> None:
         self.headers: dict[str, str] = {}
         self._endpoint = endpoint
-        self._inbox = inbox
+        self._dispatcher = dispatcher
         self._awaited: set[Answer] = set()
         self._address: asyncio.Future[URL] = asyncio.get_running_loop().create_future()
-        self._reading = inbox.tasks.start(self._read())
+        self._reading = dispatcher.tasks.start(self._read())
 
     async def ask(self, request: Message) -> Message:
         async def send(answer: Answer) -> None:
@@ -35,7 +35,7 @@ class OldSse:
             answer.add_done_callback(self._awaited.discard)
             await self._post(url, request)
 
-        return await self._inbox.ask(request, send)
+        return await self._dispatcher.ask(request, send)
 
     async def tell(self, message: Message) -> None:
         await self._post(await self._post_to(), message)
@@ -79,7 +79,7 @@ class OldSse:
                 reader = EventReader(self._endpoint.max_message)
                 async for event in self._endpoint.events(response, reader):
                     if event.name == b"message":
-                        await self._inbox.receive(event.data)
+                        await self._dispatcher.receive(event.data)
                     elif event.name == b"endpoint" and not self._address.done():
                         reference = event.data.decode(errors="replace").strip()
                         self._address.set_result(self._endpoint.resolve(response.url, reference))

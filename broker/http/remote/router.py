@@ -5,14 +5,15 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from broker.http import limits, messages
-from broker.http.lines import Lines
-from broker.http.remote.endpoint import Endpoint, Remote
+from broker.http.lines import LineStream
+from broker.http.remote.config import RemoteConfig
+from broker.http.remote.dispatcher import Dispatcher
+from broker.http.remote.endpoint import RemoteEndpoint
 from broker.http.remote.failures import Failure
-from broker.http.remote.inbox import Inbox
-from broker.http.remote.legacy import Legacy
-from broker.http.remote.modern import Modern
+from broker.http.remote.legacy import LegacyClient
+from broker.http.remote.modern import ModernClient
 from broker.http.remote.statuses import error_for
-from broker.http.tasks import Tasks
+from broker.http.tasks import BackgroundTasks
 from broker.http.tool_cache import Tool
 from broker.protocol import replies
 from broker.protocol.frames import CANCELLED, Message, is_id, read_server_frame
@@ -21,14 +22,16 @@ _FAREWELL_SECONDS = 2
 
 
 class Router:
-    def __init__(self, remote: Remote, session: Lines, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, remote: RemoteConfig, session: LineStream, warn: Callable[[str], None]
+    ) -> None:
         self._session = session
         self._warn = warn
-        self._endpoint = Endpoint(remote)
-        self._inbox = Inbox(session)
-        self._legacy = Legacy(self._endpoint, self._inbox)
-        self._modern = Modern(self._endpoint, self._inbox)
-        self._tasks = Tasks()
+        self._endpoint = RemoteEndpoint(remote)
+        self._dispatcher = Dispatcher(session)
+        self._legacy = LegacyClient(self._endpoint, self._dispatcher)
+        self._modern = ModernClient(self._endpoint, self._dispatcher)
+        self._tasks = BackgroundTasks()
         self._requests: dict[object, tuple[Message, asyncio.Task[None]]] = {}
         self._handshake: asyncio.Task[None] | None = None
         self._calls = asyncio.Semaphore(limits.MAX_IN_FLIGHT)
@@ -50,7 +53,7 @@ class Router:
 
     async def close(self) -> None:
         await self._tasks.cancel()
-        await self._inbox.tasks.cancel()
+        await self._dispatcher.tasks.cancel()
         farewell = self._tasks.start(self._legacy.end())
         await asyncio.wait([farewell], timeout=_FAREWELL_SECONDS)
         await self._tasks.cancel()

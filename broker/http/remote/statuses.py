@@ -5,7 +5,7 @@ import json
 from aiohttp import ClientResponse
 
 from broker.http import headers, messages
-from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.endpoint import RemoteEndpoint
 from broker.http.remote.failures import Expired, Failure, speaks_of_lost_session
 from broker.protocol import replies
 from broker.protocol.frames import Json, Message
@@ -31,7 +31,7 @@ _ONLY_LEGACY = (
 class Rejected(Failure):
     """An HTTP error status, with the JSON-RPC error that its body held, if any."""
 
-    def __init__(self, endpoint: Endpoint, status: int, body: bytes) -> None:
+    def __init__(self, endpoint: RemoteEndpoint, status: int, body: bytes) -> None:
         self.status = status
         self.error = messages.error_in(body)
         self.code = self.error.get("code")
@@ -50,7 +50,9 @@ class Rejected(Failure):
         return self.status in _NO_POST_HERE and self.code not in _MODERN_ERRORS
 
 
-async def raise_for_status(endpoint: Endpoint, response: ClientResponse, in_session: bool) -> None:
+async def raise_for_status(
+    endpoint: RemoteEndpoint, response: ClientResponse, in_session: bool
+) -> None:
     if response.status < 400:
         return
     body = await endpoint.body(response)

@@ -8,9 +8,9 @@ from aiohttp import ClientResponse
 
 from broker.http import events, headers, limits, messages
 from broker.http.events import EventReader
-from broker.http.remote.endpoint import Endpoint
+from broker.http.remote.dispatcher import Answer, Dispatcher
+from broker.http.remote.endpoint import RemoteEndpoint
 from broker.http.remote.failures import BrokenConnection, Expired, Failure, Unauthorized
-from broker.http.remote.inbox import Answer, Inbox
 from broker.http.remote.statuses import Rejected, raise_for_status
 from broker.protocol.frames import Message
 
@@ -27,14 +27,16 @@ _POSTING = {
 class Streamable:
     """The exchanges of one legacy session, or of the modern era, which has none."""
 
-    def __init__(self, endpoint: Endpoint, inbox: Inbox) -> None:
+    def __init__(self, endpoint: RemoteEndpoint, dispatcher: Dispatcher) -> None:
         self.headers: dict[str, str] = {}
         self._endpoint = endpoint
-        self._inbox = inbox
+        self._dispatcher = dispatcher
         self._listening: asyncio.Task[None] | None = None
 
     async def ask(self, request: Message, mirrored: Mapping[str, str] | None = None) -> Message:
-        return await self._inbox.ask(request, lambda answer: self._post(request, mirrored, answer))
+        return await self._dispatcher.ask(
+            request, lambda answer: self._post(request, mirrored, answer)
+        )
 
     async def tell(self, message: Message, mirrored: Mapping[str, str] | None = None) -> None:
         sent = {**_POSTING, **self.headers, **(mirrored or {})}
@@ -45,7 +47,7 @@ class Streamable:
         """Open the stream for what belongs to no request; servers drop that until it is open."""
         if self._listening is None:
             tried = asyncio.Event()
-            self._listening = self._inbox.tasks.start(self._listen(tried))
+            self._listening = self._dispatcher.tasks.start(self._listen(tried))
             with suppress(TimeoutError):
                 await asyncio.wait_for(tried.wait(), _STREAM_HEAD_START)
 
@@ -95,9 +97,9 @@ class Streamable:
     ) -> None:
         if messages.modern_version(request) is not None:
             async for body in self._endpoint.bodies(response):
-                await self._inbox.receive(body, request)
+                await self._dispatcher.receive(body, request)
         else:
-            await self._inbox.receive(await self._endpoint.body(response), request)
+            await self._dispatcher.receive(await self._endpoint.body(response), request)
         if not answer.done():
             raise Failure(
                 f"{self._endpoint.origin} sent HTTP {response.status} ({response.content_type:.60})"
@@ -109,7 +111,7 @@ class Streamable:
     ) -> None:
         async for event in self._endpoint.events(response, reader):
             if event.name == b"message":
-                await self._inbox.receive(event.data, about)
+                await self._dispatcher.receive(event.data, about)
             elif event.name == b"endpoint" and about:  # an HTTP+SSE server that takes POST for GET
                 raise Rejected(self._endpoint, 405, b"")
 

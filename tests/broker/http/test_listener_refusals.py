@@ -5,7 +5,7 @@ import pytest
 from aiohttp.test_utils import make_mocked_request
 
 from broker.http.limits import ListenerLimits
-from broker.http.listener.admission import Admission, Refusal
+from broker.http.listener.admission import Admission, HttpRefusal
 from tests.broker.http.talk import (
     HELLO,
     META,
@@ -95,7 +95,7 @@ def test_beyond_loopback_any_address_and_the_machines_name_are_accepted():
 
     for host in ("192.0.2.1", "[2001:db8::1]", socket.gethostname()):
         admit(host)
-    with pytest.raises(Refusal, match="Host"):
+    with pytest.raises(HttpRefusal, match="Host"):
         admit("evil.example")
 
 

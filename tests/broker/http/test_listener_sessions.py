@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from broker.http.limits import ListenerLimits
-from broker.http.listener.admission import Refusal
+from broker.http.listener.admission import HttpRefusal
 from broker.http.listener.sessions import Sessions
 from broker.http.messages import for_waiting, in_full
 from broker.protocol.frames import read_client_frame
@@ -241,7 +241,7 @@ def test_a_session_counts_until_its_server_has_stopped():
     async def crowd():
         sessions = Sessions(run_session, ListenerLimits(1000, sessions=1, closing_seconds=0.05))
         (await sessions.open_private(1))[1].close()
-        with pytest.raises(Refusal, match="the limit"):
+        with pytest.raises(HttpRefusal, match="the limit"):
             await sessions.open_private(2)
         may_stop.set()
         await sessions.wait_closed()

@@ -5,9 +5,9 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from broker.http import messages
-from broker.http.lines import Lines
+from broker.http.lines import LineStream
 from broker.http.remote.failures import Failure
-from broker.http.tasks import Tasks
+from broker.http.tasks import BackgroundTasks
 from broker.protocol import replies
 from broker.protocol.frames import Message, read_server_frame
 from broker.protocol.id_recovery import claims_in, is_meant_as_message
@@ -19,12 +19,12 @@ _LINGER_SECONDS = 1
 Answer = asyncio.Future[Message]
 
 
-class Inbox:
+class Dispatcher:
     """Hands each answer to whoever asked, and all else to the session."""
 
-    def __init__(self, session: Lines) -> None:
+    def __init__(self, session: LineStream) -> None:
         self.session = session
-        self.tasks = Tasks()
+        self.tasks = BackgroundTasks()
         self._awaited: dict[object, Answer] = {}
 
     async def ask(
