@@ -79,8 +79,10 @@ class Policy:
                 self.on_result.setdefault(method, []).append(rule)
         self.needs_definitions = any(rule.needs_definition for rule in everything)
         self.needs_roots = any(rule.needs_roots for rule in everything)
-        self.may_hide_tools = not (
-            observe or all(rule.is_permissive for rule in self.on_listed_tool)
+        enforced = list(self._managed) if observe else everything
+        self.insists_on_definitions = any(rule.needs_definition for rule in enforced)
+        self.may_hide_tools = any(
+            rule in enforced and not rule.is_permissive for rule in self.on_listed_tool
         )
         self._allowed_names: set[str] = set()
 
@@ -132,9 +134,9 @@ class Policy:
         subject = Subject(SessionInfo(), tool=str(tool["name"]), definition=dict(tool))
         return self.evaluate_now(self.on_listed_tool, subject).denial is None
 
-    def add_denial(self, denial: Denial, verdict: Verdict) -> None:
-        """The one place where --observe lets pass what would be stopped."""
-        if self._observe:
+    def add_denial(self, denial: Denial, verdict: Verdict, is_managed: bool) -> None:
+        """The one place where --observe lets pass what would be stopped. Managed rules hold."""
+        if self._observe and not is_managed:
             verdict.observed = verdict.observed or denial
         else:
             verdict.denial = denial
@@ -153,8 +155,8 @@ class Policy:
             decision = decision._replace(detail=f"{decision.detail} (managed policy {path})")
             if isinstance(decision, Ask):
                 decision = decision._replace(lasting=())
-        if isinstance(decision, Deny) or self._observe:
-            self.add_denial(Denial(name, decision.detail, rule.stage), verdict)
+        if isinstance(decision, Deny) or (self._observe and not path):
+            self.add_denial(Denial(name, decision.detail, rule.stage), verdict, bool(path))
         elif isinstance(decision, Ask):
             verdict.asks += ((name, decision),)
         else:

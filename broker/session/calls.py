@@ -86,7 +86,7 @@ class Calls:
         if policy.needs_definitions:
             found = yield from self._catalog.find(request, call)
             if isinstance(found, Denial):
-                policy.add_denial(found, verdict)
+                policy.add_denial(found, verdict, policy.insists_on_definitions)
             else:
                 definition = found
         if verdict.denial:

@@ -68,7 +68,8 @@ class Service:
         self._inboxes: set[Inbox] = set()
         self._load_rules(resolved, partial(build_policy, more_rules=more_rules))
         if settings.observe:
-            notify("OBSERVE: no rule is enforced; what would be denied is logged, and passes")
+            enforced = "only the managed policy" if resolved.managed else "no rule"
+            notify(f"OBSERVE: {enforced} is enforced; what would be denied is logged, and passes")
         elif not settings.allow_tool and not settings.allow_glob:
             notify("no tool is allowed, so every call is denied; see --allow-tool")
 
