@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from index.gate.fingerprints import WINDOW, fold, letter_stream
+from index.gate.fingerprints import WINDOW, digit_stream, fold, letter_stream
 from index.limits import MAX_MESSAGE_QUOTED, MAX_PARSED, MAX_README_QUOTED
 from index.parsing.languages import language_of
 from index.storage import repository
@@ -14,7 +14,8 @@ _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "composer.json")
 _DESCRIPTION = re.compile(r'^\s*"?description"?\s*[=:].*', re.MULTILINE)
 _MESSAGE = re.compile(
     r"""(?:raise\ [\w.]+|throw\ (?:new\ )?[\w.]+|[Ee]rrorf?|Exception|errors\.New|[Ff]atalf?
-           |[Ww]arn(?:ing|f)?|panic!?|bail!|\bfail|\bmsg\ =)
+           |[Ww]arn(?:ing|f)?|panic!?|bail!|\bfail|\bmsg\ =
+           |\((?=["'`]\W?(?i:warning|error)))
         [\s(,]*+(?:\w{1,20}[\s(,]++){0,2}
         (?:f?(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]{0,500}+`)[\s+]*+)+""",
     re.VERBOSE,
@@ -34,8 +35,8 @@ def searchable_windows(
     )
     found: set[int] = set()
     for text, most in ((about, MAX_README_QUOTED), ("\n".join(messages), MAX_MESSAGE_QUOTED)):
-        letters = letter_stream(fold(text)).text
-        starts = [start for start, window in matches.items() if window in letters]
+        streams = b" ".join(stream(fold(text)).text for stream in (letter_stream, digit_stream))
+        starts = [start for start, window in matches.items() if window in streams]
         if len({place for start in starts for place in range(start, start + WINDOW)}) <= most:
             found.update(starts)
     return found
