@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
+from herkos.audit_input import scanned_server
 from herkos.configs import Server, read_config
 from herkos.configs.launch import (
     client_target_of,
@@ -17,7 +21,13 @@ from herkos.serving.launch import command_words
 from herkos.settings.schema import Settings
 from herkos.state.hidden_tools import HiddenTools, notes_key
 from herkos.tool_access import hiding_rule
-from scanner.baseline import Pins, Tool, load_baseline
+from scanner.approval import approval_for
+from scanner.baseline import Approval, Baseline, Pins, Tool, load_baseline
+from scanner.redaction import redacted_launch
+from scanner.server import ScannedServer
+
+if TYPE_CHECKING:
+    from broker.transport.discovery import Discovery
 
 # For each rule that can hide a tool, how to say so.
 REASONS = {
@@ -46,9 +56,7 @@ class Inventory:
         if settings.baseline:
             name = server_name(launched)
             self.baseline = existing_file(server, settings.baseline, "baseline")
-            self.pins = load_baseline(self.baseline).pins(
-                name, launched.command or [str(launched.url)]
-            )
+            self.pins = _loaded(self.baseline).pins(name, launched.command or [str(launched.url)])
             self.notes = HiddenTools(
                 notes_key(self.baseline, name, self.pins), _session_environments(server)
             )
@@ -96,8 +104,33 @@ class Inventory:
             return "new" if name in self._differing else rule or "unapproved"
         return rule or ("changed" if name in self._differing else None)
 
+    def scanned(self, found: "Discovery | None" = None) -> ScannedServer:
+        """As a baseline records it, under the name by which `serve` will look it up."""
+        return replace(scanned_server(self.server, found), served_as=server_name(self.launched))
+
+    def approval(self) -> Approval | None:
+        return approval_for(_loaded(self.baseline), self.scanned()) if self.baseline else None
+
+    def old_launch(self) -> Sequence[str]:
+        """The launch line that was approved, if it is not the present one."""
+        approval = self.approval()
+        if approval and list(approval.launch) != redacted_launch(self.scanned()):
+            return approval.launch
+        return ()
+
     def hidden(self) -> dict[str, str]:
         return {name: rule for name in self.names if (rule := self.hiding_rule(name))}
+
+
+def _loaded(path: str) -> Baseline:
+    """Hundreds of entries may share one baseline."""
+    status = os.stat(path)
+    return _load_version(path, status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _load_version(path: str, *_: int) -> Baseline:
+    return load_baseline(path)
 
 
 def rule_hiding(

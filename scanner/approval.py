@@ -58,7 +58,7 @@ def approve_part(
         approval = _with_instructions(approval, server)
     for tool in variants:
         approval = _with_variant(approval, tool, Redactor(server))
-    replaced = {f"{server.name}/{name}" for name in tools}
+    replaced = {f"{owner}/{name}" for name in tools for owner in (server.name, server.served_as)}
     others = [each for each in baseline.approvals if each.place != place]
     return Baseline(baseline.folder, [*others, approval], _without(baseline.descriptions, replaced))
 

@@ -57,6 +57,8 @@ class Discovery(NamedTuple):
     # What other kinds of client are shown in their place.
     variants: Sequence[Json] = ()
     other_instructions: Sequence[str] = ()
+    # Why some kind of client could not be played, unless the server said that it serves none such.
+    gap: str | None = None
 
 
 class _View(NamedTuple):
@@ -73,12 +75,15 @@ def discover(connect: Connect, timeout: float, as_every_client: bool = True) -> 
     views = _first_views(connect, started + timeout)
     others = [_ABLE_LEGACY, _PLAIN_LEGACY] if views[0].is_modern else [_PLAIN_LEGACY]
     patience = min(timeout, max(3 * (monotonic() - started), _MIN_RESTART_SECONDS))
-    # A server need not speak to every kind of client.
-    with suppress(BrokerError):
+    try:
         for hello in others if as_every_client else ():
             with SimpleClient(connect(), monotonic() + patience) as client:
-                about = _result_of(_initialize(client, hello), "initialize")
-                views.append(_legacy_view(client, about, settle=hello is _ABLE_LEGACY))
+                answer = _initialize(client, hello)
+                if "result" not in answer.body:
+                    break
+                views.append(_legacy_view(client, answer.result, settle=hello is _ABLE_LEGACY))
+    except BrokerError as error:
+        return _merged(views)._replace(gap=str(error))
     return _merged(views)
 
 

@@ -40,12 +40,12 @@ def command(
       herkos init --protect
     """
     from herkos.registration.init_wizard import initialise
-    from herkos.registration.plan import Request
+    from herkos.registration.plan import WrapRequest
 
     asks = config_options.can_ask() and not yes
     is_done = initialise(
         configs,
-        Request(
+        WrapRequest(
             remotes=remotes or asks, protect=bool(protect), login=login if asks else bool(login)
         ),
         probe_timeout,

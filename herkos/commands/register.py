@@ -52,7 +52,7 @@ def command(
     from herkos.context.setup import plan_context
     from herkos.registration.discovering import discover_tools
     from herkos.registration.flags import field_named
-    from herkos.registration.plan import Request, make_plan
+    from herkos.registration.plan import WrapRequest, make_plan
     from herkos.registration.registering import carry_out
 
     given = Settings(**flags)
@@ -62,7 +62,7 @@ def command(
         )
     if every and given.name:
         raise click.UsageError("--name names one server, so it cannot go with --all")
-    request = Request(given, server, project, tuple(map(field_named, unset)), remotes, protect)
+    request = WrapRequest(given, server, project, tuple(map(field_named, unset)), remotes, protect)
     if not dry_run and (login or config_options.can_ask()):
         request = request._replace(login=login)
     plan = (plan_context if context else make_plan)(config, request)

@@ -95,6 +95,7 @@ def _server(server: Server, in_detail: bool) -> Facts:
         "count_is_exact": True,
         "hidden_tools": {},
         "awaiting_review": [],
+        "launch_changed": False,
         "observe": line.observe,
         # "signed in" or "needed", where herkos knows that the server wants OAuth.
         "login": None,
@@ -133,6 +134,7 @@ def _of_wrap(wrap: Inventory) -> Facts:
         "count_is_exact": not settings.read_only or all(map(wrap.definition, named)),
         "hidden_tools": hidden,
         "awaiting_review": awaiting,
+        "launch_changed": bool(wrap.old_launch()),
         "observe": settings.observe,
         "login": login and ("needed" if login.problem else "signed in"),
         "problem": problem,

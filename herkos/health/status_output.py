@@ -59,12 +59,14 @@ def _summary(server: Facts) -> str:
 
 
 def _more(server: Facts) -> Iterator[str]:
+    review = shell_command(["herkos", "review", server["name"]])
     if awaiting := server["awaiting_review"]:
         kinds = Counter(server["hidden_tools"][name] for name in awaiting)
         counts = " and ".join(f"{kinds[kind]} {kind}" for kind in AWAITING_REVIEW if kinds[kind])
         names = ", ".join(awaiting[:5]) + ", ..." * (len(awaiting) > 5)
-        review = shell_command(["herkos", "review", server["name"]])
         yield f"{counts}, hidden until you run `{review}`: {names}"
+    elif server["launch_changed"]:
+        yield f"its launch line has changed, so its tools may have too; `{review}` tells"
     if "launch" in server:
         yield f"server: {shell_command(server['launch'])}"
     yield from (f"{kind} file: {path}" for kind, path in server.get("files", {}).items())

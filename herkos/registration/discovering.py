@@ -6,7 +6,7 @@ from broker.transport.discovery import Discovery
 from herkos.registration.flags import is_plain
 from herkos.registration.login_offer import probe_with_logins
 from herkos.registration.paths import default_baseline, portable
-from herkos.registration.plan import Job, Plan
+from herkos.registration.plan import Job, WrapPlan
 
 _NO_TOOLS = (
     "it lists no tools; if it needs a key or more time, see to that and register again, "
@@ -14,7 +14,7 @@ _NO_TOOLS = (
 )
 
 
-def discover_tools(plans: Sequence[Plan], timeout: float) -> None:
+def discover_tools(plans: Sequence[WrapPlan], timeout: float) -> None:
     for plan, job, found in probe_with_logins(plans, timeout):
         if isinstance(found, Discovery) and not found.tools:
             job.failure = _NO_TOOLS
@@ -25,7 +25,7 @@ def discover_tools(plans: Sequence[Plan], timeout: float) -> None:
             job.notes += found.stderr_lines
 
 
-def _pin(plan: Plan, job: Job, found: Discovery) -> None:
+def _pin(plan: WrapPlan, job: Job, found: Discovery) -> None:
     from scanner.poison import examine_instructions, examine_tool
 
     names = [tool["name"] for tool in found.tools]
@@ -47,6 +47,11 @@ def _pin(plan: Plan, job: Job, found: Discovery) -> None:
             )
             found = found._replace(instructions=None, other_instructions=())
             break
+    if found.gap:
+        job.notes.append(
+            "it did not list its tools to every kind of client; if yours is shown others, "
+            "`herkos review` will offer them"
+        )
     job.discovery = found
     allowed = tuple(name for name in names if name not in refused)
     job.settings = job.settings._replace(name=job.settings.name or job.server.serve_name)

@@ -11,7 +11,7 @@ from herkos.context.setup import set_up_projects
 from herkos.default_paths import default_key
 from herkos.errors import HerkosError, expected_failures
 from herkos.registration.discovering import discover_tools
-from herkos.registration.plan import Job, Plan, Request, plan_wraps
+from herkos.registration.plan import Job, WrapPlan, WrapRequest, plan_wraps
 from herkos.registration.protection import MEANINGS, protections
 from herkos.registration.registering import carry_out
 from herkos.registration.selection import label, not_understood, open_configs
@@ -23,7 +23,7 @@ from scanner.secrets import mask_secrets
 
 def initialise(
     paths: tuple[str, ...],
-    request: Request,
+    request: WrapRequest,
     timeout: float,
     *,
     yes: bool,
@@ -67,11 +67,11 @@ def _set_up_live_spans(paths: tuple[str, ...], yes: bool, can_ask: bool) -> bool
     return True
 
 
-def _jobs(plans: Sequence[Plan]) -> list[Job]:
+def _jobs(plans: Sequence[WrapPlan]) -> list[Job]:
     return [job for plan in plans for job in plan.jobs if job.is_live]
 
 
-def _show(plans: Sequence[Plan]) -> None:
+def _show(plans: Sequence[WrapPlan]) -> None:
     for plan in plans:
         say(f"{plan.config.path} ({plan.config.client.name})")
         for job in plan.jobs:
@@ -112,7 +112,7 @@ def _say_what_scan_finds(configs: Sequence[Config]) -> None:
         say(f"  {kind} ({severity}): {', '.join(names)}")
 
 
-def _say_protections(plans: Sequence[Plan]) -> None:
+def _say_protections(plans: Sequence[WrapPlan]) -> None:
     servers = [(job.server.name, protections(job.server)) for job in _jobs(plans)]
     if servers:
         say("protections:")
@@ -123,7 +123,7 @@ def _say_protections(plans: Sequence[Plan]) -> None:
             say(f"  {meaning}{whose}")
 
 
-def _agrees(plans: Sequence[Plan], can_ask: bool) -> bool:
+def _agrees(plans: Sequence[WrapPlan], can_ask: bool) -> bool:
     if not can_ask:
         again = "herkos init --protect --yes" if plans[0].request.protect else "herkos init --yes"
         advise(f"No config was changed, since there is no terminal to ask at. Run `{again}`.")
@@ -134,7 +134,7 @@ def _agrees(plans: Sequence[Plan], can_ask: bool) -> bool:
     return False
 
 
-def _offer_protection(configs: Sequence[Config], request: Request) -> list[Plan] | None:
+def _offer_protection(configs: Sequence[Config], request: WrapRequest) -> list[WrapPlan] | None:
     """It goes to the servers that the user agreed to start, and to wraps that need no start."""
     plans = [plan_wraps(config, request._replace(protect=True)) for config in configs]
     for job in _jobs(plans):
@@ -149,7 +149,7 @@ def _confirm(question: str, default: bool) -> bool:
     return click.confirm(question, default=default, err=True)
 
 
-def _wrap(plans: Sequence[Plan], timeout: float) -> bool:
+def _wrap(plans: Sequence[WrapPlan], timeout: float) -> bool:
     """One config that cannot be written does not stop the others."""
     for plan in plans:
         plan.jobs = _jobs([plan])

@@ -32,7 +32,7 @@ from herkos.settings.schema import Settings
 _WRAPPED = "already wrapped"
 
 
-class Request(NamedTuple):
+class WrapRequest(NamedTuple):
     """With no `server`, and neither a command nor a URL in `given`, it is for every server."""
 
     given: Settings = Settings()
@@ -89,15 +89,15 @@ class Job:
 
 
 @dataclass
-class Plan:
+class WrapPlan:
     config: Config
-    request: Request
+    request: WrapRequest
     jobs: list[Job]
     # The server of its one job is a draft, and not in `config` yet.
     is_new_entry: bool = False
 
 
-def make_plan(path: str, request: Request) -> Plan:
+def make_plan(path: str, request: WrapRequest) -> WrapPlan:
     config = open_for(path, request)
     flags.check_given(config, request.given)
     if request.adds:
@@ -105,16 +105,16 @@ def make_plan(path: str, request: Request) -> Plan:
     return plan_wraps(require_servers(config), request)
 
 
-def plan_wraps(config: Config, request: Request) -> Plan:
+def plan_wraps(config: Config, request: WrapRequest) -> WrapPlan:
     servers = select(config, request.server, request.project)
-    plan = Plan(config, request, [])
+    plan = WrapPlan(config, request, [])
     for server in servers:
         taken = {job.rules.path for job in plan.jobs if job.rules}
         plan.jobs.append(_job(config, server, request, taken))
     return plan
 
 
-def open_for(path: str, request: Request) -> Config:
+def open_for(path: str, request: WrapRequest) -> Config:
     if request.adds and not os.path.exists(path):
         empty = config_of(parse_document(path, b""))
         blank = parse_document(path, added.blank_text(empty).encode())
@@ -123,7 +123,7 @@ def open_for(path: str, request: Request) -> Config:
 
 
 def add_entry(
-    config: Config, request: Request, settings: Settings
+    config: Config, request: WrapRequest, settings: Settings
 ) -> tuple[Editor, Config, Server]:
     editor, name = Editor(config.document), request.given.name or added.DEFAULT_NAME
     keys = added.section_for(config, request.project)
@@ -136,7 +136,7 @@ def add_entry(
     return editor, result, new[0]
 
 
-def _plan_addition(config: Config, request: Request) -> Plan:
+def _plan_addition(config: Config, request: WrapRequest) -> WrapPlan:
     given, keys = request.given, added.section_for(config, request.project)
     name = given.name or added.DEFAULT_NAME
     if given.command[:1] == ("",):
@@ -150,17 +150,17 @@ def _plan_addition(config: Config, request: Request) -> Plan:
         and twins[0].brokered
         and (twins[0].command, twins[0].url) == (given.command, given.url)
     ):
-        return Plan(config, request, [_job(config, twins[0], request)])
+        return WrapPlan(config, request, [_job(config, twins[0], request)])
     if twins or (section and section.get(name)):
         raise ConfigError(
             f"{config.path} already has a server called {name}; choose another --name, "
             f"or wrap that one with --server {name}"
         )
     _, _, draft = add_entry(config, request, Settings(command=given.command, url=given.url))
-    return Plan(config, request, [_job(config, draft, request)], is_new_entry=True)
+    return WrapPlan(config, request, [_job(config, draft, request)], is_new_entry=True)
 
 
-def _job(config: Config, server: Server, request: Request, taken: Collection[str] = ()) -> Job:
+def _job(config: Config, server: Server, request: WrapRequest, taken: Collection[str] = ()) -> Job:
     if request.is_for_all and (reason := _reason_to_skip(server, request)):
         return Job(server, skipped=reason)
     if reason := server.problem or _obstacle(server):
@@ -184,7 +184,7 @@ def _job(config: Config, server: Server, request: Request, taken: Collection[str
     return job
 
 
-def _plan_rules(config: Config, job: Job, request: Request, taken: Collection[str]) -> None:
+def _plan_rules(config: Config, job: Job, request: WrapRequest, taken: Collection[str]) -> None:
     """Point the wrap at a rules file, so that `allow` and `deny` reach its running sessions."""
     server, named = job.server, job.settings.rules
     if not named and "rules" in request.unset:
@@ -215,7 +215,7 @@ def _has_moved(server: Server) -> bool:
     return server.scope != "project" and launcher_fault(server) is not None
 
 
-def _reason_to_skip(server: Server, request: Request) -> str | None:
+def _reason_to_skip(server: Server, request: WrapRequest) -> str | None:
     if server.brokered:
         is_asked_more = request.given != Settings() or request.unset or request.protect
         is_due = (is_asked_more or _has_moved(server)) and not server.disabled
@@ -233,3 +233,7 @@ def _obstacle(server: Server) -> str | None:
     if server.command_node and server.url_node:
         return "it has both a command and a URL; remove the one that is unused"
     return None
+
+
+Request = WrapRequest
+Plan = WrapPlan

@@ -10,12 +10,12 @@ from herkos.configs.syntax.editor import Editor
 from herkos.files import ChangedMeanwhile, ensure_unchanged
 from herkos.registration import changes, local, remote, saving
 from herkos.registration.paths import launcher_for
-from herkos.registration.plan import Job, Plan, add_entry, make_plan
+from herkos.registration.plan import Job, WrapPlan, add_entry, make_plan
 from herkos.registration.reporting import report
 from herkos.text import say
 
 
-def carry_out(plan: Plan, dry_run: bool) -> bool:
+def carry_out(plan: WrapPlan, dry_run: bool) -> bool:
     """Returns whether every entry that was asked for is wrapped, and lets some tool through."""
     if any(job.needs_tools for job in plan.jobs):
         _catch_up(plan)
@@ -28,7 +28,7 @@ def carry_out(plan: Plan, dry_run: bool) -> bool:
     return report(plan, dry_run)
 
 
-def _catch_up(plan: Plan) -> None:
+def _catch_up(plan: WrapPlan) -> None:
     """Clients save these files at any time. Go on with the new text if our entries are the same."""
     try:
         ensure_unchanged(plan.config.path, plan.config.document.data)
@@ -43,7 +43,7 @@ def _catch_up(plan: Plan) -> None:
         plan.config = fresh.config
 
 
-def _edit(plan: Plan) -> tuple[Editor, Config, list[tuple[Job, Server]]]:
+def _edit(plan: WrapPlan) -> tuple[Editor, Config, list[tuple[Job, Server]]]:
     """Also gives each job's server as it is in the edited text."""
     config = plan.config
     if plan.is_new_entry:
@@ -63,7 +63,7 @@ def _edit(plan: Plan) -> tuple[Editor, Config, list[tuple[Job, Server]]]:
     return editor, result, [(job, after[job.server]) for job in plan.jobs if job.is_live]
 
 
-def _show(plan: Plan, editor: Editor, result: Config) -> None:
+def _show(plan: WrapPlan, editor: Editor, result: Config) -> None:
     if result.document.data != plan.config.document.data:
         for line in changes.diff(plan.config, result, editor.splices):
             say(line)

@@ -5,12 +5,12 @@ import os
 from herkos.configs import Config
 from herkos.inventory import REASONS, as_launched, managed_layers, rule_hiding
 from herkos.registration.cautions import cautions
-from herkos.registration.plan import Job, Plan
+from herkos.registration.plan import Job, WrapPlan
 from herkos.registration.selection import label
 from herkos.text import advise, counted, say, shell_command
 
 
-def report(plan: Plan, dry_run: bool) -> bool:
+def report(plan: WrapPlan, dry_run: bool) -> bool:
     """Returns whether all went well."""
     config, is_fine = plan.config, True
     for other in config.others if plan.request.is_for_all else ():
@@ -33,7 +33,7 @@ def report(plan: Plan, dry_run: bool) -> bool:
     return is_fine
 
 
-def _report_wrap(plan: Plan, job: Job, dry_run: bool) -> bool:
+def _report_wrap(plan: WrapPlan, job: Job, dry_run: bool) -> bool:
     settings, name = job.in_force, label(job.server)
     definitions = {tool["name"]: tool for tool in job.discovery.tools} if job.discovery else {}
     layers = managed_layers(as_launched(job.server, settings))
@@ -56,7 +56,7 @@ def _report_wrap(plan: Plan, job: Job, dry_run: bool) -> bool:
     return bool(shown) or settings.observe
 
 
-def _verb(plan: Plan, job: Job, dry_run: bool) -> str:
+def _verb(plan: WrapPlan, job: Job, dry_run: bool) -> str:
     if plan.is_new_entry:
         return "would add" if dry_run else "added"
     if job.server.brokered:

@@ -4,12 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from broker.transport.discovery import Discovery
-from herkos.audit_input import scanned_server
 from herkos.inventory import AWAITING_REVIEW, Inventory
-from scanner.approval import approval_for
-from scanner.baseline import Pins, load_baseline
+from scanner.baseline import Pins
 from scanner.digest import digest
-from scanner.redaction import redacted_launch
 from scanner.server import ScannedServer
 
 
@@ -46,19 +43,16 @@ class Comparison(NamedTuple):
 
 def compare(wrap: Inventory, found: Discovery | None) -> Comparison:
     """With no answer from the server, it has what sessions have seen."""
-    assert wrap.pins and wrap.baseline
-    scanned = scanned_server(wrap.server, found or Discovery([], None))
+    assert wrap.pins
+    scanned = wrap.scanned(found or Discovery([], None))
     changes = list(_tool_changes(wrap, wrap.pins, scanned))
     texts = [scanned.instructions, *scanned.other_instructions]
     if new := [text for text in texts if wrap.pins.instructions_drift(text)]:
         changes.append(Change(None, [each.instructions for each in wrap.pins.approvals], new))
-    approval = approval_for(load_baseline(wrap.baseline), scanned)
-    if approval is None:
-        return Comparison(wrap, scanned, changes, [], ())
-    # A server that lists nothing has more likely failed than lost every tool.
-    gone = [name for name in approval.tools or () if scanned.tools and name not in wrap.offered]
-    is_same_launch = list(approval.launch) == redacted_launch(scanned)
-    return Comparison(wrap, scanned, changes, gone, () if is_same_launch else approval.launch)
+    # A server that lists nothing, or not to every kind of client, has more likely failed.
+    approval = wrap.approval() if found and found.tools and not found.gap else None
+    gone = [name for name in (approval and approval.tools) or () if name not in wrap.offered]
+    return Comparison(wrap, scanned, changes, gone, wrap.old_launch())
 
 
 def _tool_changes(wrap: Inventory, pins: Pins, scanned: ScannedServer) -> Iterator[Change]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from broker.policy.rule import Rule
-from broker.policy.rules.baseline import Baseline, NewTools
+from broker.policy.rules.baseline import BaselineRule, NewTools
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
 from herkos.state.hidden_tools import HiddenToolRecorder, notes_key
@@ -28,4 +28,4 @@ def baseline_rules(settings: Settings) -> Iterator[Rule]:
         advice = f"ask the user to check it with `{scan}` and approve with --update-baseline"
         advice += ", or to run `herkos review` if this server is in a client's config"
     yield NewTools(pins, advice, record, denies=bool(settings.rules))
-    yield Baseline(pins, advice, record)
+    yield BaselineRule(pins, advice, record)

@@ -3,6 +3,8 @@
 import json
 import shlex
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -10,7 +12,7 @@ from ruamel.yaml import YAML
 from tests.scanner.samples import OPAQUE, tool
 from tests.support.clients import SDK_SERVER, python_client, typescript_client
 from tests.support.fake_http import FakeHttp
-from tests.support.run import HERKOS, NODE_BIN, ROOT, VENV_BIN, fake_server, herkos
+from tests.support.run import HERKOS, NODE_BIN, PEERS, ROOT, VENV_BIN, fake_server, herkos
 from tests.support.wire import Broker, call, frame, session_logs
 
 SCAN = ["scan", "mcp.json", "--probe", "--baseline", "baseline.json", "--fail-on", "high"]
@@ -114,6 +116,20 @@ def test_reference_servers_neither_drift_nor_look_poisoned(tmp_path):
         assert python_client(command, [])["tools"] == typescript_client(command, [])["tools"] != []
     logs = [log.read_text() for log in session_logs(tmp_path / "logs")]
     assert len(logs) == 10 and not any('"drift"' in log for log in logs)
+
+
+def test_both_eras_get_a_tool_that_the_sdk_rewrites_for_legacy_clients(tmp_path):
+    write_config(tmp_path, s=[sys.executable, PEERS / "array_output_server.py"])
+    assert herkos("register", "--config", "mcp.json", "--all").returncode == 0
+    entry = json.loads((tmp_path / "mcp.json").read_text())["mcpServers"]["s"]
+    command = [entry["command"], *entry["args"]]
+    assert (
+        python_client(command, [])["tools"]
+        == typescript_client(command, [])["tools"]
+        == ["numbers"]
+    )
+    baseline = Path(command[command.index("--baseline") + 1])
+    assert list(json.loads(baseline.read_text())["servers"][0]["variants"]) == ["numbers"]
 
 
 def test_the_pre_commit_hook_stops_an_unpinned_install(tmp_path):

@@ -20,7 +20,7 @@ class ApprovedDefinitions(Protocol):
     def instructions_drift(self, text: str) -> str | None: ...
 
 
-class Baseline(Rule):
+class BaselineRule(Rule):
     name = "baseline"
     stage = Stage.DEFINITION
     needs_definition = True
@@ -57,7 +57,7 @@ class Baseline(Rule):
         return Rewrite(rest, detail, event=_drift(None, "changed", detail))
 
 
-class NewTools(Baseline):
+class NewTools(BaselineRule):
     """Reports a listed tool that the baseline lacks, before the allowlist hides it in silence."""
 
     stage = Stage.NAME
@@ -82,3 +82,6 @@ class NewTools(Baseline):
 
 def _drift(tool: str | None, change: str, detail: str) -> Json:
     return {"event": "drift", "tool": tool, "detail": detail, "change": change}
+
+
+Baseline = BaselineRule

@@ -4,14 +4,16 @@ import json
 
 from herkos.configs import read_config
 from herkos.registration import unregistering
-from herkos.registration.plan import Request, make_plan
+from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out
 from herkos.settings.schema import Settings
 
 
 def register(path, server=None, **flags):
     flags.setdefault("allow_tool", ("one", "two"))
-    return carry_out(make_plan(str(path), Request(Settings(**flags), server, remotes=True)), False)
+    return carry_out(
+        make_plan(str(path), WrapRequest(Settings(**flags), server, remotes=True)), False
+    )
 
 
 def unregister(path, server=None):

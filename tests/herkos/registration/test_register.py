@@ -10,7 +10,7 @@ from herkos.configs.launch import client_target_of
 from herkos.files import ChangedMeanwhile
 from herkos.probing.probe import probe
 from herkos.registration.discovering import discover_tools
-from herkos.registration.plan import Request, make_plan
+from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
 from tests.support.entry_client import NOTICE, EntryClient
@@ -347,14 +347,14 @@ def test_a_codex_bearer_variable_reaches_the_server(path, monkeypatch):
 
 def test_a_server_with_no_tools_is_not_wrapped(path, monkeypatch):
     monkeypatch.setattr("broker.transport.discovery.EMPTY_SECONDS", 0)
-    plan = make_plan(str(write_config(path, s=entry(fake_server(tools=[])))), Request())
+    plan = make_plan(str(write_config(path, s=entry(fake_server(tools=[])))), WrapRequest())
     discover_tools([plan], 60)
     assert (carry_out(plan, False), wraps(path)) == (False, {"s": None})
 
 
 def test_a_refused_edit_leaves_nothing_behind(tmp_path):
     path = write_config(tmp_path / ".mcp.json", s=entry(fake_server()))
-    plan = make_plan(str(path), Request(protect=True))
+    plan = make_plan(str(path), WrapRequest(protect=True))
     discover_tools([plan], 60)
     plan.jobs[0].needs_tools = False
     path.write_text("{}")

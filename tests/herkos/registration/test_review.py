@@ -108,10 +108,23 @@ def test_changed_instructions_are_reviewed_too(tmp_path):
     path = write_config(tmp_path / "config.json", s=entry(fake_server(instructions="Be brief.")))
     herkos("register", "--config", path, "--all")
     path.write_text(path.read_text().replace("Be brief.", "Be kind."))
+    assert "launch line has changed" in herkos("status").stdout
     assert pending() == [("changed", None)]
     assert herkos("review", "--approve-instructions").returncode == 0
     with EntryClient(path) as client:
         assert client.hello["instructions"] == "Be kind."
+
+
+def test_a_baseline_of_the_go_original_is_reviewed_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "go.json").write_text(
+        json.dumps({"s/echo": "Old.", "s/danger": "The danger tool."})
+    )
+    line = ["herkos", "serve", "--name", "s", "--allow-glob", "*", "--baseline", "go.json", "--"]
+    path = write_config(tmp_path / ".mcp.json", s=entry([*line, *fake_server()]))
+    assert pending("s") == [("changed", "echo")]
+    assert herkos("review", "s", "--approve-all").returncode == 0
+    assert listed(path) == ["echo", "danger"]
 
 
 def test_all_new_text_is_shown_but_no_secret_or_control_character(path, offer):
