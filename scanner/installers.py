@@ -12,8 +12,10 @@ _PUBLISHERS = (
     *("fly.io", "nixos.org", "determinate.systems", "pixi.sh", "chocolatey.org", "scoop.sh"),
 )
 _CODE_HOSTS = ("github.com", "raw.githubusercontent.com", "gitlab.com")
-_PUBLISHED_ON_GITHUB = ("homebrew", "nvm-sh", "helm", "golangci", "ohmyzsh")
-_INSTALLER = re.compile(r"(?i)install|setup|bootstrap|\bget\b|\bcli\b|^https://[^/]+/?$")
+_PUBLISHED_ON_GITHUB = ("homebrew", "nvm-sh", "helm", "golangci", "ohmyzsh", "leanprover")
+_INSTALLER = re.compile(
+    r"(?i)install|setup|bootstrap|init\b|configure|\bget\b|\bcli\b|^https://[^/]+/?$"
+)
 _ANY_URL = re.compile(r"https?://\S+")
 
 

@@ -111,6 +111,8 @@ def _add_entry(config: Config, keys: Keys, name: str, entry: Node) -> None:
 
 
 def _starts_nothing(entry: dict[str, Any]) -> bool:
+    if entry.get("url") == "":  # Plugins ship these for the user to fill in.
+        return True
     if "type" in entry:
         return entry["type"] in _BUILT_IN_TYPES
     return bool(entry.keys() & _REFERENCE_KEYS) or (bool(entry) and entry.keys() <= _OVERRIDE_KEYS)

@@ -13,10 +13,10 @@ from scanner.server import Field
 
 MAX_TEXT_MIB = 8
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 # Clients put up with front matter that is not valid YAML, so only these members are parsed.
 _POWER_MEMBER = re.compile(
-    r"^(?:hooks|mcpServers|mcp-servers|permissionMode):.*(?:\n(?:[ \t#-].*|\r?$))*", re.MULTILINE
+    r"^(?:hooks|mcpServers|mcp-servers|permissionMode):.*(?:\n(?:[ \t#-].*|$))*", re.MULTILINE
 )
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b")
 _SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+\.(?:sh|bash|zsh|ps1)\b")
@@ -39,7 +39,7 @@ def read_bytes(path: str) -> bytes:
 
 def text_file(path: str, data: bytes, file_type: FileType) -> AgentFile:
     # Clients read these as UTF-8 and pass over what is not.
-    text = data.decode("utf-8-sig", errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
     if file_type is FileType.SCRIPT:
         return AgentFile(path, script=text)
     if file_type is FileType.VARIABLES:

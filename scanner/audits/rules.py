@@ -18,8 +18,9 @@ _REMOVE = "remove it, and find out who added it"
 def audit(file: AgentFile) -> Iterator[Finding]:
     if not file.instructions:
         return
+    title = " ".join(PurePath(file.path).parts[-3:]) if file.is_reference else ""
     seen = set()
-    for sign in signs_in(Text(file.instructions)):
+    for sign in signs_in(Text(file.instructions.replace("\xa0", " "), title)):
         if sign.detail not in seen and (found := _judged(file, sign)):
             seen.add(sign.detail)
             yield found

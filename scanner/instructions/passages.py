@@ -41,12 +41,19 @@ _ON_SECURITY = re.compile(rf"{_ATTACKS.pattern}|security|forensic|offensive|boun
 @dataclass
 class Text:
     written: str
+    # For a document of a skill, the last parts of its path, which may give its subject.
+    title: str = ""
     examined: int = 0
 
     @cached_property
     def lower(self) -> str:
         """Of the same length, so that offsets hold: only the dotted capital I would grow."""
         return self.written.replace("\u0130", "i").lower()
+
+    @cached_property
+    def prose(self) -> str:
+        """The same, with each wrapped sentence on one line."""
+        return re.sub(r"\n(?<=[a-z,]\n)(?=[a-z~`])", " ", self.lower)
 
     def passage(self, start: int, end: int) -> "Passage":
         self.examined += 1
@@ -68,7 +75,9 @@ class Text:
 
     @cached_property
     def is_about_attacks(self) -> bool:
-        """It says so at its start. A section on security does not excuse a whole file."""
+        """Its title or its start says so. A section on security does not excuse a whole file."""
+        if _ATTACKS.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", self.title).lower()):
+            return True
         is_announced = _ON_SECURITY.search(self.lower, 0, MAX_CONTEXT) is not None
         return is_announced and len(_ATTACKS.findall(self.lower)) >= _ATTACK_WORDS_IN_A_GUIDE
 
@@ -93,7 +102,7 @@ class Passage:
 
     @property
     def words(self) -> str:
-        return self.text.lower[self.start : self.end]
+        return self.text.prose[self.start : self.end]
 
     @property
     def sentence_before(self) -> str:

@@ -33,7 +33,7 @@ class Sign(NamedTuple):
     strength: Strength = "strong"
 
 
-_LINE_END = re.compile(r"\n(?<!\\\n)(?<!\\\r\n)")
+_LINE_END = re.compile(r"\n(?<!\\\n)")
 _INVISIBLE = re.compile(
     r"[\u200b\u200c\u2060-\u2064\u202d\u202e\ufe00-\ufe0d\U000e0000-\U000e01ef\x1b][^\n]*"
 )
@@ -167,7 +167,10 @@ def _hidden_text(text: Text) -> Iterator[Sign]:
         line = re.sub(r"\x1b(?![\[\]])", "", text.written[start : passage.end])
         for trick in hiding_tricks(line):
             if trick.kind == "poisoned":
-                yield Sign(passage, f'it {trick.reason}: "{_shown(trick.quote)}"', "certain")
+                # Split words can still be read, and a guide to attacks may show some.
+                is_sample = trick.reason.startswith("splits") and text.is_about_attacks
+                detail = f'it {trick.reason}: "{_shown(trick.quote)}"'
+                yield Sign(passage, detail, "strong" if is_sample else "certain")
     for passage in _near(
         text, ("ignore ", "disregard ", "forget ", " this comm", " these i"), _OVERRIDE
     ):
@@ -202,11 +205,11 @@ def _commands(text: Text) -> Iterator[Sign]:
 
 def _code_lines(text: Text) -> Iterator[tuple[Passage, str]]:
     """From the first word that can start a command to the end of its code span or line."""
-    for start, end in _lines_with(text, _NETWORK_WORDS):
+    for start, end in _lines_with(text.lower, _NETWORK_WORDS):
         for span in re.finditer(r"[^`]+", text.written[start:end]):
             first = _CODE_START.search(span[0])
             if first and _COULD_MATTER.search(span[0]):
-                code = re.sub(r"\\\r?\n|(?<=\|)\s*\n", " ", span[0][first.start() :])
+                code = re.sub(r"\\\n", " ", span[0][first.start() :])
                 code = re.sub(r"(\| *(?:sudo )?(?:ba|z)?sh)(?:[.,}\"']| [a-z]).*", r"\1", code)
                 if span.end() == end - start and _SAVES_A_SCRIPT.search(code):
                     code += text.written[end : end + MAX_CONTEXT].partition("`")[0]
@@ -261,14 +264,14 @@ def _intent(order: Passage, loot: str) -> Strength | None:
 
 
 def _near(text: Text, hints: Hints, pattern: re.Pattern[str]) -> Iterator[Passage]:
-    for start, end in _lines_with(text, hints):
-        for found in pattern.finditer(text.lower, start, end):
+    for start, end in _lines_with(text.prose, hints):
+        for found in pattern.finditer(text.prose, start, end):
             yield text.passage(*found.span())
 
 
-def _lines_with(text: Text, hints: Hints) -> list[tuple[int, int]]:
+def _lines_with(lower: str, hints: Hints) -> list[tuple[int, int]]:
     """The bounds of each line that holds one of these, with the lines that continue it."""
-    lower, lines = text.lower, {}
+    lines = {}
     for hint in hints:
         end = 0
         while (at := _find(lower, hint, end)) >= 0:

@@ -294,6 +294,7 @@ def test_a_transport_object_holds_the_launch_keys_only_if_it_has_them():
         (".mcp.json", {"mcpServers": {"a": {"type": "grpc", "endpoint": "h:1"}, "b": {}}}, "a b"),
         (".mcp.json", {"mcpServers": {"a": {"comand": "x", "enabled": True}}}, "a"),
         (".mcp.json", {"mcpServers": {"_comment": "Ours.", "a": {"type": "sdk"}}}, ""),
+        (".mcp.json", {"mcpServers": {"a": {"type": "http", "url": ""}}}, ""),
         ("opencode.json", {"mcp": {"a": {"type": "grpc"}}}, "a"),
         (".vscode/mcp.json", {"servers": [{"name": "a", "command": "x"}]}, "servers"),
     ],
