@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Windows builds of Python and Node, run by Wine, with this checkout installed in them.
 #
-#   wine.sh FOLDER setup          make them in FOLDER; needs wine, micromamba, uv and node
+#   wine.sh FOLDER setup          make them in FOLDER; needs wine, micromamba, uv, node and ld
 #   wine.sh FOLDER python ARGS    run that Python
 set -euo pipefail
 mkdir -p "$1"
@@ -20,6 +20,12 @@ setup() {
     micromamba create --quiet --yes --prefix "$folder/base" --platform win-64 \
         --channel conda-forge python=3.11 nodejs=20
     windows winecfg -v win10
+    # Wheels written in Rust need one function of a DLL that Wine 8 lacks. This one forwards it.
+    local random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+    if [ ! -e "$random" ]; then
+        echo 'EXPORTS ProcessPrng = advapi32.SystemFunction036' > "$folder/random.def"
+        ld -m i386pep --shared --entry 0 --output "$random" "$folder/random.def"
+    fi
     windows "$folder/base/python.exe" -m venv --without-pip "Z:$folder/venv"
     uv pip install --quiet --python python3 --python-platform windows --python-version 3.11 \
         --only-binary :all: --target "$folder/venv/Lib/site-packages" \

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import NamedTuple
 
 SECRET = "a secrets file"
-_REFRESH_SECONDS = 1.0
+_REFRESH_SECONDS = 5.0
 _MAX_FOLDERS_WALKED = 2000
 
 

@@ -67,10 +67,10 @@ def can_be_resolved(path: str, known: Iterable[str]) -> bool:
 
     Even to look at a stranger's share would send it the user's password hash.
     """
-    drive = os.path.normcase(os.path.splitdrive(path)[0])
+    drive = os.path.normcase(os.path.splitdrive(os.path.abspath(path))[0])
     if len(drive) > 2:
         return any(drive == os.path.normcase(os.path.splitdrive(folder)[0]) for folder in known)
-    return not _PER_PROCESS.match(os.path.normpath(path)) and not _PER_PROCESS.match(path)
+    return not any(_PER_PROCESS.match(way) for way in (path, os.path.normpath(path)))
 
 
 def is_inside(path: str, folders: Iterable[str]) -> bool:
