@@ -26,7 +26,7 @@ from receipts.fleet.stores.folder import FolderStore
 from receipts.format.keys import Key
 from receipts.writing.log import SessionLog
 
-CALLS_PER_SESSION = 250
+CALLS_PER_SESSION = 1000
 PERIOD_NS = 60 * 86400 * 10**9
 TOOLS = [f"tool_{number}" for number in range(40)]
 RARE_TOOL, RARE_SHARE = "delete_repo", 1e-4

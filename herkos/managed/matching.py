@@ -1,5 +1,6 @@
 """Whether a pattern of a managed policy names a server, by its launch line or its URL."""
 
+import ntpath
 import posixpath
 import re
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _URL = re.compile(r"(https?://[^/]*)(.*)", re.IGNORECASE | re.DOTALL)
-_PROGRAM = re.compile(r"(?:.*[/\\])?(.*?)(?:\.(?:exe|cmd|bat))?", re.IGNORECASE | re.DOTALL)
+_WINDOWS_SUFFIX = re.compile(r"\.(exe|cmd|bat)\Z", re.IGNORECASE)
 
 
 def names_server(pattern: str, command: Sequence[str], url: str | None) -> bool:
@@ -27,7 +28,7 @@ def _names_command(pattern: str, command: Sequence[str]) -> bool:
     pattern = " ".join(pattern.split())
     # Quoted, so that one word with spaces in it cannot pass for several.
     arguments = [f"'{word}'" if len(word.split()) != 1 else word for word in command[1:]]
-    programs = (command[0], _PROGRAM.sub(r"\1", command[0], count=1))
+    programs = (command[0], _WINDOWS_SUFFIX.sub("", ntpath.basename(command[0])))
     lines = [" ".join([program, *arguments]) for program in programs]
     return any(
         fnmatchcase(line, form) for line in lines for form in (pattern, pattern.removesuffix(" *"))

@@ -3,6 +3,7 @@
 See docs/store-format.md.
 """
 
+import io
 import re
 from collections.abc import Sequence
 from hashlib import sha256
@@ -24,13 +25,24 @@ Time = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d
 
 
 class Piece(msgspec.Struct, gc=False):
-    """Bytes of one file. `after` is the `sha256` of the piece that they follow."""
+    """Bytes of one file. `after` is the `digest` of the piece that they follow."""
 
     file: str
     offset: Count
     size: Count
-    sha256: str
+    digest: str
     after: str
+
+
+class HashedLines:
+    """A piece's digest is made of its lines' hashes, which its chain needs anyway."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        # The same as splitting at each LF, which takes twice as long.
+        self.lines = [line[:-1] for line in io.BytesIO(data + b"\n").readlines()]
+        self.hashes = [sha256(line).hexdigest() for line in self.lines]
+        self.digest = sha256("".join(self.hashes).encode()).hexdigest()
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):

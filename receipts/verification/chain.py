@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Generic, NamedTuple
 
@@ -50,10 +51,10 @@ class Chain(ABC, Generic[RecordT]):
         self.length, self.vouched, self._prev, self.opening, self.tip, self.pubkey = position
 
     @abstractmethod
-    def check(self, lines: list[bytes]) -> list[RecordT]:
+    def check(self, lines: list[bytes], hashes: Sequence[str] = ()) -> list[RecordT]:
         """The next lines' records, up to the first bad one, which sets `fault`."""
 
-    def _accept(self, records: list[RecordT], hashes: list[str]) -> None:
+    def _accept(self, records: list[RecordT], hashes: Sequence[str]) -> None:
         if not self.length:
             self.opening, self.pubkey = hashes[0], records[0].pubkey
         if self._sought_tip and self._sought_tip in hashes:
@@ -75,21 +76,23 @@ class LineChain(Chain[RecordT]):
         self._decode = msgspec.json.Decoder(record_type).decode
         self._domain, self._one_signer = domain, one_signer
 
-    def check(self, lines: list[bytes]) -> list[RecordT]:
+    def check(self, lines: list[bytes], hashes: Sequence[str] = ()) -> list[RecordT]:
         # The first line goes alone, as it names the key for the others.
         records = [] if self.length else self._check_each(lines[:1])
         rest = lines[len(records) :]
         if self.fault or not rest:
             return records
-        return records + (self._check_together(rest) or self._check_each(rest))
+        return records + (
+            self._check_together(rest, hashes[len(records) :]) or self._check_each(rest)
+        )
 
-    def _check_together(self, lines: list[bytes]) -> list[RecordT]:
+    def _check_together(self, lines: list[bytes], hashes: Sequence[str]) -> list[RecordT]:
         """A signer's last signature vouches for all before it. Empty if anything is wrong."""
         try:
             records = list(map(self._decode, lines))
         except UNREADABLE:
             return []
-        hashes = [sha256(line).hexdigest() for line in lines]
+        hashes = hashes or [sha256(line).hexdigest() for line in lines]
         if [record.prev for record in records] != [self._prev, *hashes[:-1]]:
             return []
         if [record.seq for record in records] != list(range(self.length, self.length + len(lines))):

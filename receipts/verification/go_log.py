@@ -39,7 +39,7 @@ class GoChain(Chain[RecordT]):
         super().__init__(sought_tip)
         self._record_type = record_type
 
-    def check(self, lines: list[bytes]) -> list[RecordT]:
+    def check(self, lines: list[bytes], hashes: Sequence[str] = ()) -> list[RecordT]:
         records = []
         for line in lines:
             try:

@@ -1,6 +1,6 @@
 """Reading and checking one session's log, in either format and in constant memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Generic
 
 import msgspec
@@ -49,18 +49,22 @@ class LogReader(Generic[RecordT]):
         if self.fault:
             return
         for lines in self.blocks.read(file):
-            if not self.chain.length and _is_go_record(lines[0]):
-                self.chain = GoChain(self._record_type, self._sought_tip)
-            records = self.chain.check(lines)
-            self._count(records)
-            self.fault = self._fault_in_order(records) or self.chain.fault
-            yield records
+            yield self.read_lines(lines)
             if self.fault:
                 return
         if not self.open:
             self.fault = Fault(1, "not a herkos log or receipt" if self.blocks.torn else "empty")
         elif self.close and self.blocks.torn:
             self.fault = Fault(self.chain.length + 1, "text after the close record")
+
+    def read_lines(self, lines: list[bytes], hashes: Sequence[str] = ()) -> list[RecordT]:
+        """The next lines' records. A caller that has their hashes saves making them again."""
+        if not self.chain.length and _is_go_record(lines[0]):
+            self.chain = GoChain(self._record_type, self._sought_tip)
+        records = self.chain.check(lines, hashes)
+        self._count(records)
+        self.fault = self._fault_in_order(records) or self.chain.fault
+        return records
 
     def checkpoint(self) -> LogCheckpoint:
         return LogCheckpoint(
@@ -112,7 +116,7 @@ class LogReader(Generic[RecordT]):
     def _fault_in_order(self, records: list[RecordT]) -> Fault | None:
         """Steps 4 and 5 of docs/log-format.md."""
         if records and not self.open:
-            self.open, *records = records
+            self.open, records = records[0], records[1:]
             expected = 1 if isinstance(self.chain, GoChain) else LOG_FORMAT
             if self.open.type != "open":
                 return Fault(1, "a log starts with an open record")

@@ -3,9 +3,9 @@
 import errno
 import io
 from collections.abc import Iterator, Sequence
-from hashlib import sha256
 
 from receipts.fleet.reading.index import Extent, FileCopy, MemberIndex
+from receipts.fleet.shipment import HashedLines
 from receipts.fleet.stores.store import Store, UnreadableObject, read_ahead
 
 
@@ -13,7 +13,7 @@ class ExtentReader:
     def __init__(self, store: Store, index: MemberIndex) -> None:
         self._store, self._index = store, index
 
-    def read(self, extents: Sequence[Extent]) -> Iterator[bytes]:
+    def read(self, extents: Sequence[Extent]) -> Iterator[HashedLines]:
         return read_ahead(self._store, self._read_one, extents)
 
     def continues(self, later: FileCopy, earlier: FileCopy) -> bool | None:
@@ -26,21 +26,20 @@ class ExtentReader:
         extent = next((e for e in later.extents if e.offset < earlier.sound <= e.end), None)
         if extent is None:
             return None
-        question = f"{extent.sha256.hex()} {earlier.last_line.hex()}"
+        question = f"{extent.digest.hex()} {earlier.last_line}"
         if question not in self._index.comparisons:
-            data = self._read_one(extent)[: earlier.sound - extent.offset]
-            self._index.comparisons[question] = last_line_hash(data) == earlier.last_line
+            self._index.comparisons[question] = earlier.last_line in self._read_one(extent).hashes
         return self._index.comparisons[question]
 
-    def _read_one(self, extent: Extent) -> bytes:
+    def _read_one(self, extent: Extent) -> HashedLines:
         name = self._index.shipments[extent.shipment]
         try:
-            data = self._store.read(name, extent.start, extent.size)
+            piece = HashedLines(self._store.read(name, extent.start, extent.size))
         except UnreadableObject as error:
             raise OSError(errno.EIO, str(error)) from None
-        if sha256(data).digest() != extent.sha256:
+        if piece.digest != extent.digest.hex():
             raise OSError(errno.EIO, f"{name} changed since it was checked; see `verify --reread`")
-        return data
+        return piece
 
 
 class ExtentFile(io.RawIOBase):
@@ -62,9 +61,5 @@ class ExtentFile(io.RawIOBase):
 
     def _pieces_from(self, start: int) -> Iterator[bytes]:
         wanted = [e for e in self._extents if max(start, e.offset) < min(e.end, self._size)]
-        for extent, data in zip(wanted, self._reader.read(wanted), strict=True):
-            yield data[max(start - extent.offset, 0) : self._size - extent.offset]
-
-
-def last_line_hash(data: bytes) -> bytes:
-    return sha256(data[data.rfind(b"\n", 0, -1) + 1 :]).digest()
+        for extent, piece in zip(wanted, self._reader.read(wanted), strict=True):
+            yield piece.data[max(start - extent.offset, 0) : self._size - extent.offset]

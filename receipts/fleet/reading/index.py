@@ -22,7 +22,7 @@ class Extent(msgspec.Struct, array_like=True, gc=False):
     start: int
     offset: int
     size: int
-    sha256: bytes
+    digest: bytes
     lines: int = 0  # How many its log has, up to its end.
 
     @property
@@ -42,7 +42,7 @@ class FileCopy(msgspec.Struct, array_like=True, gc=False):
     has_gap: bool = False
     # Its first `sound` bytes have passed their checks, and end in the line of this hash.
     sound: int = 0
-    last_line: bytes = b""
+    last_line: str = ""
 
 
 class LogCopy(FileCopy):

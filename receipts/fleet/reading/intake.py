@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from hashlib import sha256
 from typing import TypeVar
 
 from receipts.fleet.reading.extents import ExtentReader
@@ -18,7 +17,14 @@ from receipts.fleet.reading.index import (
     Stream,
 )
 from receipts.fleet.reading.pieces import Revocations, check_ledger_piece, check_log_piece
-from receipts.fleet.shipment import Manifest, NotAShipment, Piece, ShipmentName, read_manifest
+from receipts.fleet.shipment import (
+    HashedLines,
+    Manifest,
+    NotAShipment,
+    Piece,
+    ShipmentName,
+    read_manifest,
+)
 from receipts.fleet.stores.store import Store, StoredObject, UnreadableObject, read_ahead
 from receipts.format.lines import LEDGER_NAME
 from receipts.limits import MAX_SHIPMENT
@@ -99,7 +105,7 @@ class _Intake:
             self._take_shipment(stored, shipment[0], pieces)
 
     def _take_shipment(
-        self, stored: StoredObject, manifest: Manifest, pieces: list[tuple[Piece, int, bytes]]
+        self, stored: StoredObject, manifest: Manifest, pieces: list[tuple[Piece, int, HashedLines]]
     ) -> None:
         index = self._index
         stream = index.streams.setdefault(manifest.stream, Stream(manifest.host, manifest.folder))
@@ -118,19 +124,19 @@ class _Intake:
             stream.latest, stream.time, stream.arrived = name.id, manifest.time, stored.arrived
             stream.running, stream.is_partial = manifest.running, manifest.partial
             stream.is_closed = not (manifest.pieces or manifest.gone)
-        for piece, start, data in pieces:
-            digest = bytes.fromhex(piece.sha256)
+        for piece, start, content in pieces:
+            digest = bytes.fromhex(piece.digest)
             extent = Extent(len(index.shipments) - 1, start, piece.offset, piece.size, digest)
             copy: FileCopy
             if piece.file == LEDGER_NAME:
                 copy = self._copy_for(
                     index.ledgers, LedgerCopy, check_ledger_piece, manifest, piece
                 )
-                check_ledger_piece(copy, extent, data, self._revoked)
+                check_ledger_piece(copy, extent, content, self._revoked)
             else:
                 copies = index.logs.setdefault(piece.file, [])
                 copy = self._copy_for(copies, LogCopy, check_log_piece, manifest, piece)
-                check_log_piece(copy, extent, data, self._revoked)
+                check_log_piece(copy, extent, content, self._revoked)
             copy.extents.append(extent)
             copy.last_shipped, copy.arrived = manifest.time, stored.arrived
         self._take_absences(manifest, stream, stored)
@@ -151,7 +157,7 @@ class _Intake:
         self,
         copies: list[Copy],
         kind: type[Copy],
-        check: Callable[[Copy, Extent, bytes, Revocations], None],
+        check: Callable[[Copy, Extent, HashedLines, Revocations], None],
         manifest: Manifest,
         piece: Piece,
     ) -> Copy:
@@ -166,9 +172,9 @@ class _Intake:
             if not shared and own and own[0].extents[-1].end <= piece.offset:
                 own[0].has_gap = True
                 return own[0]
-            for extent, data in zip(shared, self._reader.read(shared), strict=True):
+            for extent, content in zip(shared, self._reader.read(shared), strict=True):
                 fresh.has_gap |= extent.offset != (fresh.extents[-1].end if fresh.extents else 0)
-                check(fresh, extent, data, self._revoked)
+                check(fresh, extent, content, self._revoked)
                 fresh.extents.append(extent)
             fresh.has_gap |= not shared
         copies.append(fresh)
@@ -191,19 +197,19 @@ def _link(stream: Stream, manifest: Manifest, shipment_id: str) -> None:
 
 def _intact_pieces(
     manifest: Manifest, start: int, data: bytes
-) -> tuple[list[tuple[Piece, int, bytes]], bool]:
+) -> tuple[list[tuple[Piece, int, HashedLines]], bool]:
     """Each with its place and its bytes, and whether the object is all as it was signed."""
     intact = []
     for piece in manifest.pieces:
-        content = data[start : start + piece.size]
-        if len(content) == piece.size > 0 and sha256(content).hexdigest() == piece.sha256:
+        content = HashedLines(data[start : start + piece.size])
+        if len(content.data) == piece.size > 0 and content.digest == piece.digest:
             intact.append((piece, start, content))
         start += piece.size
     return intact, len(intact) == len(manifest.pieces) and start == len(data)
 
 
 def _precedes(extent: Extent, piece: Piece) -> bool:
-    return extent.end == piece.offset and extent.sha256.hex() == piece.after
+    return extent.end == piece.offset and extent.digest.hex() == piece.after
 
 
 def _extents_before(copy: FileCopy, piece: Piece) -> list[Extent]:

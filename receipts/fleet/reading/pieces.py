@@ -6,9 +6,9 @@ from operator import attrgetter
 
 import msgspec
 
-from receipts.fleet.reading.extents import last_line_hash
 from receipts.fleet.reading.index import Extent, FileCopy, LedgerCopy, LogCopy
 from receipts.fleet.roster import Revocation
+from receipts.fleet.shipment import HashedLines
 from receipts.format.lines import LEDGER_DOMAIN, LEDGER_FORMAT
 from receipts.format.records import UNREADABLE, ChainRecord, LedgerEntry
 from receipts.verification.blocks import BlockReader
@@ -20,7 +20,9 @@ Revocations = Mapping[str, Revocation]
 _TIME = attrgetter("time")
 
 
-def check_log_piece(copy: LogCopy, extent: Extent, data: bytes, revoked: Revocations) -> None:
+def check_log_piece(
+    copy: LogCopy, extent: Extent, piece: HashedLines, revoked: Revocations
+) -> None:
     before = copy.checkpoint
     if copy.has_gap or copy.is_revoked or (before and before.fault):
         return
@@ -30,35 +32,43 @@ def check_log_piece(copy: LogCopy, extent: Extent, data: bytes, revoked: Revocat
         if copy.sound != extent.offset:
             before.fault = Fault(log.chain.length + 1, "it was shipped in the middle of a line")
             return
-    first_seq = log.chain.length
-    records = [record for block in log.read(io.BytesIO(data)) for record in block]
+    first_seq, records = log.chain.length, _read(log, piece)
     if revocation := revoked.get(log.chain.pubkey):
         late = next((record for record in records if record.time >= revocation.start), None)
         if late:
-            lines = io.BytesIO(data).readlines()[: late.seq - first_seq]
-            if lines:
-                check_log_piece(copy, extent, b"".join(lines), {})
+            if lines := piece.lines[: late.seq - first_seq]:
+                check_log_piece(copy, extent, HashedLines(b"\n".join([*lines, b""])), {})
             copy.is_revoked = True
             return
     if records:
-        times = [*map(_TIME, records), *filter(None, (copy.earliest, copy.latest))]
-        copy.earliest, copy.latest = min(times), max(times)
-    copy.checkpoint, copy.readable = log.checkpoint(), extent.offset + len(data)
+        times = sorted([*map(_TIME, records), *filter(None, (copy.earliest, copy.latest))])
+        copy.earliest, copy.latest = times[0], times[-1]
+    copy.checkpoint, copy.readable = log.checkpoint(), log.blocks.offset
     extent.lines = log.chain.length
-    if not log.fault and data.endswith(b"\n"):
-        _mark_sound(copy, extent, data)
+    if not log.fault:
+        _mark_sound(copy, extent, piece)
 
 
-def check_ledger_piece(copy: LedgerCopy, extent: Extent, data: bytes, revoked: Revocations) -> None:
+def _read(log: LogReader[ChainRecord], piece: HashedLines) -> list[ChainRecord]:
+    lines, data = piece.lines[:-1], piece.data
+    if data[:1] != b"{" or piece.lines[-1] or b"\r" in data or not all(lines):
+        return [record for block in log.read(io.BytesIO(data)) for record in block]
+    log.blocks.offset += len(data)  # Just as a broker writes them, so the hashes can be reused.
+    return log.read_lines(lines, piece.hashes[:-1])
+
+
+def check_ledger_piece(
+    copy: LedgerCopy, extent: Extent, piece: HashedLines, revoked: Revocations
+) -> None:
     """Each entry has a signature of its own, so checking can go on after a gap."""
     if copy.fault:
         return
     chain = LineChain(LedgerEntry, LEDGER_DOMAIN, one_signer=False, sought_tip=None)
     if extent.offset != copy.sound:
-        copy.position = _position_after_gap(copy.position, data)
+        copy.position = _position_after_gap(copy.position, piece.lines[0])
     if copy.position:
         chain.resume(copy.position)
-    for lines in BlockReader().read(io.BytesIO(data)):
+    for lines in BlockReader().read(io.BytesIO(piece.data)):
         for entry in chain.check(lines):
             if entry.format != LEDGER_FORMAT:
                 copy.fault = str(Fault(entry.seq + 1, "its format needs a newer herkos"))
@@ -72,17 +82,18 @@ def check_ledger_piece(copy: LedgerCopy, extent: Extent, data: bytes, revoked: R
             copy.fault = str(chain.fault)
             return
     copy.position = chain.position()
-    _mark_sound(copy, extent, data)
+    _mark_sound(copy, extent, piece)
 
 
-def _position_after_gap(before: ChainPosition | None, data: bytes) -> ChainPosition | None:
+def _position_after_gap(before: ChainPosition | None, line: bytes) -> ChainPosition | None:
     try:
-        entry = msgspec.json.decode(data.partition(b"\n")[0], type=LedgerEntry)
+        entry = msgspec.json.decode(line, type=LedgerEntry)
     except UNREADABLE:
         return before
     opening = before.opening if before else ""
     return ChainPosition(entry.seq, entry.seq, entry.prev, opening, entry.prev, "")
 
 
-def _mark_sound(copy: FileCopy, extent: Extent, data: bytes) -> None:
-    copy.sound, copy.last_line = extent.offset + len(data), last_line_hash(data)
+def _mark_sound(copy: FileCopy, extent: Extent, piece: HashedLines) -> None:
+    if not piece.lines[-1]:
+        copy.sound, copy.last_line = extent.offset + len(piece.data), piece.hashes[-2]

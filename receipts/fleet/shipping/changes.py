@@ -5,10 +5,9 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from hashlib import sha256
 from typing import BinaryIO
 
-from receipts.fleet.shipment import Piece
+from receipts.fleet.shipment import HashedLines, Piece
 from receipts.fleet.shipping.outbox import ShippedFile
 from receipts.format.lines import DRAFT_SUFFIX, LEDGER_NAME
 from receipts.limits import BLOCK_BYTES, MAX_LINE, PIECE_BYTES
@@ -74,7 +73,7 @@ class FolderChanges:
                 if known.stamp != _stamp(status) and not self._continues(name, file, known):
                     known = ShippedFile()
                 while data := _next_lines(file, known.size, end, limit is None and not running):
-                    digest = sha256(data).hexdigest()
+                    digest = HashedLines(data).digest
                     piece = Piece(name, known.size, len(data), digest, known.last_piece)
                     crc = zlib.crc32(data, known.crc)
                     known = ShippedFile(known.size + len(data), crc, digest, "", running)
