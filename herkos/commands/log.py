@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 @filter_options
 @click.option("--follow", is_flag=True, help="Go on printing calls as they are made.")
 @click.option("--suggest", is_flag=True, help="Print commands that allow only what was used.")
-@click.option("--events", is_flag=True, help="With --json: also questions and changes of rules.")
+@click.option(
+    "--events", is_flag=True, help="With --json: all that the table shows, not only calls."
+)
 @pubkey_option
 @fleet_options
 @json_option

@@ -53,8 +53,10 @@ def command(
         from receipts.fleet.reading.fleet import FleetHistory
 
         history = FleetHistory(open_fleet(fleet, wanted.since, wanted.until), wanted)
-        write_atomically(out, render(Statistics(history), [f"those of {fleet.roster}"]).encode())
-        print_fleet_verdict(history.fleet_verdict(), as_json)
+        statistics, verdict = Statistics(history), history.fleet_verdict()
+        page = render(statistics, [f"those of {fleet.roster}"], verdict.members)
+        write_atomically(out, page.encode())
+        print_fleet_verdict(verdict, as_json)
     else:
         trust = given_or_own_keys(pubkey)
         statistics = Statistics(HistoryReader(open_folders(receipts, trust), wanted))

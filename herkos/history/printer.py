@@ -10,6 +10,8 @@ from itertools import islice
 from herkos.history.time_parsing import local_time
 from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.text import advise, counted, printable, say, shell_command
+from receipts.format.records import LogRecord
+from receipts.history.activity import shared_text
 from receipts.history.origins import Origin
 from receipts.history.reader import HistoryReader
 from receipts.history.session_history import Row
@@ -24,7 +26,10 @@ FOLLOW_POLL_SECONDS = 0.2
 class LogPrinter:
     def __init__(self, reader: HistoryReader, as_json: bool) -> None:
         self._reader, self._as_json = reader, as_json
-        self._has_members = any(history.session.member for history in reader.histories)
+        # Scripts take each line of plain --json for a call.
+        self._calls_only = not (reader.wanted.events or reader.wanted.denied)
+        self._left_out = 0
+        self._has_members = any(folder.member for folder in reader.folders)
         self._widths: list[int] = []
         self._notes_printed: set[Note] = set()
         self._hiding_servers: set[str] = set()
@@ -34,8 +39,11 @@ class LogPrinter:
         for server in sorted(self._hiding_servers):
             review = shell_command(["herkos", "review", *["--"] * server.startswith("-"), server])
             advise(f"{server} had definitions hidden; `{review}` shows any that still are")
+        if self._left_out:
+            advise(f"not shown: {counted(self._left_out, 'refusal')} of other kinds; add --events")
         if not advise_on_pruning(self._reader) and not count:
-            advise(f"no calls to show from {', '.join(f.label for f in self._reader.folders)}")
+            paths = dict.fromkeys(folder.path for folder in self._reader.folders)
+            advise(f"no calls to show from {', '.join(paths)}")
 
     def follow(self) -> None:
         with suppress(KeyboardInterrupt):
@@ -44,7 +52,7 @@ class LogPrinter:
                 self._print(self._reader.news())
 
     def _print(self, rows: Iterable[Row]) -> int:
-        count, rest = 0, iter(rows)
+        count, rest = 0, filter(self._is_shown, rows)
         while batch := list(islice(rest, ROWS_PER_WRITE)):
             count += len(batch)
             print("\n".join(map(self._json_line, batch) if self._as_json else self._table(batch)))
@@ -58,8 +66,14 @@ class LogPrinter:
         for note in notes:
             (advise if self._as_json else say)(note_text(note))
         sys.stdout.flush()
-        advise_on_keys(notes)
+        if not self._has_members:
+            advise_on_keys(notes)
         return count
+
+    def _is_shown(self, row: Row) -> bool:
+        is_left_out = self._calls_only and row[1].kind != "call"
+        self._left_out += is_left_out
+        return not is_left_out
 
     def _table(self, rows: list[Row]) -> list[str]:
         """Columns widen as rows come, so that output can begin before the last is read."""
@@ -117,7 +131,9 @@ class LogPrinter:
             "source": origin and origin._asdict(),
         }
         if session.member:
-            line["member"] = session.member
+            opening = session.log.open
+            assert opening
+            line |= {"member": session.member, **_signer(opening)}
         return json.dumps(line)
 
 
@@ -138,6 +154,10 @@ def advise_on_pruning(reader: HistoryReader) -> bool:
             f"of this period, the last from {local_time(max(each.ended for each in pruned))}"
         )
     return bool(calls)
+
+
+def _signer(opening: LogRecord) -> dict[str, str | None]:
+    return {"user": shared_text(opening.user), "host": shared_text(opening.host)}
 
 
 def _duration(milliseconds: float | None) -> str:

@@ -17,7 +17,6 @@ class SessionHistory:
         self.is_selected = True
         self._wanted = wanted
         self._client: str | None = None
-        self._unsigned: list[LogRecord] = []
         self._awaiting_result: dict[int | None, Activity] = {}
 
     @property
@@ -40,14 +39,11 @@ class SessionHistory:
     def read(self) -> list[Activity]:
         found: list[Activity] = []
         log = self.session.log
-        for records in self.session.read():
+        for records in self.session.read_signed():
             if log.open and not self._wanted.wants_server(self.server):
                 self.is_selected = False
                 break
-            self._unsigned += records
-            signed = len(self._unsigned) - (log.chain.length - log.chain.vouched)
-            self._collect(self._unsigned[:signed], found)
-            del self._unsigned[:signed]
+            self._collect(records, found)
         return found
 
     def _collect(self, records: list[LogRecord], found: list[Activity]) -> None:

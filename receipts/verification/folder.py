@@ -33,7 +33,7 @@ class PrunedSession(NamedTuple):
 class LogFolder:
     """Safe to read while brokers write: files are listed, then the ledger is read, then logs.
 
-    To read logs from elsewhere than a disk, override the methods from `list_files` on.
+    To read logs from elsewhere than a disk, override `refresh` and the methods from `open_file` on.
     """
 
     def __init__(
@@ -156,11 +156,20 @@ class LogFolder:
         return os.path.getmtime(self.locate(name))
 
     def is_being_written(self, file: BinaryIO) -> bool:
-        with suppress(OSError):  # A file system without locks.
-            if not lock(file.fileno(), shared=True, wait=False):
-                return True
-            unlock(file.fileno())
-        return False
+        return has_broker(file)
+
+
+def has_broker(log: BinaryIO) -> bool:
+    with suppress(OSError):  # A file system without locks.
+        if not lock(log.fileno(), shared=True, wait=False):
+            return True
+        unlock(log.fileno())
+    return False
+
+
+def is_named_as_a_log(name: str) -> bool:
+    """As a broker names one, ours or the Go original's."""
+    return bool(_LOG_NAME.fullmatch(name) or GO_NAME.fullmatch(name))
 
 
 def folders_below(path: str, depth: int = MAX_FOLDER_DEPTH) -> Iterator[str]:
@@ -172,7 +181,7 @@ def folders_below(path: str, depth: int = MAX_FOLDER_DEPTH) -> Iterator[str]:
             names = os.listdir(folder)
         except PermissionError:
             continue  # Such as lost+found.
-        if any(n == LEDGER_NAME or _LOG_NAME.fullmatch(n) or GO_NAME.fullmatch(n) for n in names):
+        if LEDGER_NAME in names or any(map(is_named_as_a_log, names)):
             yield folder
         yield from folders_below(folder, depth - 1)
 

@@ -48,6 +48,7 @@ class LoggedSession:
         self.log = LogReader(LogRecord)
         self.state, self._detail = "unread", ""
         self._status: Status = "FAILED"
+        self._unsigned: list[LogRecord] = []
         self.began, self.ended = self.find_period()
 
     @property
@@ -121,6 +122,15 @@ class LoggedSession:
             if self.log.open:
                 self.folder.trust.learn(self.log.open.rotations)
             self._status, self.state, self._detail = self.judge(entries, is_running)
+
+    def read_signed(self) -> Iterator[list[LogRecord]]:
+        """As `read`, but each record is held back until a signature vouches for it."""
+        for records in self.read():
+            self._unsigned += records
+            count = len(self._unsigned) - (self.log.chain.length - self.log.chain.vouched)
+            signed = self._unsigned[:count]
+            del self._unsigned[:count]
+            yield signed
 
     def check(self) -> None:
         for _ in self.read():

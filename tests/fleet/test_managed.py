@@ -156,6 +156,29 @@ def test_no_flag_or_file_lifts_it(managed, tmp_path, lifting):
     assert broker.records("open")[0]["managed"] == sha256(managed.read_bytes()).hexdigest()
 
 
+@pytest.mark.parametrize(
+    ("policy", "arguments"),
+    [
+        ("read-only = true", {}),
+        ('confirm-tool = "echo"', {}),
+        ("block-secrets = true", {"text": "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"}),
+        ('deny-method = "tools/call"', {}),
+    ],
+)
+def test_observe_lifts_no_kind_of_rule(managed, tmp_path, policy, arguments):
+    managed.write_text(policy)
+    with Broker(tmp_path, "--observe") as broker:
+        broker.ask(call(1, **arguments))
+        broker.close()
+    assert b"tools/call" not in broker.server_got
+
+
+def test_observe_still_lifts_the_lines_own_rules(managed, tmp_path):
+    managed.write_text('deny-tool = "drop"')
+    with Broker(tmp_path, "--observe") as broker:
+        assert "result" in broker.ask(call(1))
+
+
 def test_its_allowlist_allows_nothing_by_itself(managed, tmp_path):
     managed.write_text('allow-glob = "*"')
     with Broker(tmp_path) as broker:

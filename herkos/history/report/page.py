@@ -15,10 +15,11 @@ from herkos.history.report.chart import chart, utc
 from herkos.history.report.markup import LONG_TEXT, Cell, FilterLink, escaped, table
 from herkos.history.report.statistics import Statistics, utc_text
 from herkos.text import counted, printable
+from receipts.fleet.reading.member_verdict import MemberVerdict
 from receipts.history.filters import CallFilter
 from receipts.history.session_history import SessionHistory
 from receipts.verification.session import END_OF_TIME
-from receipts.verification.verdict import Note
+from receipts.verification.verdict import STATUSES, Note
 
 MEANINGS = {
     "VERIFIED": "Every session is sealed and unchanged, and none that the ledger lists is missing.",
@@ -33,13 +34,17 @@ ONLY_UNTRUSTED = (
     "No damage was found, but a key that was not given signed some of this. If you trust its "
     "owner, make this report again with <code>--pubkey</code> and that key."
 )
+FOLDER_CAVEAT = "A folder that was rolled back as a whole shows only against a tip kept elsewhere."
+STORE_CAVEAT = "What a member did after their last report is not in it."
 
 
-def render(statistics: Statistics, trusted_keys: Iterable[str]) -> str:
+def render(
+    statistics: Statistics, trusted_keys: Iterable[str], members: Sequence[MemberVerdict] = ()
+) -> str:
     verdict, script = statistics.verdict, _asset("page.js")
     totals = _totals(statistics)
     shown, calls = len(statistics.calls), totals["calls"]
-    has_logs = bool(statistics.reader.folders)
+    has_logs, tip = bool(statistics.reader.folders), verdict.facts.get("tip", "none")
     return Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         script=script,
@@ -48,7 +53,9 @@ def render(statistics: Statistics, trusted_keys: Iterable[str]) -> str:
         look=verdict.status if has_logs else "empty",
         meaning=_meaning(statistics) if has_logs else NO_LOGS,
         keys=escaped(" ".join(sorted(trusted_keys)) or "none"),
-        tip=escaped(verdict.facts.get("tip", "none")),
+        tip="" if members else f"<dt>Ledger tip</dt><dd>{escaped(tip)}</dd>",
+        members=_members(members),
+        caveat=STORE_CAVEAT if members else FOLDER_CAVEAT,
         scope=escaped(_scope(statistics.reader.wanted)),
         notes=_findings(verdict.notes),
         totals="".join(f"<div><b>{escaped(n)}</b>{name}</div>" for name, n in totals.items()),
@@ -67,7 +74,8 @@ def render(statistics: Statistics, trusted_keys: Iterable[str]) -> str:
 def _meaning(statistics: Statistics) -> str:
     failures = {note.kind for note in statistics.verdict.notes if note.status == "FAILED"}
     failures.discard("failed")  # One of several folders, whose own notes say why.
-    return ONLY_UNTRUSTED if failures == {"untrusted"} else MEANINGS[statistics.verdict.status]
+    lacks_key = failures == {"untrusted"} and statistics.verdict.kind != "fleet"
+    return ONLY_UNTRUSTED if lacks_key else MEANINGS[statistics.verdict.status]
 
 
 def _scope(wanted: CallFilter) -> str:
@@ -111,6 +119,18 @@ def _totals(statistics: Statistics) -> dict[str, int | str]:
         totals["sessions pruned"] = len(pruned)
         totals["calls pruned"] = sum(session.calls for session in pruned)
     return totals
+
+
+def _members(members: Sequence[MemberVerdict]) -> str:
+    rows = [
+        (
+            *(FilterLink(each.name, "member", each.name), each.status),
+            *(utc_text(each.last_report) if each.last_report else "never", each.sessions),
+        )
+        for each in sorted(members, key=lambda each: -STATUSES.index(each.status))
+    ]
+    header = ("Member", "Verdict", "Last report", "#Sessions")
+    return f"<section><h2>Members</h2>{table(header, rows)}</section>" if rows else ""
 
 
 def _tools(statistics: Statistics) -> str:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -113,7 +114,7 @@ def _read_rows(session: LoggedSession, with_events: bool) -> list[Row]:
     rows: list[Row] = []
     calls: dict[int | None, Row] = {}
     client = unhashed = None
-    for record in _signed_records(session):
+    for record in chain.from_iterable(session.read_signed()):
         if unhashed:
             unhashed.hash, unhashed = record.prev, None
         if record.type == "result":
@@ -129,15 +130,6 @@ def _read_rows(session: LoggedSession, with_events: bool) -> list[Row]:
     if unhashed:
         unhashed.hash = session.log.chain.tip
     return rows
-
-
-def _signed_records(session: LoggedSession) -> Iterator[LogRecord]:
-    log, unsigned = session.log, []
-    for records in session.read():
-        unsigned += records
-        signed = len(unsigned) - (log.chain.length - log.chain.vouched)
-        yield from unsigned[:signed]
-        del unsigned[:signed]
 
 
 def text(value: object) -> str | None:

@@ -8,6 +8,7 @@ import msgspec
 
 from receipts.fleet.stores.folder import write_whole
 from receipts.format.records import LedgerEntry
+from receipts.platform import replace
 from receipts.verification.chain import ChainPosition
 from receipts.verification.log_reader import LogCheckpoint
 
@@ -76,6 +77,7 @@ class Gap(msgspec.Struct, array_like=True):
 class Stream(msgspec.Struct):
     host: str
     folder: str
+    began: str
     length: int = 0
     heads: list[str] = []  # The ids that nothing follows yet: one, unless the stream has forked.
     gaps: list[Gap] = []
@@ -124,7 +126,7 @@ def load_cached(path: str, kind: type[Cached]) -> Cached | None:
 
 def save_cached(path: str, value: object) -> None:
     draft = f"{path}-{os.getpid()}"  # Several commands may read one store at once.
-    with suppress(OSError):
+    with suppress(OSError, OverflowError):  # A member may have signed an enormous number.
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         write_whole(draft, msgspec.msgpack.encode(value))
-        os.replace(draft, path)
+        replace(draft, path)

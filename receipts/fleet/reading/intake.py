@@ -108,7 +108,9 @@ class _Intake:
         self, stored: StoredObject, manifest: Manifest, pieces: list[tuple[Piece, int, HashedLines]]
     ) -> None:
         index = self._index
-        stream = index.streams.setdefault(manifest.stream, Stream(manifest.host, manifest.folder))
+        stream = index.streams.setdefault(
+            manifest.stream, Stream(manifest.host, manifest.folder, manifest.time)
+        )
         name = ShipmentName.parse(stored.name)
         assert name
         _link(stream, manifest, name.id)
@@ -145,7 +147,8 @@ class _Intake:
         index = self._index
         for name in manifest.gone:
             for copy in index.logs.get(name, ()):
-                copy.gone = copy.gone or manifest.time
+                if copy.stream == manifest.stream:
+                    copy.gone = copy.gone or manifest.time
         is_known_whole = not (manifest.partial or stream.gaps or index.damaged or index.refused)
         if LEDGER_NAME in manifest.gone or (
             is_known_whole and all(copy.stream != manifest.stream for copy in index.ledgers)

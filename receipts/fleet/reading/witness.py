@@ -49,7 +49,7 @@ def store_notes(index: MemberIndex) -> Iterator[DatedNote]:
         )
         yield failure("revoked", f"key {key}", detail, first, last)
     for stream_id, (length, time, _) in index.witnessed.items():
-        stream = index.streams.get(stream_id, Stream("", ""))
+        stream = index.streams.get(stream_id, Stream("", "", ""))
         if stream.length < length:
             detail = f"{_numbers(stream.length, length - 1)} here at an earlier check"
             yield failure("deleted", f"stream {stream_id}", detail, stream.time, time)
@@ -73,7 +73,9 @@ def _stream_notes(index: MemberIndex, stream_id: str, stream: Stream) -> Iterato
     if stream.is_partial or not (stream.is_closed or stream.running):
         detail = "`ship` is at work or was stopped, or its newest object was deleted"
         note = Note("INCOMPLETE", "unfinished", place(stream), detail)
-        yield DatedNote(note, "" if stream.is_partial else stream.time, END_OF_TIME)
+        later = (s for s in index.streams.values() if s.began > stream.time)
+        end = min((s.began for s in later if place(s) == place(stream)), default=END_OF_TIME)
+        yield DatedNote(note, "" if stream.is_partial else stream.time, end)
 
 
 def _numbers(first: int, last: int) -> str:
@@ -139,8 +141,9 @@ def deletions(index: MemberIndex, entries: Mapping[str, SessionEntries]) -> Iter
     """Logs that left a laptop with no `pruned` entry, a note for each time that it showed."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, copies in index.logs.items():
-        if all(copy.gone for copy in copies) and not (name in entries and entries[name].is_pruned):
-            names[max(copy.gone for copy in copies)].append(name)
+        gone = max(copies, key=lambda copy: copy.first_shipped).gone
+        if gone and not (name in entries and entries[name].is_pruned):
+            names[gone].append(name)
     for time, removed in names.items():
         detail = f"deleted by {minute(time)} without `prune`; the store keeps what was shipped"
         yield failure("removed", first_of(removed), detail, time, time)

@@ -1,7 +1,7 @@
 """Finding what is new in a log folder. Brokers go on writing, and none waits for this."""
 
 import os
-import re
+import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,12 +9,11 @@ from typing import BinaryIO
 
 from receipts.fleet.shipment import HashedLines, Piece
 from receipts.fleet.shipping.outbox import ShippedFile
+from receipts.fleet.stores.folder import file_stamp
 from receipts.format.lines import DRAFT_SUFFIX, LEDGER_NAME
 from receipts.limits import BLOCK_BYTES, MAX_LINE, PIECE_BYTES
-from receipts.platform import lock, open_file, unlock
-
-# Ours and the Go original's. Whatever else lies in the folder stays on the machine.
-_LOG_NAME = re.compile(r"(\d{8}T\d{6}Z-[0-9a-f]{32}|\d{19})\.jsonl")
+from receipts.platform import open_file
+from receipts.verification.folder import has_broker, is_named_as_a_log
 
 # A piece with its bytes, or the name of a file that is gone; and the file's state once shipped.
 Change = tuple[Piece, bytes, ShippedFile] | str
@@ -33,53 +32,49 @@ class FolderChanges:
         the store ahead of its log, and a log is never gone before its `pruned` entry.
         """
         listed = self._names()
-        ledger_size = self._size(LEDGER_NAME)
-        later = self._names() - listed
-        present = {name for name in listed if _LOG_NAME.fullmatch(name)}
-        for name in later | listed - present:
+        ledger = self._find(LEDGER_NAME)
+        ledger_size = ledger[1].st_size if ledger else 0
+        names = set(filter(is_named_as_a_log, listed))
+        for name in self._names() - names:
             # A log that began just now, or a draft, belongs to this round if the ledger has it.
             final = name.removesuffix(DRAFT_SUFFIX)
-            if _LOG_NAME.fullmatch(final) and (
+            if is_named_as_a_log(final) and (
                 final in shipped or self._is_entered(final, shipped, ledger_size)
             ):
-                present.add(final)
-        present -= {name for name in present if not self._size(name)}
-        self.skipped = sorted(
-            name
-            for name in listed
-            if name.endswith(".jsonl") and name != LEDGER_NAME and not _LOG_NAME.fullmatch(name)
-        )
-        for name in sorted(present):
-            yield from self._pieces(name, shipped, None)
-        if ledger_size:
-            present.add(LEDGER_NAME)
-            yield from self._pieces(LEDGER_NAME, shipped, ledger_size)
-        # One that went since the listing waits for the next round, and for its ledger entry.
-        yield from sorted(
-            n for n in shipped.keys() - present if n not in listed or self._is_empty(n)
-        )
+                names.add(final)
+        self.skipped = sorted(n for n in listed - names - {LEDGER_NAME} if n.endswith(".jsonl"))
+        gone = shipped.keys() - names
+        for name in sorted(names):
+            # One that went since the listing waits for the next round, and for its ledger entry.
+            if found := self._find(name):
+                if found[1].st_size:
+                    yield from self._pieces(name, *found, shipped.get(name, ShippedFile()))
+                elif name in shipped:
+                    gone.add(name)
+        if ledger and ledger_size:
+            gone.discard(LEDGER_NAME)
+            yield from self._pieces(LEDGER_NAME, *ledger, shipped.get(LEDGER_NAME, ShippedFile()))
+        yield from sorted(gone)
 
     def _pieces(
-        self, name: str, shipped: dict[str, ShippedFile], limit: int | None
+        self, name: str, path: str, status: os.stat_result, known: ShippedFile
     ) -> Iterator[Change]:
-        known = shipped.get(name, ShippedFile())
-        with suppress(FileNotFoundError):
-            if not known.running and known.stamp == _stamp(os.stat(self._path(name))):
-                return
-            with open(self._path(name), "rb", opener=open_file) as file:
-                running = limit is None and _is_being_written(file)
-                status = os.fstat(file.fileno())
-                end = status.st_size if limit is None else min(limit, status.st_size)
-                if known.stamp != _stamp(status) and not self._continues(name, file, known):
-                    known = ShippedFile()
-                while data := _next_lines(file, known.size, end, limit is None and not running):
-                    digest = HashedLines(data).digest
-                    piece = Piece(name, known.size, len(data), digest, known.last_piece)
-                    crc = zlib.crc32(data, known.crc)
-                    known = ShippedFile(known.size + len(data), crc, digest, "", running)
-                    yield piece, data, known
-            known.running = running
-            known.stamp = _stamp(status) if end == status.st_size else ""
+        if not known.running and known.stamp == file_stamp(status):
+            return
+        with suppress(FileNotFoundError), open(path, "rb", opener=open_file) as file:
+            running = is_finished = False
+            if name != LEDGER_NAME:
+                running, status = has_broker(file), os.fstat(file.fileno())
+                is_finished = not running
+            if known.stamp != file_stamp(status) and not self._continues(name, file, known):
+                known = ShippedFile()
+            while data := _next_lines(file, known.size, status.st_size, is_finished):
+                digest = HashedLines(data).digest
+                piece = Piece(name, known.size, len(data), digest, known.last_piece)
+                crc = zlib.crc32(data, known.crc)
+                known = ShippedFile(known.size + len(data), crc, digest, "", running)
+                yield piece, data, known
+            known.running, known.stamp = running, file_stamp(status)
 
     def _continues(self, name: str, file: BinaryIO, known: ShippedFile) -> bool:
         """Whether the file still begins with what was shipped. A running log is compared once."""
@@ -94,7 +89,8 @@ class FolderChanges:
 
     def _is_entered(self, name: str, shipped: dict[str, ShippedFile], ledger_size: int) -> bool:
         start = shipped.get(LEDGER_NAME, ShippedFile()).size
-        with suppress(FileNotFoundError), open(self._path(LEDGER_NAME), "rb") as file:
+        path = os.path.join(self._folder, LEDGER_NAME)
+        with suppress(FileNotFoundError), open(path, "rb", opener=open_file) as file:
             file.seek(start)
             return name.encode() in file.read(max(ledger_size - start, 0))
         return False
@@ -104,29 +100,14 @@ class FolderChanges:
             return set(os.listdir(self._folder))
         return set()
 
-    def _path(self, name: str) -> str:
+    def _find(self, name: str) -> tuple[str, os.stat_result] | None:
+        """Its broker may rename it from a draft while we look."""
         final = os.path.join(self._folder, name)
-        return next(filter(os.path.isfile, (final, final + DRAFT_SUFFIX)), final)
-
-    def _size(self, name: str) -> int:
-        with suppress(FileNotFoundError):
-            return os.path.getsize(path) if os.path.isfile(path := self._path(name)) else 0
-        return 0
-
-    def _is_empty(self, name: str) -> bool:
-        return os.path.exists(self._path(name))
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def _is_being_written(file: BinaryIO) -> bool:
-    with suppress(OSError):  # Not every file system has locks.
-        if not lock(file.fileno(), shared=True, wait=False):
-            return True
-        unlock(file.fileno())
-    return False
+        for path in (final, final + DRAFT_SUFFIX, final):
+            with suppress(FileNotFoundError):
+                status = os.stat(path)
+                return (path, status) if stat.S_ISREG(status.st_mode) else None
+        return None
 
 
 def _next_lines(file: BinaryIO, start: int, end: int, is_finished: bool) -> bytes:

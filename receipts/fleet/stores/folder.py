@@ -73,12 +73,19 @@ def write_whole(path: str, data: bytes, mode: int = 0o600) -> None:
     sync_folder(folder)
 
 
+def file_stamp(status: os.stat_result) -> str:
+    """With the time of its last change of any kind, which no one can set back."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def _add_entry(found: FolderContents, name: str, entry: os.DirEntry[str]) -> None:
-    status = entry.stat(follow_symlinks=False)
+    name, status = (
+        name.encode(errors="backslashreplace").decode(),
+        entry.stat(follow_symlinks=False),
+    )
     if stat.S_ISDIR(status.st_mode):
         found.folders.append(name + "/")
         return
     # A link or a pipe has no size here, so that it is never opened.
     size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-    stamp = f"{size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    found.objects.append(StoredObject(name, size, stamp, status.st_mtime))
+    found.objects.append(StoredObject(name, size, file_stamp(status), status.st_mtime))

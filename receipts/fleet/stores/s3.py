@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
@@ -12,6 +13,9 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from receipts.fleet.stores.store import FolderContents, StoredObject, StoreError, UnreadableObject
 from receipts.limits import STORE_PARALLEL_READS, STORE_TIMEOUT_SECONDS
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
 
 _OBJECT_FAULTS = (400, 403, 404, 416)
 
@@ -23,9 +27,10 @@ class S3Store:
         self.location = url.rstrip("/")
         self._bucket, _, prefix = self.location[len("s3://") :].partition("/")
         self._prefix = prefix + "/" if prefix else ""
+        self._has_failed = False
         if not self._bucket:
             raise StoreError("name the bucket, as in s3://BUCKET/PREFIX")
-        config = Config(
+        self._config = Config(
             connect_timeout=STORE_TIMEOUT_SECONDS,
             read_timeout=STORE_TIMEOUT_SECONDS,
             retries={"mode": "standard"},
@@ -34,7 +39,7 @@ class S3Store:
             response_checksum_validation="when_required",
         )
         with self._explained("use"):
-            self._client = boto3.Session().client("s3", config=config)
+            self._client = self._connect()
         self.identity = f"{self._client.meta.endpoint_url} {self.location}"
 
     def create(self) -> None:
@@ -44,8 +49,10 @@ class S3Store:
         # A bucket with object lock takes nothing without a checksum.
         md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
         key = self._prefix + name
-        put = partial(self._client.put_object, Bucket=self._bucket, Key=key, Body=data)
         with self._explained("write to"):
+            if self._has_failed:  # The credentials may have been renewed on disk since.
+                self._client, self._has_failed = self._connect(), False
+            put = partial(self._client.put_object, Bucket=self._bucket, Key=key, Body=data)
             try:
                 put(ContentMD5=md5, IfNoneMatch="*")
             except ClientError as error:
@@ -83,24 +90,24 @@ class S3Store:
             with reply["Body"] as body:
                 return body.read()
 
+    def _connect(self) -> "S3Client":
+        return boto3.Session().client("s3", config=self._config)
+
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except NoCredentialsError:
-            raise StoreError(
-                f"no credentials for {self.location}; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
-                "AWS_SECRET_ACCESS_KEY"
-            ) from None
-        except ClientError as error:
-            raise StoreError(
-                f"cannot {verb} {self.location}: {_reason(error)}; check the bucket's name and "
-                "what the credentials allow"
-            ) from None
-        except (BotoCoreError, ValueError) as error:
-            raise StoreError(
-                f"cannot {verb} {self.location}: {error}; check the network and AWS_ENDPOINT_URL"
-            ) from None
+        except (BotoCoreError, ClientError, ValueError) as error:
+            self._has_failed = True
+            raise StoreError(f"cannot {verb} {self.location}: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, NoCredentialsError):
+        return "no credentials; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+    if isinstance(error, ClientError):
+        return f"{_reason(error)}; check the bucket's name and what the credentials allow"
+    return f"{error}; check the network and AWS_ENDPOINT_URL"
 
 
 def _status(error: ClientError) -> int | None:

@@ -90,7 +90,9 @@ def test_refusals_questions_and_changes_of_rules_are_shown(folder):
         log.add("event", event)
     log.seal("client_eof")
     refusals = ["connection", "refused", "request", "drift"]
-    assert [row["kind"] for row in rows()] == [row["kind"] for row in rows("--denied")] == refusals
+    assert [row["kind"] for row in rows("--denied")] == refusals
+    plain = herkos("log", "--json")
+    assert plain.stdout == "" and "4 refusals" in plain.stderr
     assert [row["kind"] for row in rows("--events")] == [*refusals, "confirmation", "policy"]
     done = herkos("log")
     shown = ["bad.example:443", "a repeated key", "hidden", "question 7f3a", "now deny-tool edit"]

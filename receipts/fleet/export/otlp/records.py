@@ -8,6 +8,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.logs.v1 import logs_pb2
 
 from receipts.fleet.export.rows import Row, SessionRows, text
+from receipts.limits import MAX_OTLP_VALUE
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _FINE_OUTCOMES = (None, "ok", "task", "input_required")
@@ -49,8 +50,8 @@ def log_record(found: SessionRows, row: Row) -> logs_pb2.LogRecord:
         if is_alarming
         else logs_pb2.SEVERITY_NUMBER_INFO,
         severity_text="WARN" if is_alarming else "INFO",
-        event_name="herkos.call" if is_call else f"herkos.{record.event}",
-        body=AnyValue(string_value=f"tools/call {record.tool}" if is_call else str(record.event)),
+        event_name="herkos.call" if is_call else f"herkos.{record.event}"[:MAX_OTLP_VALUE],
+        body=_any_value(f"tools/call {record.tool}" if is_call else str(record.event)),
         attributes=_attributes(attributes),
     )
 
@@ -91,7 +92,7 @@ def _attributes(values: Attributes) -> list[KeyValue]:
 
 def _any_value(value: str | float) -> AnyValue:
     if isinstance(value, str):
-        return AnyValue(string_value=value)
+        return AnyValue(string_value=value[:MAX_OTLP_VALUE])
     if isinstance(value, bool):
         return AnyValue(bool_value=value)
     return AnyValue(int_value=value) if isinstance(value, int) else AnyValue(double_value=value)
