@@ -16,7 +16,7 @@ from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration import remote
 from herkos.registration.confinement import confined_target_of
 from herkos.registration.login_status import login_of, login_words
-from herkos.registration.plan import Job, Plan
+from herkos.registration.plan import Job, WrapPlan
 from herkos.registration.selection import label
 from herkos.settings.check import check_settings
 from herkos.settings.schema import DEFAULTS, Settings
@@ -25,7 +25,9 @@ from herkos.text import printable, shell_command
 Found = Discovery | ProbeFailure
 
 
-def probe_with_logins(plans: Sequence[Plan], timeout: float) -> list[tuple[Plan, Job, Found]]:
+def probe_with_logins(
+    plans: Sequence[WrapPlan], timeout: float
+) -> list[tuple[WrapPlan, Job, Found]]:
     """A job that cannot go on without a login is ended here, and has no result."""
     work = [(plan, job) for plan in plans for job in plan.jobs if job.is_live]
     # For each mcp-remote line that herkos is to take the place of, the wrap to fall back on.
@@ -55,7 +57,7 @@ def probe_with_logins(plans: Sequence[Plan], timeout: float) -> list[tuple[Plan,
     return results
 
 
-def _prepare(plan: Plan, job: Job) -> None:
+def _prepare(plan: WrapPlan, job: Job) -> None:
     """An entry that works today must not be wrapped into one that waits for a login."""
     server = job.server
     if server.brokered or plan.is_new_entry:
@@ -78,7 +80,7 @@ def _joined(settings: Settings, direct: Settings) -> Settings:
     return settings._replace(command=(), **given)
 
 
-def _obstacle(plan: Plan, job: Job) -> str | None:
+def _obstacle(plan: WrapPlan, job: Job) -> str | None:
     """Why `job.settings` cannot stand in for its mcp-remote line."""
     try:
         settings = job.in_force
@@ -112,7 +114,7 @@ def _is_signed_in(job: Job) -> bool:
     return bool(has_token or (state and not state.problem))
 
 
-def _signs_in(plan: Plan, job: Job) -> bool:
+def _signs_in(plan: WrapPlan, job: Job) -> bool:
     """Whether the user is signed in, perhaps for another entry with this URL, or does so now."""
     if _is_signed_in(job):
         return True
@@ -126,22 +128,22 @@ def _signs_in(plan: Plan, job: Job) -> bool:
     return wanted and subprocess.call(command) == 0
 
 
-def _login_words(plan: Plan, job: Job) -> list[str]:
+def _login_words(plan: WrapPlan, job: Job) -> list[str]:
     if plan.is_new_entry:
         return ["login", "--url", expanded(job.server, job.settings.url or "")]
     return login_words(job.server)
 
 
-def _leave(plan: Plan, job: Job) -> None:
+def _leave(plan: WrapPlan, job: Job) -> None:
     if plan.request.is_for_all:
         job.skipped = _how_to_sign_in(plan, job)
     else:
         job.failure = _how_to_sign_in(plan, job)
 
 
-def _how_to_sign_in(plan: Plan, job: Job) -> str:
+def _how_to_sign_in(plan: WrapPlan, job: Job) -> str:
     return f"it signs in with OAuth; {_advice(plan, job)}"
 
 
-def _advice(plan: Plan, job: Job) -> str:
+def _advice(plan: WrapPlan, job: Job) -> str:
     return f"run `{shell_command(['herkos', *_login_words(plan, job)])}` first, or add --login"

@@ -14,7 +14,7 @@ from herkos.configs import read_config
 from herkos.configs.mcp_remote import read_mcp_remote
 from herkos.configs.oauth_settings import oauth_settings
 from herkos.registration.discovering import discover_tools
-from herkos.registration.plan import Request, make_plan
+from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out
 from herkos.settings.schema import Settings
 from tests.broker.http.talk import call
@@ -49,7 +49,7 @@ def npx(tmp_path):
 
 
 def take_over(path):
-    plan = make_plan(str(path), Request(Settings(allow_tool=("echo",)), "s"))
+    plan = make_plan(str(path), WrapRequest(Settings(allow_tool=("echo",)), "s"))
     discover_tools([plan], 60)
     assert carry_out(plan, dry_run=False)
     return read_config(path).servers[0]
