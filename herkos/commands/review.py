@@ -48,11 +48,11 @@ def command(
     from herkos.permissions.lookup import WrapSearch
     from herkos.review import reviewing
 
-    search, choice = (
+    search, flags = (
         WrapSearch(configs, project, everywhere),
         reviewing.ApprovalFlags(tools, approve_instructions, approve_all),
     )
-    if as_json and any(choice):
+    if as_json and any(flags):
         raise click.UsageError("--json only shows; approve with a second command")
     reviews, is_complete = reviewing.look(server, search, tools, probe_timeout)
     if not reviews:
@@ -62,8 +62,8 @@ def command(
         for review in reviews:
             review.remember_shown()
         is_settled = not any(review.differs for review in reviews)
-    elif any(choice):
-        is_settled = reviewing.approve(reviews, choice, search, server)
+    elif any(flags):
+        is_settled = reviewing.approve(reviews, flags, search, server)
     elif config_options.can_ask():
         is_settled = reviewing.ask(reviews)
     else:

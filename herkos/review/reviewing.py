@@ -6,6 +6,7 @@ from typing import NamedTuple
 import click
 
 from broker.transport.discovery import Discovery
+from herkos.errors import HerkosError
 from herkos.inventory import Inventory
 from herkos.permissions.listing import list_tools
 from herkos.permissions.lookup import WrapSearch, find_wraps, require_one, unknown_name
@@ -124,16 +125,16 @@ def _prompt(question: str) -> str:
 
 
 def approve(
-    reviews: Sequence[ServerReview], choice: ApprovalFlags, search: WrapSearch, name: str | None
+    reviews: Sequence[ServerReview], flags: ApprovalFlags, search: WrapSearch, name: str | None
 ) -> bool:
-    _check_names(reviews, choice, search, name)
+    owners = {tool: _owners(tool, reviews, search, name) for tool in flags.tools}
     is_done = True
     for review in reviews:
-        chosen = list(filter(choice.includes, review.items))
-        known = [tool for tool in choice.tools if tool in _tool_names(review)]
-        if not (chosen or known or choice.everything):
+        known = [tool for tool in flags.tools if review in owners[tool]]
+        chosen = list(filter(flags._replace(tools=known).includes, review.items))
+        if not (chosen or known or flags.everything):
             continue
-        _show_whole(review, review.items if choice.everything else chosen)
+        _show_whole(review, review.items if flags.everything else chosen)
         if unseen := review.not_shown_before(chosen):
             subjects = ", ".join(item.subject for item in unseen)
             advise(
@@ -143,11 +144,11 @@ def approve(
             review.remember_shown()
             is_done = False
             continue
-        is_done &= review.approve(chosen, known, drop_gone=choice.everything)
+        is_done &= review.approve(chosen, known, drop_gone=flags.everything)
         left = [item for item in review.items if item not in chosen]
         if not left:
             review.forget_shown()
-        elif choice.everything:
+        elif flags.everything:
             advise(
                 f"{', '.join(item.subject for item in left)}: poisoned, so approved only by name"
             )
@@ -155,23 +156,20 @@ def approve(
     return is_done
 
 
-def _check_names(
-    reviews: Sequence[ServerReview], choice: ApprovalFlags, search: WrapSearch, name: str | None
-) -> None:
-    for tool in choice.tools:
-        having = [review for review in reviews if tool in _tool_names(review)]
-        if not having:
-            known = (each for review in reviews for each in _tool_names(review))
-            raise unknown_name(
-                f"{name} has no tool called" if name else "no server has a tool called", tool, known
-            )
-        if name is None and len({review.name for review in having}) > 1:
-            names = ", ".join(dict.fromkeys(review.name for review in having))
-            raise click.UsageError(printable(f"{names} each have a tool {tool}; name the server"))
-        servers = [[each.wrap for each in review.comparisons] for review in having]
-        require_one(
-            servers, search, ["review", having[0].name, *(f"--approve={t}" for t in choice.tools)]
-        )
+def _owners(
+    tool: str, reviews: Sequence[ServerReview], search: WrapSearch, name: str | None
+) -> list[ServerReview]:
+    """The servers that `--approve TOOL` means: those where it differs, else those that have it."""
+    owners = [each for each in reviews if any(item.change.name == tool for item in each.items)]
+    owners = owners or [each for each in reviews if tool in _tool_names(each)]
+    if not owners:
+        lead = f"{name} has no tool called" if name else "no server has a tool called"
+        raise unknown_name(lead, tool, (known for each in reviews for known in _tool_names(each)))
+    if name is None and len(names := dict.fromkeys(each.name for each in owners)) > 1:
+        raise HerkosError(f"{' and '.join(names)} each have a tool {tool}; name the server")
+    servers = [[each.wrap for each in review.comparisons] for review in owners]
+    require_one(servers, search, ["review", owners[0].name, f"--approve={tool}"])
+    return owners
 
 
 def _tool_names(review: ServerReview) -> list[str]:

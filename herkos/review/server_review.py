@@ -147,7 +147,12 @@ class ServerReview:
         """Saves the very definitions that were shown. Returns whether all of them now pass."""
         keys, is_done = {item.change.key for item in items}, True
         for each in self.comparisons:
-            changes = [change for change in each.changes if change.key in keys]
+            # A config that keeps a tool out goes on doing so, unless the user names that tool.
+            changes = [
+                change
+                for change in each.changes
+                if change.key in keys and (each.is_pending(change) or change.name in also_allow)
+            ]
             allowed = [name for name in also_allow if name in each.wrap.names]
             try:
                 is_done &= _save(each, changes, allowed, each.gone if drop_gone else [])

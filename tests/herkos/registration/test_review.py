@@ -4,6 +4,7 @@ import pty
 
 import pytest
 
+from herkos.configs import read_config
 from herkos.review.display import brief, text_change
 from tests.herkos.registration.edits import entry, wraps, write_config
 from tests.scanner.samples import GITHUB_TOKEN, tool
@@ -80,6 +81,27 @@ def test_approving_all_leaves_out_what_is_denied_or_poisoned(path, offer):
     assert wraps(path)["s"].allow_tool == ("a",)
     assert (herkos("review", "--approve", "a").returncode, listed(path)) == (0, ["a", "c", NOTICE])
     assert herkos("review", "--approve", "cc").returncode == 2
+
+
+def test_an_approval_reaches_each_copy_that_allows_the_tool_and_no_namesake(path, offer, tmp_path):
+    (server,) = read_config(path).servers
+    copy = write_config(tmp_path / "copy.json", s=entry(server.command))
+    strict = write_config(tmp_path / "strict.json", s=entry(server.command))
+    namesake = write_config(tmp_path / "namesake.json", s=entry(fake_server(tools=["b", "c"])))
+    for each in (copy, strict, namesake):
+        herkos("register", "--config", each, "--all")
+    herkos("deny", "s", "b", "--config", strict, "--config", namesake, "--everywhere")
+    offer(tool("a"), tool("b", "Changed."), tool("c"))
+    herkos("deny", "s", "c", "--config", namesake)
+    assert herkos("review", "s", "--approve", "c").returncode == 0
+    assert herkos("review", "--approve-all").returncode == 0
+    assert list(map(listed, (copy, strict, namesake))) == [["a", "b", "c"], ["a", "c"], []]
+
+
+def test_a_definition_nested_to_the_limit_can_be_reviewed(path, offer):
+    deep = json.loads('{"a":' * 240 + "1" + "}" * 240)
+    offer(tool("a", inputSchema=deep), tool("b"))
+    assert (herkos("review", "--approve-all").returncode, listed(path)) == (0, ["a", "b"])
 
 
 @pytest.mark.parametrize("keys, approved", [("y n y", "ac"), ("n a y", "bc"), ("a n", "a")])
