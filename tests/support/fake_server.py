@@ -118,7 +118,11 @@ def start():
     if BEHAVIOUR.get("stubborn"):
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if "pid_file" in BEHAVIOUR:
-        grandchild = os.posix_spawnp("sleep", ["sleep", "120"], os.environ)
+        import subprocess
+
+        grandchild = subprocess.Popen(
+            [sys.executable, "-S", "-c", "import time; time.sleep(120)"]
+        ).pid
         with open(BEHAVIOUR["pid_file"], "w") as file:
             file.write(f"{os.getpid()} {grandchild}")
     if "banner" in BEHAVIOUR:
