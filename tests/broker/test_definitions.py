@@ -1,7 +1,7 @@
 import json
 
 from broker.limits import LISTING_SECONDS
-from broker.policy.rules.baseline import Baseline
+from broker.policy.rules.baseline import BaselineRule
 from broker.policy.rules.content import BlockSecrets
 from broker.policy.rules.definitions import ReadOnly
 from broker.policy.rules.names import DenyMethod
@@ -25,7 +25,7 @@ class Pins:
 
 
 def pinned():
-    baseline = Baseline(Pins(), "herkos scan --probe")
+    baseline = BaselineRule(Pins(), "herkos scan --probe")
     return Conversation(baseline, allow=["echo", "other"])
 
 
