@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 from broker.platform.identity import host_name, user_name
 from broker.session.journal import digest
@@ -35,6 +36,7 @@ def log_header(settings: Settings, served_root: str | None) -> dict[str, object]
         "root": served_root,
         "user": user_name(),
         "host": host_name(),
+        "platform": sys.platform,
     }
 
 
