@@ -9,7 +9,7 @@ from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS
 from herkos.presets import preset_name
 from herkos.registration.flags import with_own_folders
 from herkos.registration.paths import launcher_for
-from herkos.registration.plan import Plan, Request, make_plan, open_for, plan_wraps
+from herkos.registration.plan import WrapPlan, WrapRequest, make_plan, open_for, plan_wraps
 from herkos.registration.registering import carry_out
 from herkos.registration.selection import open_configs
 from herkos.settings.schema import Settings
@@ -19,7 +19,7 @@ from herkos.text import advise, say
 _LOCAL = ("filesystem", "git", "desktop-commander", "serena")
 
 
-def plan_context(path: str, request: Request) -> Plan:
+def plan_context(path: str, request: WrapRequest) -> WrapPlan:
     """The entry is a wrap like any other. It hands on the flags that `context` also has."""
     given = request.given._replace(name=request.given.name or SERVER_NAME, command=("herkos",))
     config = open_for(path, request._replace(given=given))
@@ -54,12 +54,12 @@ def set_up_projects(paths: Sequence[str]) -> bool:
 
 def _set_up(config: Config) -> bool:
     index = os.path.relpath(os.path.join(str(config.project), PROJECT_INDEX))
-    plan = plan_wraps(config, Request(Settings(index=index, live_spans=True)))
+    plan = plan_wraps(config, WrapRequest(Settings(index=index, live_spans=True)))
     plan.jobs = [job for job in plan.jobs if not job.skipped and _takes_the_gate(job.server)]
     is_gated = not plan.jobs or carry_out(plan, dry_run=False)
     if any(map(_is_context, config.servers)):
         return is_gated
-    return carry_out(plan_context(config.path, Request()), dry_run=False) and is_gated
+    return carry_out(plan_context(config.path, WrapRequest()), dry_run=False) and is_gated
 
 
 def _takes_the_gate(server: Server) -> bool:
