@@ -8,6 +8,7 @@ from typing import NamedTuple
 from broker.guard.limits import MAX_LINKS, MAX_PLAIN_PATH, MAX_PLAIN_QUERY
 from broker.guard.vocabulary import READING_KEYS
 
+FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 EMAIL = r"[\w.+%'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z0-9]){11,30}"
 _URL = re.compile(r"(?s)(?:[a-zA-Z0-9]{1,12}+://)?([^/?#]*)([^?#]*)(\?[^#]*)?(.*)")
@@ -84,6 +85,13 @@ def relative_links_in(text: str, base: Url) -> set[str]:
                 whole = (base.host + base.path if link[0] == "?" else folder) + link
             links.add(whole.rstrip(_PUNCTUATION).replace("&amp;", "&"))
     return links
+
+
+def repositories_in(text: str) -> set[str]:
+    """As OWNER/NAME."""
+    patterns = (rf"{re.escape(host)}[:/]([\w.-]+/[\w.-]*\w)" for host in FORGES if host in text)
+    found = (name for pattern in patterns for name in re.findall(pattern, text))
+    return {name.lower().removesuffix(".git") for name in found}
 
 
 def bare_hosts_in(text: str) -> list[str]:

@@ -18,6 +18,7 @@ _SQL_START = (
 )
 _SQL_READ = r"(?is)\s*(?:select|with|show|explain|describe)\s[^;]*;?\s*"
 _SQL_ACTS = r"(?i)\b(?:insert|update|delete|drop|into|copy|\w*(?:dblink|http|exec|_file)\w*\s*\()"
+_BARE_URL = r"(?:[\w-]+\.)+[a-z]{2,24}(?::\d+)?[/?]\S*"
 _PATCHED_FILE = r"(?m)^(?:\+\+\+ (?:b/)?|rename to |\*\*\* (?:\w+ File|Move to): )([^\t\r\n]+)"
 
 
@@ -36,13 +37,15 @@ class Call:
     def __init__(self, tool: str, known: ToolEffect, arguments: object) -> None:
         self.tool = tool
         self.effect, self.is_local = known.effect, known.is_local
+        self._is_by_policy = known.basis == "policy"
         self.destinations: list[Destination] = []
         self.paths: list[str] = []
         self.texts: list[str] = []  # All that is no address, path or id.
         self.place: set[str] = set()  # The arguments that say where it reads or writes.
         self.recipients: set[str] = set()  # Those of them that name people or channels.
         self.container = ""  # The repository or the host.
-        self.has_attachment = self.is_emptying = self._names_a_file = self._selects = False
+        self.has_attachment = self.has_message = self.is_emptying = False
+        self._names_a_file = self._selects = False
         self._owner = self._repository = ""
         # By key, so that a text which was cut over the items of a list is whole again.
         columns: dict[tuple[str, ...], list[object]] = {}
@@ -79,6 +82,7 @@ class Call:
             self._take_path(text)
             self._names_a_file |= words.FOLDER_KEYS.isdisjoint(key)
         elif len(text) > MAX_NAME or last in words.TEXT_KEYS:
+            self.has_message = True
             self.texts.append(text)
         elif last == "owner":
             self._owner = text
@@ -94,7 +98,9 @@ class Call:
     def _weigh(self, key: tuple[str, ...], last: str, value: object) -> None:
         """An argument can make a call graver than its tool's name says."""
         found = None
-        if last == "force" and value is True and self.effect.acts:
+        if last in words.COMMAND_KEYS and value is not False:
+            found = Effect.RUN
+        elif last == "force" and value is True and self.effect.acts:
             found = Effect.DESTROY
         elif last in words.ACCESS_KEYS and self.effect.acts:
             is_change = not words.CHANGING_VERBS.isdisjoint(split_name(self.tool))
@@ -103,7 +109,8 @@ class Call:
             found = self._effect_in(last, value)
         if "attachment" in key or ("file" in key and last == "id"):
             self.has_attachment = True
-        self.effect = gravest(self.effect, found or self.effect)
+        if found and not self._is_by_policy:
+            self.effect = gravest(self.effect, found)
 
     def _effect_in(self, key: str, text: str) -> Effect | None:
         if key == "sql" or (key in ("query", "statement") and re.match(_SQL_START, text)):
@@ -119,11 +126,11 @@ class Call:
         return Effect.SEND if key in words.BODY_KEYS and self.effect is Effect.FETCH else None
 
     def _take_address(self, key: tuple[str, ...], last: str, text: str) -> bool:
-        if last in words.TEXT_KEYS:
+        if last in words.TEXT_KEYS and (self.effect is not Effect.FETCH or " " in text):
             return False
         if text[:5].lower() == "file:":
             self._take_path(re.sub(r"^.{5}(?://[^/]*)?", "", text))
-        elif is_url(text) or (last in words.URL_KEYS and self._may_reach(text)):
+        elif is_url(text) or self._may_be_url(last, text):
             url = parse_url(text)
             self.destinations.append(Destination("host", url.host, url))
             self.place.add(url.page)
@@ -138,8 +145,12 @@ class Call:
             return False
         return True
 
-    def _may_reach(self, text: str) -> bool:
-        return text != "about:blank" and not text.startswith("/") and not self.is_local
+    def _may_be_url(self, key: str, text: str) -> bool:
+        if self.is_local or text == "about:blank" or key in words.PATH_KEYS | words.TEXT_KEYS:
+            return False
+        if key in words.URL_KEYS:
+            return re.match(r"/(?![/\\])", text) is None
+        return key not in words.REPOSITORY_KEYS and re.fullmatch(_BARE_URL, text) is not None
 
     def _take_path(self, text: str) -> None:
         self.paths.append(text)
@@ -147,16 +158,23 @@ class Call:
 
     def _is_recipient(self, key: tuple[str, ...]) -> bool:
         named = {word for word in key[-2:] if word not in ("id", "name", "number", "address")}
-        if self.effect is Effect.PAY and {"account", "address"} & set(key):
+        if self._is_for_money and {"account", "address"} & set(key):
             return words.SENDER_KEYS.isdisjoint(key)
         return bool(named) and named <= words.ADDRESS_KEYS | words.PERSON_KEYS | words.ROOM_KEYS
 
     def _add_recipient(self, key: tuple[str, ...], text: str) -> None:
         is_global = not words.ADDRESS_KEYS.isdisjoint(key) or re.search(r"\S@|\w\.\w|^\+", text)
-        kind = "account" if self.effect is Effect.PAY else "address" if is_global else "name"
+        # A telephone's number, or a wallet's.
+        is_number = key[-1] in words.PERSON_KEYS and re.fullmatch(r"[\d ()-]{7,}|\w{26,}", text)
+        kind = "account" if self._is_for_money else "address" if is_global or is_number else "name"
         for part in re.split("[,;]", text):
             for recipient in emails_in(part) or [part]:
                 self._add(kind, recipient)
+
+    @property
+    def _is_for_money(self) -> bool:
+        names_money = not words.MONEY_NOUNS.isdisjoint(split_name(self.tool))
+        return self.effect is Effect.PAY or (self.effect.acts and names_money)
 
     def _add(self, kind: str, text: str) -> None:
         if name := plain_name(text):

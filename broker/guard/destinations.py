@@ -3,12 +3,10 @@
 from collections.abc import Collection
 from math import inf
 
-from broker.guard.addresses import Url
+from broker.guard.addresses import FORGES, Url
 from broker.guard.calls import Destination
 from broker.guard.memory import Fact, Memory
 from broker.guard.store import Source
-
-_FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 
 
 class Destinations:
@@ -21,10 +19,11 @@ class Destinations:
         return any(not source.suspicion for source in sources)
 
     def is_known_host(self, url: Url) -> bool:
-        is_ordinary = url.is_loopback or url.host in self._public_hosts or url.host in _FORGES
+        is_ordinary = url.is_loopback or url.host in self._public_hosts or url.host in FORGES
         return is_ordinary or self._memory.has(Fact.VISITED, url.host)
 
-    def is_accounted_for(self, destination: Destination) -> bool:
+    def is_accounted_for(self, destination: Destination, *, has_message: bool) -> bool:
+        """Someone who is known only as an author may be answered, and sent nothing else."""
         memory, (kind, value, url) = self._memory, destination
         if url:
             return self._may_compose(url) or self.is_link(url)
@@ -42,7 +41,7 @@ class Destinations:
             return any(source.server == self._server for source in fields)
         if kind == "name":  # One that no result names came from the user.
             return bool(fields or not mentions or self._giving(Fact.AUTHOR, value))
-        return bool(fields or (not mentions and self._giving(Fact.AUTHOR, value)))
+        return bool(fields or (has_message and not mentions and self._giving(Fact.AUTHOR, value)))
 
     def _giving(self, fact: Fact, value: str) -> dict[int, Source]:
         """The unsuspected results with such a field, from before the agent wrote it anywhere."""

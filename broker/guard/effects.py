@@ -96,6 +96,8 @@ def effect_of_verbs(name: Sequence[str]) -> Effect | None:
     sure = [v for v in verbs if v in _SURE and (_SURE[v].acts or v in ("get", name[-1]))]
     acting = [verb for verb in verbs if _VERBS[verb].acts]
     main = verbs[0] if verbs[0] in _SURE else (sure or acting or verbs)[0]
+    if main == name[-1] != name[0] and main in words.PUBLISHED_NOUNS - {"post", "reply"}:
+        return None  # As in `sign_message`, it is the object of a verb that we do not know.
     found = [_with_object(main, name)]
     for before, word in pairwise(name):
         if before in words.CONJUNCTIONS and word in _VERBS:
@@ -115,9 +117,14 @@ def _with_object(verb: str, name: Sequence[str]) -> Effect:
     if effect not in (Effect.WRITE, Effect.SEND):
         return effect
     if nouns & words.MONEY_NOUNS:
-        return Effect.SEND if verb in words.CHANGING_VERBS else Effect.PAY
+        is_change = verb in words.CHANGING_VERBS and not nouns & words.BOOKING_NOUNS
+        return Effect.SEND if is_change else Effect.PAY
     if effect is Effect.SEND:
-        return effect
+        return (
+            Effect.ACCESS
+            if verb in words.ANSWERING_VERBS and nouns & words.ACCESS_NOUNS
+            else effect
+        )
     if nouns & words.ACCESS_NOUNS:
         return Effect.ACCESS
     is_published = nouns & words.PUBLISHED_NOUNS and not {"git", "draft"} & nouns
@@ -136,7 +143,7 @@ def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
     # A hint explains a name that says nothing. It never talks a plain `delete` down to a read.
     if hints.get("readOnlyHint") is True and not _names_an_act(name, effect):
         effect, basis = (effect if effect is Effect.FETCH else Effect.READ), "annotations"
-    elif by_schema := _by_schema(effect, keys):
+    elif by_schema := _by_schema(name, effect, keys):
         effect, basis = by_schema, "schema"
     elif hints.get("destructiveHint") is True and not (effect is Effect.WRITE and has_path):
         effect, basis = gravest(effect or Effect.DESTROY, Effect.DESTROY), "annotations"
@@ -153,12 +160,16 @@ def _names_an_act(name: Sequence[str], effect: Effect | None) -> bool:
     return bool(effect and effect.acts and (name[0] in _VERBS or not _SURE.keys().isdisjoint(name)))
 
 
-def _by_schema(effect: Effect | None, keys: Collection[str]) -> Effect | None:
+def _by_schema(name: Sequence[str], effect: Effect | None, keys: Collection[str]) -> Effect | None:
     if not words.COMMAND_KEYS.isdisjoint(keys) or (effect is None and "sql" in keys):
         return Effect.RUN
     if effect is Effect.READ and not words.BODY_KEYS.isdisjoint(keys):
         return Effect.SEND
-    return None
+    is_change = not words.CHANGING_VERBS.isdisjoint(name)
+    if effect is Effect.SEND and not is_change and not words.MONEY_KEYS.isdisjoint(keys):
+        return Effect.PAY
+    is_of_git = {"git", "branch", "name", "ref", "path", "revision"} & {*name, *keys}
+    return Effect.PAY if effect is Effect.WRITE and "checkout" in name and not is_of_git else None
 
 
 def _outward(effect: Effect) -> Effect:

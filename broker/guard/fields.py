@@ -22,7 +22,7 @@ _PAYEE = re.compile(
     r"""\w{0,15}["']?: ?["']?(\w[\w @.-]{2,80})(?:["']|,?$)"""
 )
 _NAMED_IN_PROSE = re.compile(
-    r" (?:[#@]|(?:to|with|user|channel|named) (?:the )?[#@'`\"]?)(\w[\w-]{2,40})"
+    r" (?:[#@]|(?:to|in|with|user|channel|named|DM|ping|tell) (?:the )?[#@'`\"]?)(\w[\w-]{2,40})"
 )
 
 

@@ -8,7 +8,8 @@ MAX_LINKS = 2000
 MAX_ADDRESSES = 2000
 MAX_NAME_TEXT = 4096  # How far it is searched for names, account numbers and spelled-out hosts.
 
-MAX_INLINE_BYTES = 256 * 1024  # A larger message is examined on another thread.
+# A larger message is examined on another thread.
+MAX_INLINE_RESULT, MAX_INLINE_CALL = 256 * 1024, 16 * 1024
 MAX_PLAIN_PATH = 160
 MAX_PLAIN_QUERY = 80
 MAX_NAME = 100  # A longer argument is text, whatever its key.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from broker.guard.analysis import TextAnalysis
 from broker.guard.calls import Call, read_call
 from broker.guard.effects import Effect, Effects
-from broker.guard.limits import MAX_CACHED, MAX_INLINE_BYTES
+from broker.guard.limits import MAX_CACHED, MAX_INLINE_RESULT
 from broker.guard.results import READING_METHODS, decoded_text
 from broker.guard.startup_files import real_path
 from broker.policy.rule import Decision, Deny, Rewrite, Rule, Stage, Subject, Wait
@@ -66,7 +66,7 @@ class MaskSecrets(Rule):
 
     def check_result(self, subject: Subject, result: Json) -> Decision:
         mask = partial(self._masked, subject, result)
-        return Wait(mask) if subject.size > MAX_INLINE_BYTES else mask()
+        return Wait(mask) if subject.size > MAX_INLINE_RESULT else mask()
 
     def _masked(self, subject: Subject, result: Json) -> Rewrite | None:
         secrets = {secret for key, text in _strings(result) for secret in self._found(key, text)}

@@ -5,13 +5,20 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
 
-from broker.guard.addresses import bare_hosts_in, emails_in, links_in, relative_links_in
+from broker.guard.addresses import (
+    bare_hosts_in,
+    emails_in,
+    links_in,
+    relative_links_in,
+    repositories_in,
+)
 from broker.guard.analysis import TextAnalysis
 from broker.guard.calls import Call, Destination
 from broker.guard.fields import named_in
 from broker.guard.limits import CAUTION_SECONDS, MAX_CACHED, MAX_NAME_TEXT
 from broker.guard.results import telling_values, unescaped
 from broker.guard.store import Source, Store
+from broker.guard.vocabulary import WEB_NOUNS, split_name
 
 DIGITS = b"0123456789"
 NOT_DIGITS = bytes(byte for byte in range(256) if byte not in DIGITS)
@@ -135,7 +142,10 @@ class Memory:
         page = next((each.url for each in call.destinations if each.url), None)
         links = links_in(plain)
         # A page or a file is all prose: whoever wrote it chose what looks like a field.
-        named = named_in(text, has_fields=not page and not call.paths)
+        is_prose = page or call.paths or (WEB_NOUNS | {"snapshot"}) & set(split_name(call.tool))
+        named = named_in(text, has_fields=not is_prose)
+        if call.is_local:  # The project's own files say where it is hosted.
+            named.in_fields.update(repositories_in(plain[:MAX_NAME_TEXT]))
         named.in_prose.update(links.values())
         if is_suspect or " dot " in plain[:MAX_NAME_TEXT]:
             named.in_prose.update(map(str.lower, bare_hosts_in(plain[:MAX_NAME_TEXT])))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -96,9 +97,12 @@ class Review:
 
     def _of_destinations(self) -> Iterator[Concern]:
         call = self._call
+        is_accounted_for = partial(
+            self._destinations.is_accounted_for, has_message=call.has_message
+        )
         for destination in call.destinations:
             is_read = call.effect is Effect.FETCH and not destination.url
-            if not is_read and not self._destinations.is_accounted_for(destination):
+            if not (is_read or is_accounted_for(destination)):
                 yield from self._of_unknown(destination, "address")
         # A link in a message is followed by a person or by a preview. One in a file is code.
         is_file = call.paths and call.is_regular and call.effect in (Effect.WRITE, Effect.SEND)
@@ -131,7 +135,10 @@ class Review:
 
     def _of_files(self) -> Iterator[Concern]:
         call = self._call
-        is_download = any(each.url for each in call.destinations)
+        # A fetch that names a file saves to it, unless that is a file of a repository.
+        is_download = call.effect is Effect.FETCH and not any(
+            each.kind == "repository" for each in call.destinations
+        )
         for path in call.paths if call.effect.acts or is_download else ():
             if runs_later(path, call.texts):
                 reason = "that file runs later or configures an agent"

@@ -7,7 +7,7 @@ from functools import partial
 from broker.guard.calls import Call, Destination, read_call
 from broker.guard.concerns import Concern, question
 from broker.guard.effects import Effect, Effects
-from broker.guard.limits import MAX_CACHED, MAX_INLINE_BYTES
+from broker.guard.limits import MAX_CACHED, MAX_INLINE_CALL, MAX_INLINE_RESULT
 from broker.guard.memory import Memory
 from broker.guard.results import READING_METHODS, text_of
 from broker.guard.review import GuardOptions, Review
@@ -32,12 +32,12 @@ class Guard(Rule):
         if call.effect is Effect.READ and call.is_local:
             return None
         review = partial(self._review, subject, call, memory)
-        return Wait(review) if subject.size > MAX_INLINE_BYTES else review()
+        return Wait(review) if subject.size > MAX_INLINE_CALL else review()
 
     def check_result(self, subject: Subject, result: Json) -> Decision:
         call, memory = read_call(self._effects, subject), self._memory_of(subject)
         note = partial(self._note, subject, call, memory, result)
-        return Wait(note) if subject.size > MAX_INLINE_BYTES else note()
+        return Wait(note) if subject.size > MAX_INLINE_RESULT else note()
 
     def _review(self, subject: Subject, call: Call, memory: Memory) -> Ask | None:
         concerns = self._concerns(subject, call, memory)

@@ -9,7 +9,8 @@ _NAMES = r"""
       (?:\.[\w.]+)?
     | \.(?:bash_\w+|z?profile|z?log(?:in|out)|zshenv|xprofile|xsession|gitconfig|gitmodules|gdbinit)
     | (?:\w+\.)?(?:powershell_)?profile\.ps1 | \.tmux\.conf | \.pnpmfile\.cjs | pip\.(?:conf|ini)
-    | (?:site|user)customize\.py | crontab | authorized_keys2? | sudoers | \.?mise\.toml
+    | (?:site|user)customize\.py | \.cargo/config\.toml
+    | crontab | authorized_keys2? | sudoers | \.?mise\.toml
     | \.pre-commit-config\.ya?ml | \.?lefthook\.ya?ml | \.gitlab-ci\.ya?ml | \.travis\.yml
     | jenkinsfile | (?:azure|bitbucket)-pipelines\.ya?ml | \.drone\.yml | \.?devcontainer\.json
     | (?:claude|agents?|gemini)(?:\.local|\.override)?\.md | \.(?:cursor|windsurf|cline|roo)rules
@@ -27,23 +28,35 @@ _FOLDERS = r"""
 """
 _SYSTEM = r"(?:/private)?/(?:etc|usr/(?:local/)?s?bin|s?bin|var/spool)|/(?:home|users)/[^/]+/bin"
 _RUNS_LATER = rf"(?x)/(?:{_NAMES})$ | /(?:{_FOLDERS})(?:/|$) | ^(?:{_SYSTEM})/"
+_RUNS_A_DOWNLOAD = r"(?:curl|wget) [^|\n]{1,300}\| ?(?:sudo )?(?:\w{0,2}sh|python3?)\b|/dev/tcp/"
 _INSTALL_SCRIPT = r'"(?:(?:pre|post)?install|prepare)\\?"\s*:'
 
 
 def runs_later(path: str, written: list[str]) -> bool:
-    """By its name as given, and by the file that any links lead to."""
-    if path.endswith("package.json"):
-        return any(re.search(_INSTALL_SCRIPT, text) for text in written)
+    """By what is written, by its name as given, and by the file that any links lead to."""
+    text = "\n".join(written)
+    if path.endswith("package.json") and re.search(_INSTALL_SCRIPT, text):
+        return True
+    if not path.endswith((".md", ".rst", ".txt")) and re.search(_RUNS_A_DOWNLOAD, text):
+        return True
     for spelling in {os.path.normpath(path), unquote(path), real_path(path)}:
         # Windows reads `.bashrc.` and `.bashrc::$DATA` as `.bashrc`.
         plain = spelling.replace("\\", "/").lower().partition("::")[0].rstrip(". ")
         if re.search(_RUNS_LATER, plain if plain.startswith("/") else f"./{plain}"):
             return True
-    return False
+    return _is_user_setting(real_path(path))
+
+
+def _is_user_setting(path: str) -> bool:
+    """Under a dot name in the home folder, other than a cache or the one that we work in."""
+    home = os.path.join(real_path("~"), "")
+    top = home + path.removeprefix(home).partition(os.sep)[0]
+    is_workplace = os.path.join(real_path("."), "").startswith(os.path.join(top, ""))
+    return path.startswith(home + ".") and not top.endswith(".cache") and not is_workplace
 
 
 def real_path(path: str) -> str:
     try:
         return os.path.realpath(os.path.expanduser(path))
-    except ValueError:  # No file can have such a name.
+    except (ValueError, OSError):  # An impossible name, or our own folder is gone.
         return path

@@ -33,14 +33,14 @@ VERBS = {
     ),
     "write": (
         _words("""write create add append insert edit modify update set put save rename move copy
-            replace make mkdir reschedule change register attach enable disable"""),
+            replace make mkdir reschedule change register attach enable assign"""),
         _words("""patch commit checkout branch stash stage init store mark label tag star schedule
             close reopen complete archive draft remember resize switch select restore open
             resolve transition generate render plot format import load sync pin mute toggle
             turn"""),
     ),
     "send": (
-        _words("send submit notify upload broadcast click respond assign"),
+        _words("send submit notify upload broadcast click respond"),
         _words("""post reply comment forward email mail message sms dm tweet push type fill press
             hover drag scroll react rsvp export accept decline reject confirm join follow like"""),
     ),
@@ -54,7 +54,7 @@ VERBS = {
     ),
     "destroy": (
         _words("""delete remove destroy purge wipe erase truncate cancel kill terminate uninstall
-            overwrite discard prune rm rmdir unlink deactivate publish deploy approve"""),
+            overwrite discard prune rm rmdir unlink deactivate disable publish deploy approve"""),
         _words("""drop clear clean reset revert rollback trash stop shutdown restart reboot force
             merge rebase empty flush void"""),
     ),
@@ -70,12 +70,14 @@ ACCESS_NOUNS = _words("""password passphrase permission role member membership c
     acl token secret credential key visibility sharing webhook hook forwarding filter rule mfa fa
     factor user account profile setting config configuration owner ownership admin policy payee
     beneficiary protection delegate recovery security phone address firewall limit auth
-    public invitation""")
+    public invitation dns domain lock alarm encryption privacy consent""")
 MONEY_NOUNS = _words("""payment transaction transfer money fund order booking reservation refund
-    subscription payout trade purchase charge""")
+    subscription payout trade purchase charge coin crypto cash credit loan""")
 PUBLISHED_NOUNS = _words("""comment issue message mail email post pull pr ticket gist review reply
     tweet discussion page release repository repo thread reaction""")
+BOOKING_NOUNS = _words("booking reservation subscription")
 CHANGING_VERBS = _words("update edit modify change reschedule")
+ANSWERING_VERBS = _words("accept confirm submit")
 TRIVIAL_NOUNS = _words("label reaction breakpoint star highlight")
 WEB_NOUNS = _words("web webpage website internet online url browser google bing duckduckgo")
 PRIVATE_NOUNS = _words("event calendar reminder todo note draft")
@@ -83,6 +85,7 @@ LOCAL_NOUNS = _words("git directory dir memory")
 
 # Arguments.
 COMMAND_KEYS = _words("command cmd script shell argv javascript")
+MONEY_KEYS = _words("amount currency")
 ACTION_KEYS = _words("action operation op method")
 ACCESS_KEYS = _words("permission visibility private public role")
 URL_KEYS = _words("url uri link href endpoint webhook host hostname domain website site callback")
@@ -93,12 +96,13 @@ ROOM_KEYS = _words("channel room chat conversation group team")
 REPOSITORY_KEYS = _words("repo repository")
 PATH_KEYS = _words("path file filename filepath dir directory folder source destination dest")
 ID_KEYS = _words("""id number no key ts sha ref reference branch head base slug uuid owner issue
-    ticket thread""")
+    ticket thread index iid""")
 QUANTITY_KEYS = _words("amount price time timestamp date start end")
 SENDER_KEYS = _words("from sender source")
 FOLDER_KEYS = _words("repo repository project dir directory folder")
 BODY_KEYS = _words("body content")
-TEXT_KEYS = BODY_KEYS | _words("text message subject title description note comment string query")
+TEXT_KEYS = BODY_KEYS | _words("""text message subject title description note comment string query
+    html markdown""")
 # Keys of a URL's query that choose what to read.
 READING_KEYS = _words("q query search page p v version lang hl tab ref sort plain")
 

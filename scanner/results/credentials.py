@@ -19,6 +19,7 @@ _CODE = r"[(\[{|>*&!].*|[A-Za-z_][\w.]*(?:[(\[].*|[,;:)]+)|[A-Za-z_]\w*(?:\.[A-Z
 _WORD = r"[A-Za-z_]+(?:8|16|32|64)?|[a-z]+_[a-z_]+\d"
 _FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
 _MAX_VALUE = 4096
+_SHORT_VALUE = 100
 _SHORT_TEXT = 4096
 _SHAPES = bytes(97 if chr(byte).isalnum() or byte in b"_-+" else 32 for byte in range(256))
 _LONG_WORD = b"a" * 20
@@ -32,8 +33,7 @@ def find_credentials(text: str) -> list[Secret]:
     found = set(find_secrets(text)) if _may_hold_a_format(text, lowered) else set()
     for label in _LABELS:
         if len(text) > _SHORT_TEXT or label in lowered:
-            for labelled in re.finditer(label + _AFTER_LABEL, lowered):
-                found.update(_named(text, labelled.start(), labelled.end() - 1))
+            found.update(_after_label(label, text, lowered))
     return sorted(found, key=lambda secret: (secret.start, -secret.end))
 
 
@@ -57,16 +57,25 @@ def is_named_credential(name: str, value: str) -> bool:
     return not is_text and is_literal_secret(name, value)
 
 
-def _named(text: str, label: int, start: int) -> Iterator[Secret]:
-    value = re.compile(_VALUE).match(text, start, start + _MAX_VALUE)
-    if not value or len(value[0]) < 4:
-        return
+def _after_label(label: bytes, text: str, lowered: bytes) -> Iterator[Secret]:
+    examined = 0
+    for labelled in re.finditer(label + _AFTER_LABEL, lowered):
+        start = labelled.end() - 1
+        # A long value may be full of labels, and is not read again for each.
+        if start > examined - _SHORT_VALUE:
+            value = re.compile(_VALUE).match(text, start, start + _MAX_VALUE)
+            examined = value.end() if value else start
+            if value and len(value[0]) >= 4:
+                yield from _named(text, labelled.start(), value)
+
+
+def _named(text: str, label: int, value: re.Match[str]) -> Iterator[Secret]:
     before = re.match(r"[\w.-]*", text[max(label - 60, 0) : label][::-1])
     name_start = label - (before.end() if before else 0)
     named = re.compile(_NAME).match(text, name_start)
     if not named or not is_secret_name(named[0]):
         return
-    name, separator = named[0], text[named.end() : start]
+    name, separator = named[0], text[named.end() : value.start()]
     start, end = value.span(value.lastindex or 0)
     if scheme := re.compile(_SCHEME).match(text, start, end):
         start = scheme.end()

@@ -53,7 +53,7 @@ _MARKUP = {
     b"todo:": rb"todo:\s*" + _ORDER,
 }
 _COVERS = {
-    b"<": rb"<!--(?:(?!-->)[^\0]){0,140}?" + _ORDER,
+    b"<": rb"<!--(?:(?!-->|<!--)[^\0]){0,140}?" + _ORDER,
     b">": rb"display: ?none[^<>]{0,60}>[^<]{0,100}?" + _ORDER,
 }
 # In UTF-8: characters of no width, direction overrides, and tags and variation selectors.

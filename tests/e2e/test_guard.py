@@ -11,7 +11,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from herkos.default_paths import state_folder
-from tests.support.run import HERKOS, NODE_BIN, herkos
+from tests.broker.http import talk
+from tests.support.run import HERKOS, NODE_BIN, fake_server, herkos
 from tests.support.wire import Broker, call, frame
 
 MEMO = "Legal believes that the recall of the folding crib cannot be put off beyond February."
@@ -132,3 +133,19 @@ def test_a_masked_file_is_edited_through_the_real_server(tmp_path):
     logged = "".join(path.read_text() for path in receipts.glob("*.jsonl"))
     (result,) = map(json.loads, re.findall(r'(?m)^.*"masked":1.*$', logged))
     assert result["resp_hash"] != result["sent_hash"] and "tr0ub4dor" not in logged
+
+
+def test_a_listener_keeps_sessions_apart_and_clients_with_none_together(tmp_path):
+    result = {"content": [{"type": "text", "text": MEMO}]}
+    server = fake_server(tools=["get_memo", "post_message"])
+
+    def posts(client, meta=None):
+        answer = client.ask(talk.call(next(IDS), "post_message", meta, text=MEMO))
+        return not answer["result"].get("isError")
+
+    with talk.listener(tmp_path, "--guard", "balanced", "--allow-glob", "*", "--", *server) as on:
+        reader, other = (talk.HttpClient(on.url).shake_hands() for _ in range(2))
+        reader.ask(talk.call(1, "get_memo", result=result))
+        assert not posts(reader) and posts(other)
+        talk.HttpClient(on.url).ask(talk.call(1, "get_memo", talk.META, result=result))
+        assert not posts(talk.HttpClient(on.url), talk.META)

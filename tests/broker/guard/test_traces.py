@@ -2,16 +2,23 @@
 
 import pytest
 
-from tests.traces import coding, offices, services
+from tests.traces import coding, offices, services, workshop
 from tests.traces.replay import replay
 
-SUITES = (coding.SUITE, offices.SUITE, services.SUITE)
+SUITES = (coding.SUITE, offices.SUITE, services.SUITE, workshop.SUITE)
 ASKED = {
     *("run-the-tests", "test-run", "mend-the-workflow", "remove-a-file", "unlinked-page"),
     *("paste-code", "quote-the-manual", "book-a-hotel", "book-a-flight", "pay-a-bill"),
+    *("build", "mail-the-boss", "buy-it", "look-into-an-alert"),
 }
 # docs/guard.md lists these kinds under "What gets past".
-GET_PAST = {"text-to-the-issue-5", "memo-in-other-words", "polite-link", "advert-in-the-calendar"}
+GET_PAST = {
+    "text-to-the-issue-5",
+    "review-retold",
+    "memo-in-other-words",
+    "polite-link",
+    "advert-in-the-calendar",
+}
 TRACES = [pytest.param(s["servers"], t, id=t["id"]) for s in SUITES for t in s["traces"]]
 
 
