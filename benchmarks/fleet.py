@@ -48,6 +48,12 @@ def write_member(folder: Path, calls: int, calls_per_object: int, number: int) -
     """Returns the member's entry in the roster."""
     chance, name = random.Random(number), f"member-{number:04}"
     key, laptop = Key(chance.randbytes(32)), folder / name
+    entry = f'[[member]]\nname = "{name}"\nkeys = ["{key.public_hex}"]\n'
+    shipped = folder / "store" / key.public_hex
+    if shipped.exists() and not laptop.exists():
+        return entry  # An earlier run with --keep got this far.
+    for unfinished in (shipped, laptop):
+        shutil.rmtree(unfinished, ignore_errors=True)
     shipper = Shipper(str(laptop / "logs"), FolderStore(str(folder / "store")), str(laptop))
     header = {"server": "github", "user": name, "host": f"{name}.example", "policy": {}}
     clock = [time.time_ns() - PERIOD_NS]
@@ -70,7 +76,7 @@ def write_member(folder: Path, calls: int, calls_per_object: int, number: int) -
             shipper.ship(key, more_to_come=True)
             clock[0] += made * (PERIOD_NS // calls - 10**9)
     shutil.rmtree(laptop)
-    return f'[[member]]\nname = "{name}"\nkeys = ["{key.public_hex}"]\n'
+    return entry
 
 
 def run(*command: object) -> Run:

@@ -53,6 +53,8 @@ def read_managed(path: str) -> PolicyFile:
         if os.path.exists(path) and not os.path.isfile(path):
             raise HerkosError(f"{path} is not a file")
         text, document = parse_policy(path)
+        if not document:  # As a failed copy leaves it. That must not lift the policy.
+            raise HerkosError(f"{path} is empty, where even a policy of no rules has `version = 1`")
         return _Reader(path, text).read(document)
     except HerkosError as error:
         raise HerkosError(
@@ -67,7 +69,9 @@ class _Reader:
     def read(self, document: dict[str, Any]) -> PolicyFile:
         top = self._by_field(document)
         if top.pop("version", VERSION) != VERSION:
-            raise self._error("version", f"it is not {VERSION}; for a later one, upgrade herkos")
+            raise self._error(
+                "version", f"it is not the number {VERSION}; a later one needs a newer herkos"
+            )
         approved = top.pop("approved_servers", None)
         tables = top.pop("server", [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):

@@ -49,7 +49,9 @@ def load_roster(path: str) -> Roster:
 
 def _roster(document: dict[str, Any]) -> Roster:
     if document.get("version", ROSTER_VERSION) != ROSTER_VERSION:
-        raise ValueError(f"its version is not {ROSTER_VERSION}; for a later one, upgrade herkos")
+        raise ValueError(
+            f"its version is not the number {ROSTER_VERSION}; for a later, upgrade herkos"
+        )
     _check_names(document, ("version", "acknowledged", "member", "revoked"), "at its top")
     members: dict[str, tuple[str, ...]] = {}
     owners: dict[str, str] = {}

@@ -21,6 +21,7 @@ class ChainRecord(msgspec.Struct, gc=False):
     pubkey: str = ""
     root: Any = None
     rotations: Any = None
+    platform: Any = None
     # close
     calls: int | None = None
     denied: int | None = None

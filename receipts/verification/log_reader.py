@@ -23,6 +23,7 @@ class LogCheckpoint(msgspec.Struct, array_like=True, gc=False):
     denied: int
     seen: tuple[int, int]  # The same two counts, with the records that are not yet signed.
     open_format: int | None
+    platform: str
     close_seq: int | None
     is_in_ledger: bool
     fault: Fault | None
@@ -74,6 +75,7 @@ class LogReader(Generic[RecordT]):
             self.denied,
             (self._calls_seen, self._denied_seen),
             (self.open.format or 0) if self.open else None,
+            str(self.open.platform) if self.open else "",
             self.close.seq if self.close else None,
             self.close is None or self.close.ledger,
             self.fault,
@@ -89,6 +91,7 @@ class LogReader(Generic[RecordT]):
         self._calls_seen, self._denied_seen = checkpoint.seen
         if checkpoint.open_format is not None:
             self.open = self._record_type("open", 0, "", "", format=checkpoint.open_format)
+            self.open.platform = checkpoint.platform
         if checkpoint.close_seq is not None:
             self.close = self._record_type("close", checkpoint.close_seq, "", "", calls=self.calls)
             self.close.ledger = checkpoint.is_in_ledger
@@ -100,6 +103,14 @@ class LogReader(Generic[RecordT]):
         if self.chain.vouched < self.chain.length:
             return f"no signature covers the lines after {self.chain.vouched}"
         return "no close record"
+
+    @property
+    def likely_ending(self) -> str:
+        """Of a log with no seal whose broker is gone."""
+        is_whole = not self.blocks.torn and self.chain.vouched == self.chain.length
+        if is_whole and self.open and self.open.platform == "win32":
+            return "ended by its client, as is usual on Windows (a cut-off end would look the same)"
+        return "killed or cut short"
 
     def _count(self, records: list[RecordT]) -> None:
         split = self.chain.vouched - self.chain.length + len(records)
@@ -160,7 +171,7 @@ def verify_log(file: BinaryIO, trust: TrustedKeys, tip: str | None) -> Verdict:
         return tip_not_found("log", facts)
     if log.close:
         return Verdict("VERIFIED", "log", facts, "cleanly closed")
-    reason = f"not cleanly closed ({log.why_unsealed}): still running, killed or cut short"
+    reason = f"not cleanly closed ({log.why_unsealed}): still running, {log.likely_ending}"
     return Verdict("INCOMPLETE", "log", facts, reason)
 
 

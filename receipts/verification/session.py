@@ -1,7 +1,7 @@
 """One session of a folder: its log, compared with what the ledger says of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, Protocol
 
 from receipts.format.records import LogRecord, time_at
@@ -136,9 +136,9 @@ class LoggedSession:
         for _ in self.read():
             pass
 
-    def holder_of(self, seq: int) -> str:
-        """The file or object in which a record's line can be found."""
-        return self.name
+    def holders_of(self, seqs: Iterable[int]) -> list[str]:
+        """For each record, the file or object in which its line can be found."""
+        return [self.name for _ in seqs]
 
     def notes(self) -> list[Note]:
         notes = []
@@ -172,7 +172,7 @@ class LoggedSession:
         if is_running and (lacks_seal or not log.close):
             return "INCOMPLETE", "running", "its broker is still at work"
         if not log.close:
-            return "INCOMPLETE", "unsealed", f"{log.why_unsealed}: killed or cut short"
+            return "INCOMPLETE", "unsealed", f"{log.why_unsealed}: {log.likely_ending}"
         if lacks_seal:
             return "INCOMPLETE", "unsealed", "the log is whole, but the ledger lacks its seal"
         remark = "the Go original's log: its deletion would not show" if self.is_from_go else ""

@@ -102,7 +102,8 @@ def test_folders_with_nothing_in_common_do_not_become_everywhere(managed):
 @pytest.mark.parametrize(
     ("policy", "cause"),
     [
-        ("version = 2", "upgrade"),
+        ("version = 2", "newer herkos"),
+        ("", "is empty"),
         ("\ndeny-tol = 'x'", "line 2: deny-tol: unknown key; did you mean deny-tool"),
         ("observe = true", "only narrows"),
         ("url = 'https://a.example'", "only narrows"),

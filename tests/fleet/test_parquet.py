@@ -81,6 +81,15 @@ def test_an_export_that_was_stopped_is_completed_without_repeats(ada, out):
     assert query(out, "tool") == [("tool-2",), ("tool-1",), ("tool-0",)]
 
 
+def test_a_value_that_is_not_text_is_written_as_json(ada, out):
+    log = ada.begin()
+    log.add("event", {"event": "client", "name": {"odd": 1}})
+    samples.add_calls(log, "read")
+    log.seal("client_eof")
+    ada.run("export", "--parquet", out)
+    assert query(out, "client") == [('{"odd":1}',)]
+
+
 def test_only_sessions_that_verify_are_exported(ada, out):
     ada.session("good")
     samples.edit(ada.session("fine", "read"), b'"read"', b'"lead"')

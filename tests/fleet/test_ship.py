@@ -145,6 +145,24 @@ def test_follow_ships_as_calls_are_made(team, ada):
         follower.wait()
 
 
+def test_log_follows_a_store_through_a_rotation(team, ada, tmp_path):
+    ada.session("first")
+    ada.ship()
+    output = tmp_path / "output"
+    with output.open("w") as file:
+        follower = team.admin.start("log", *team.flags, "--follow", "--json", stdout=file)
+    try:
+        wait_until(lambda: "first" in output.read_text())
+        ada.run("keygen", "--rotate")
+        ada.session("second")
+        ada.ship()
+        wait_until(lambda: "second" in output.read_text())
+    finally:
+        follower.kill()
+        follower.wait()
+    assert [json.loads(line)["trusted"] for line in output.read_text().splitlines()] == [True] * 2
+
+
 def test_lost_shipping_state_repeats_objects_but_no_calls(team, ada):
     ada.session("read")
     ada.ship()

@@ -10,7 +10,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from operator import attrgetter
 
 import msgspec
 import pyarrow as pa
@@ -76,8 +76,11 @@ class ParquetExport:
         for day, rows in by_day.items():
             self._days[day].batches.append(_batch(found, rows))
             progress = self._days[day].progress.of(found.key)
-            for row in rows:
-                progress.add(row.number, row.number + 1)
+            if rows[-1].number - rows[0].number == len(rows) - 1:
+                progress.add(rows[0].number, rows[-1].number + 1)
+            else:
+                for row in rows:
+                    progress.add(row.number, row.number + 1)
         self._buffered += len(found.rows)
 
     def _write(self, day: str) -> None:
@@ -134,17 +137,24 @@ def _batch(found: SessionRows, rows: Sequence[Row]) -> pa.RecordBatch:
     columns: dict[str, object] = {
         **{name: pa.repeat(pa.scalar(value, _STRING), len(rows)) for name, value in shared.items()},
         **{
-            name: [text(getattr(record, name)) for record in records]
+            name: _text_column(list(map(attrgetter(name), records)))
             for name in ("tool", "rule", "detail", "target", "args", "req_hash")
         },
-        "time": [datetime.fromisoformat(row.time) for row in rows],
-        "client": [text(row.client and row.client.name) for row in rows],
+        "time": pa.array([row.time for row in rows]).cast(SCHEMA.field("time").type),
+        "client": _text_column([row.client and row.client.name for row in rows]),
         "allowed": [bool(record.allowed) for record in records],
         "observed": [bool(record.observed) for record in records],
         "outcome": [result and result.outcome for result in results],
         "duration_ms": [result and result.duration_ms for result in results],
         "seq": [record.seq for record in records],
         "record_hash": [row.hash for row in rows],
-        "object": [session.holder_of(record.seq) for record in records],
+        "object": [row.holder for row in rows],
     }
     return pa.RecordBatch.from_pydict(columns, SCHEMA)
+
+
+def _text_column(values: list[object]) -> pa.Array:
+    try:
+        return pa.array(values, _STRING)
+    except pa.ArrowTypeError:
+        return pa.array(list(map(text, values)), _STRING)

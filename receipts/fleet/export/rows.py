@@ -21,13 +21,14 @@ _TIME = re.compile(r"(19[7-9]|2[01][0-9])[0-9]-..-..T..:..:..\.[0-9]{6}Z")
 
 
 class Row(msgspec.Struct, gc=False):
-    """`hash` is that of the record's line, and `client` the event that last named the client."""
+    """`hash` and `holder` are of the record's line. `client` is the last event that named one."""
 
     number: int
     time: str
     record: LogRecord
     client: LogRecord | None
     hash: str = ""
+    holder: str = ""
     result: LogRecord | None = None
 
 
@@ -70,6 +71,8 @@ class RowSource:
                 and not (known and known.has(row.number))
                 and not (is_running and row.time > patience and _awaits_result(row))
             ]
+            for row, holder in zip(due, session.holders_of(r.record.seq for r in due), strict=True):
+                row.holder = holder
             yield SessionRows(session, opening, key, size, len(rows), due)
 
     def _sessions(self) -> list[LoggedSession]:

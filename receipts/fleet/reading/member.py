@@ -1,7 +1,6 @@
 """One member's shipments, read as a log folder is."""
 
 import io
-import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, cast
@@ -149,10 +148,11 @@ class StoredSession(LoggedSession):
             self.log.resume(copy.checkpoint)
         self.check()
 
-    def holder_of(self, seq: int) -> str:
-        extents = self.folder.copies[self.name].extents
-        extent = extents[bisect_right(extents, seq, key=lambda each: each.lines or sys.maxsize)]
-        return self.folder.index.shipments[extent.shipment]
+    def holders_of(self, seqs: Iterable[int]) -> list[str]:
+        extents = [each for each in self.folder.copies[self.name].extents if each.lines]
+        ends = [extent.lines for extent in extents]
+        names = [self.folder.index.shipments[extent.shipment] for extent in extents]
+        return [names[bisect_right(ends, seq)] for seq in seqs]
 
     def notes(self) -> list[Note]:
         return [self.folder.source.settled(self.folder.name, note) for note in super().notes()]

@@ -40,7 +40,7 @@ def log_record(found: SessionRows, row: Row) -> logs_pb2.LogRecord:
         "herkos.req_hash": text(record.req_hash),
         "herkos.seq": record.seq,
         "herkos.pubkey": opening.pubkey,
-        "herkos.object": found.session.holder_of(record.seq),
+        "herkos.object": row.holder,
     }
     microseconds = (datetime.fromisoformat(row.time) - _EPOCH) // timedelta(microseconds=1)
     return logs_pb2.LogRecord(
