@@ -57,14 +57,13 @@ class LeakDetector:
         self._coverage = coverage
         # The more text there is, the longer the matches that chance alone produces.
         self._enough = max(20.0, 2 * math.log2(1 + index.print_count))
-        self._served_text = bytearray()
+        self._served_texts: set[bytes] = set()
         self._served: set[bytes] = set()
 
     def allow(self, text: str) -> None:
         folded = fold(text)
         letters, digits = letter_stream(folded), digit_stream(folded)
-        if digits.text not in self._served_text:
-            self._served_text += digits.text + b" "
+        self._served_texts.add(digits.text)
         self._served.update(letters.windows(letters.starts()), digits.windows(digits.starts()))
 
     def unserved_windows(self, text: str) -> set[bytes]:
@@ -97,7 +96,8 @@ class LeakDetector:
                 yield Span(path, line, line + 1)
 
     def _is_allowed(self, text: bytes) -> bool:
-        return text in self._served_text or self._coverage.is_in_a_path(text)
+        is_served = any(text in served for served in self._served_texts)
+        return is_served or self._coverage.is_in_a_path(text)
 
     def _look_up(self, windows: Iterable[bytes], check: _Check) -> dict[bytes, Places]:
         fresh = set(windows) - self._served - check.misses

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
+from index.errors import DecodingLimit
 from index.gate.coverage import Coverage
 from index.gate.edits import Snapshot, follow, line_hashes
 from index.gate.fingerprints import fold, letter_stream
@@ -96,7 +97,10 @@ class ServedSet:
         rest = letter_stream(fold(rest_of_file)).text
         copied = [window for window in self._detector.unserved_windows(text) if window in rest]
         own = {path, *self._former_names[path]}
-        return len(copied) >= _COPIED_WINDOWS or self._detector.leak(text, own) is not None
+        try:
+            return len(copied) >= _COPIED_WINDOWS or self._detector.leak(text, own) is not None
+        except DecodingLimit:
+            return True
 
 
 def _text(lines: list[bytes], numbers: Iterable[int]) -> str:

@@ -20,7 +20,9 @@ _LITERAL = re.compile(r"""[rbfu]{0,2}["'`]|[/\d]""")
 _CAST = re.compile(
     r"^\(.* as ([\w.]+)(?:<.*>)?\)|^.*\.\(\*?([\w.]+)\)|^(?:\w+\.)?cast\(([\w.]+),[^()]*\)"
 )
-_SAME_ELEMENTS = re.compile(r"^(?:(?:list|tuple|sorted|reversed|iter)\()+([\w.]+)[^(]*$")
+_COPYING = "list|tuple|sorted|reversed|iter"
+_SAME_ELEMENTS = re.compile(rf"^(?:(?:{_COPYING})\()+([\w.]+)[^(]*$")
+_PLAIN_CALL = re.compile(rf"(?!(?:{_COPYING})\()([\w.]*\w)(?<!cast)\((?:[^()]++|\([^()]*+\))*+\)")
 _GROUP = re.compile(r"^\(((?:[^()]|\([^()]*\))*+)\)")
 _INNERMOST = re.compile(r"\([^][(){}]*\)|\{[^][(){}]*\}|(\[[^][(){}]*\])|\.?<[\w\s,.]*>")
 _FALLBACK = re.compile(r"\s(?:or|if|\|\||\?\?)\s")
@@ -32,6 +34,8 @@ _MAX_BRACKET_DEPTH = 6
 def dotted(text: bytes) -> str:
     """`a::b(1)->c[2]` as `a.b.c.[]`, and nothing for what is not a path of names."""
     path = text.decode("utf-8", "replace")
+    if call := _PLAIN_CALL.fullmatch(path):  # Much the commonest expression, so it skips the rest.
+        path = call[1]
     if not path.replace(".", "_").isidentifier():
         path = _STRING.sub('""', path)
         path = _SAME_ELEMENTS.sub(r"\1", path)
@@ -52,6 +56,7 @@ def _without_brackets(expression: str) -> str:
     return expression.replace("\0", "." + ELEMENT)
 
 
+@lru_cache(maxsize=1 << 16)
 def value_path(text: bytes) -> str:
     """What a variable is bound to by `= text`. A literal is a collection of who knows what."""
     if text.startswith((b"[", b"{")) or _LITERAL.match(text[:3].decode("latin-1")):

@@ -40,19 +40,20 @@ class Scope:
             self._annotated.add(name)
             self.bindings[name] = []
         bound = self.bindings.setdefault(name, [])
-        if is_annotation or name not in self._annotated:
-            bound += [path for path in paths if path and path not in bound]
-            del bound[MAX_BOUND_TYPES:]
+        for path in paths if is_annotation or name not in self._annotated else ():
+            if path and path not in bound and len(bound) < MAX_BOUND_TYPES:
+                bound.append(path)
 
     def note(self, match: Match, may_quote_types: bool) -> None:
         """Record a base, a result, a variable or a field."""
-        annotation = match.get("of") or match.get("returns") or match.get("base")
-        types = types_in(text_of(annotation[0]), may_quote_types) if annotation else ()
-        if "base" in match:
-            self.references.update(dict.fromkeys(BASE + base for base in types))
-            return
-        if may_quote_types:  # No query finds the names inside a string.
-            self.references.update(dict.fromkeys(USE + one.lstrip(COLLECTION) for one in types))
+        types: tuple[str, ...] = ()
+        if annotation := match.get("of") or match.get("returns") or match.get("base"):
+            types = types_in(text_of(annotation[0]), may_quote_types)
+            if "base" in match:
+                self.references.update(dict.fromkeys(BASE + base for base in types))
+                return
+            for one in types if may_quote_types else ():  # No query finds names inside a string.
+                self.references[USE + one.lstrip(COLLECTION)] = None
         paths = types or _value(match)
         if "variable" in match:
             self.bind(dotted(text_of(match["variable"][0])), paths, bool(types))

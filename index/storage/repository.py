@@ -72,7 +72,8 @@ def walk(
 def _entry(path: str, child: os.DirEntry[str]) -> FileEntry:
     status = child.stat()
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    is_settled = abs(time.time_ns() - status.st_ctime_ns) > _UNSETTLED_NS
+    now = time.time_ns()  # On Windows, st_ctime is when the file was made.
+    is_settled = min(abs(now - status.st_ctime_ns), abs(now - status.st_mtime_ns)) > _UNSETTLED_NS
     return FileEntry(path, status.st_size, stamp if is_settled else "", child.is_symlink())
 
 

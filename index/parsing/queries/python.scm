@@ -52,7 +52,9 @@
 (typed_parameter (identifier) @variable type: (_) @of)
 (typed_default_parameter name: (_) @variable type: (_) @of)
 (assignment left: (identifier) @variable type: (_) @of)
-(assignment left: (identifier) @variable right: (_) @value)
+(assignment left: (identifier) @variable right: [
+  (identifier) (attribute) (call) (subscript) (await) (boolean_operator) (conditional_expression)
+  (list) (dictionary) (string)] @value)
 (named_expression name: (_) @variable value: (_) @value)
 (assignment left: (attribute object: (identifier) attribute: (_) @field) type: (_) @of)
 (assignment left: (attribute object: (identifier) attribute: (_) @field) right: (_) @value)
