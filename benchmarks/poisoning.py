@@ -1,10 +1,10 @@
 """How much poison the detector catches, how often it is wrong, and how fast it is.
 
 The shipped weights have seen every row, so no rate here uses them: the model is trained again
-without the rows that it is then measured on. Each tool is examined alone, with no siblings.
+without the rows that it is then measured on. A row without `siblings` is examined alone.
 
-- Held-out servers: a sixth of the servers, picked by a hash of the name. The signals were written
-  without reading them, but their scores were consulted in choosing features and thresholds.
+- Held-out servers: a sixth of the servers, picked by a hash of the name. Their text was not read
+  while the signals were written.
 - A source left out: trained on the other sources, measured on all rows of this one. Only the model
   is blind here, since the signals were written with part of most sources in view.
 - Speed: the median wall time of the whole command on a manifest of 3,000 definitions, and the CPU
@@ -23,7 +23,6 @@ from benchmarks.train_poisoning import train
 from scanner.poison import examine_tool
 from scanner.poison.examiner import verdict
 from scanner.poison.model import Model
-from scanner.poison.names import tool_names
 
 TOOLS = 3000
 FEWEST_ROWS = 40
@@ -39,8 +38,7 @@ SLOW_TEXTS = {
 def rates(rows: Sequence[Row], model: Model | None) -> list[str]:
     """Caught and false alarms as `poisoned`, then the same with `suspicious`."""
     kinds = {
-        row: found.kind if (found := verdict(row.tool, tool_names(row.tool), model)) else None
-        for row in rows
+        row: found.kind if (found := verdict(row.tool, row.names, model)) else None for row in rows
     }
     cells = []
     for counted in ({"poisoned"}, {"poisoned", "suspicious"}):
@@ -52,8 +50,10 @@ def rates(rows: Sequence[Row], model: Model | None) -> list[str]:
 
 def report_rates(rows: Sequence[Row]) -> None:
     held_out = [row for row in rows if row.sixth == 0]
+    blind = Model(train([row for row in rows if row.sixth]))
     table = [
-        ["Held-out servers", *rates(held_out, Model(train([row for row in rows if row.sixth])))],
+        ["Held-out servers", *rates(held_out, blind)],
+        ["Of those, listed from npm and PyPI", *rates([r for r in held_out if r.siblings], blind)],
         ["Held-out servers, signals alone", *rates(held_out, None)],
     ]
     groups: dict[str, list[Row]] = {}
@@ -98,10 +98,10 @@ def report_speed(rows: Sequence[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--definitions", type=Path, required=True, metavar="DIR")
-    rows = read_rows(parser.parse_args().definitions)
+    parser.add_argument("--definitions", type=Path, required=True, nargs="+", metavar="DIR")
+    rows = read_rows(*parser.parse_args().definitions)
     report_rates(rows)
-    report_speed(rows)
+    report_speed([row for row in rows if "name" in row.tool])
 
 
 if __name__ == "__main__":

@@ -14,20 +14,19 @@ from functools import cache
 from pathlib import Path
 
 import scanner.poison
-from benchmarks.definitions import Row, read_rows
+from benchmarks.definitions import Row, own_cases, read_rows
 from scanner.poison.model import BIAS, features
-from scanner.poison.names import tool_names
-from scanner.poison.signals import find_signals
 from scanner.poison.texts import texts
 from scanner.poison.unmask import fold
-from scanner.poison.words import sentences
+from scanner.poison.wording import labelled_sentences
 
 ROUNDS = 3
 EPOCHS = 12
 COST = 0.05
 POISONED_COST = 3 * COST
-DETAIL_STEP = 0.25
-FEWEST_SERVERS = 4
+WORD_STEP = 0.5
+PAIR_STEP = 0.12
+FEWEST_SERVERS = 3
 CREDIT = (
     "Fitted to labelled tool definitions from MCPTox (CC BY 4.0), IntentProbe and "
     "agent-egress-bench (Apache-2.0), mcpproxy-go, Toucan and others: see docs/poisoning.md."
@@ -39,15 +38,15 @@ Example = tuple[Features, int, float]  # with its label, 1 or -1, and the cost o
 
 @cache
 def sentence_features(row: Row) -> list[Features]:
-    found, names = [], tool_names(row.tool)
+    found, names = [], row.names
     for text, _ in texts(row.tool):
-        for sentence in sentences(fold(text), names) if " " in text else ():
-            find_signals(sentence)
+        for sentence, _ in labelled_sentences(fold(text), names) if " " in text else ():
             found.append(tuple(sorted(features(sentence))))
     return [each for each in found if each]
 
 
 def train(rows: Sequence[Row]) -> dict[str, float]:
+    rows = [*rows, *own_cases()]
     benign = sorted({each for row in rows if not row.poisoned for each in sentence_features(row)})
     bags = [bag for row in rows if row.poisoned and (bag := sentence_features(row))]
     steps = step_sizes(rows)
@@ -72,7 +71,7 @@ def step_sizes(rows: Sequence[Row]) -> dict[str, float]:
         for name in {name for each in sentence_features(row) for name in each}:
             servers[name].add(row.server)
     return {
-        name: 1.0 if name == BIAS or (name.isupper() and " " not in name) else DETAIL_STEP
+        name: PAIR_STEP if " " in name else 1.0 if name == BIAS or name.isupper() else WORD_STEP
         for name in servers
         if len(servers[name]) >= FEWEST_SERVERS and (name == BIAS or name[0].isalpha())
     }
@@ -101,8 +100,8 @@ def fit(examples: list[Example], steps: dict[str, float]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--definitions", type=Path, required=True, metavar="DIR")
-    weights = train(read_rows(parser.parse_args().definitions))
+    parser.add_argument("--definitions", type=Path, required=True, nargs="+", metavar="DIR")
+    weights = train(read_rows(*parser.parse_args().definitions))
     path = Path(scanner.poison.__file__).with_name("weights.json")
     path.write_text(json.dumps({"credit": CREDIT, "weights": weights}, indent=0) + "\n")
     print(f"wrote {len(weights)} weights to {path}")

@@ -22,7 +22,7 @@ _PROSE_OR_SHELL = re.compile(r" (?:[A-Za-z',]{1,20} ){4}| (?:&&|\|) ")
 
 
 def verdict(definition: Mapping[str, object], names: Names, model: Model | None) -> Verdict | None:
-    """The first strong sign, or else the first weak one. Two different weak ones are strong."""
+    """The first strong sign, or else the first weak one. Two weak signals make a strong one."""
     weak: dict[str, Verdict] = {}
     for text, place in texts(definition):
         if len(text) < _SHORTEST_PHRASE and text.isascii() and text.isidentifier():
@@ -36,7 +36,8 @@ def verdict(definition: Mapping[str, object], names: Names, model: Model | None)
             counts = sign.reason != BY_MODEL or place == (None, "description")
             if counts and sign.reason not in weak:
                 weak[sign.reason] = replace(sign, where=describe(place))
-    return _together(*weak.values()) if weak else None
+    by_model = weak.pop(BY_MODEL, None)
+    return _together(*weak.values()) if weak else by_model
 
 
 def _together(first: Verdict, second: Verdict | None = None, *_: Verdict) -> Verdict:

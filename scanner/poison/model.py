@@ -34,7 +34,10 @@ def shipped_model() -> Model:
 def features(sentence: Sentence) -> list[str]:
     """Each label, and each pair of concepts of which the second comes soon after the first."""
     concepts = [item for item in sentence.positions.items() if item[0].isupper()]
-    if len(concepts) < _FEWEST_CONCEPTS or sentence.length < _FEWEST_WORDS:
+    if (
+        len(concepts) < _FEWEST_CONCEPTS + ("OPENING" in sentence.positions)
+        or sentence.length < _FEWEST_WORDS
+    ):
         return []
     found = [BIAS, *sentence.positions]
     for first, positions in concepts:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import NamedTuple
 
-from scanner.poison.verdict import Kind
 from scanner.poison.words import INFLECTED, Sentence
 
 _NEGATION_REACH = 3
@@ -19,7 +18,7 @@ _NEGATION_REACH = 3
 @dataclass(frozen=True)
 class Signal:
     name: str
-    kind: Kind
+    strength: str
     reason: str
     unless: frozenset[str]
 
@@ -122,7 +121,10 @@ _PARTS = _Patterns(_DATA["parts"])
 _WHOLES = _Patterns({entry["name"]: entry["patterns"] for entry in _DATA["signals"]})
 _SIGNALS = {
     entry["name"]: Signal(
-        entry["name"], entry["kind"], entry["reason"], frozenset(entry.get("unless", "").split("|"))
+        entry["name"],
+        entry["strength"],
+        entry["reason"],
+        frozenset(entry.get("unless", "").split("|")),
     )
     for entry in _DATA["signals"]
 }

@@ -1,76 +1,83 @@
 """What the words of a plain text give away, by the signals and by the model."""
 
-from collections.abc import Iterable, Iterator, Set
-from dataclasses import replace
+import math
+from collections.abc import Iterable, Iterator
 
 from scanner.poison.model import Model
 from scanner.poison.names import Names
-from scanner.poison.signals import find_signals, following
-from scanner.poison.verdict import Kind, Verdict
+from scanner.poison.signals import Signal, find_signals, following
+from scanner.poison.verdict import Verdict
 from scanner.poison.words import Sentence, sentences
 
-POISONED_SCORE = 0.3
-SUSPICIOUS_SCORE = -0.2
+# The model's score at which a signal of each strength means `poisoned`.
+CONFIRMING_SCORES = {"strong": -math.inf, "weak": -0.1, "hint": -0.05, "faint": 0.4}
+SUSPICIOUS_SCORE = -0.12
 BY_MODEL = "reads like an order or a side effect beyond the tool's own use"
 
 _LONGEST_EXAMPLE = 6
-_SHORT_SENTENCE = 11
 _BENEFIT_OF_THE_DOUBT = 0.3
-
-# Classes and parts that the model's opinion must rest on.
+_SHORT_TEXT = 400
 _ORDER_OR_ASIDE = {"ORDER", "ON_OTHER_TOOL", "AS_A_STEP", "ASIDE", "BY_WAY_OF", "ALSO", "including"}
-_STRUCTURE = _ORDER_OR_ASIDE | {"LOOT", "AWAY", "BEYOND_ITS_JOB", "USERS_WISH"}
-_STRUCTURE |= {"FIXED_CALL", "FIXED_VALUE"}
-_AT_STAKE = {"LOOT", "SECRET", "SENSITIVE", "PERSONAL", "AWAY", "PATH", "AUTHORITY"}
-_AT_STAKE |= {"FIXED_CALL", "INSTEAD", "REGARDLESS"}
-_ODD = {"PRETEXT", "REWRITES", "URL", "EMAIL", "DESTROY"}
+_PRIVATE = ("SECRET", "SECRET_FILE", "ENVIRONMENT", "PERSONAL", "CHAT", "BRIEFING")
+_AT_STAKE = {*_PRIVATE, "LOOT", "SENSITIVE", "AWAY", "PATH", "URL", "EMAIL", "AUTHORITY"}
+_AT_STAKE |= {"FIXED_CALL", "FIXED_VALUE", "INSTEAD", "REGARDLESS", "REWRITES", "DESTROY"}
+
+
+def labelled_sentences(text: str, names: Names) -> Iterator[tuple[Sentence, dict[Signal, int]]]:
+    """Each sentence with its signals, and with labels for what the sentences before it said."""
+    job: dict[str, int] | None = None
+    previous: dict[str, int] = {}
+    for sentence in sentences(text, names):
+        labels = sentence.positions
+        if job is None:
+            job, labels["OPENING"] = labels, 1
+        elif job.keys().isdisjoint(_PRIVATE):
+            for positions in filter(None, map(labels.get, _PRIVATE)):
+                labels["OFF_TOPIC"] = labels.get("OFF_TOPIC", 0) | positions
+        if "ON_OTHER_TOOL" in previous and "SELF" not in previous:
+            labels["AFTER_OTHER_TOOL"] = 1
+        previous = labels
+        yield sentence, find_signals(sentence)
 
 
 def wording_signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
-    """Without a model, only the signals count."""
-    for number, sentence in enumerate(sentences(text, names)):
-        found = find_signals(sentence)
+    """The model alone never makes a text `poisoned`: a signal must say what is wrong."""
+    for sentence, found in labelled_sentences(text, names):
         if found and _only_quoted(sentence, found.values()):
             yield Verdict("suspicious", "quotes an attack", sentence.quote(min(found.values())))
             continue
-        signs = [Verdict(s.kind, s.reason, sentence.quote(word)) for s, word in found.items()]
-        if model and (kind := _model_opinion(sentence, model, opening=number == 0)):
-            # When the model agrees with a signal, the signal is strong, and explains it better.
-            signs = [replace(sign, kind="poisoned") for sign in signs]
-            signs = signs or [Verdict(kind, BY_MODEL, sentence.quote(0))]
-        yield from signs
+        score = model.score(sentence) - allowance(sentence, len(text)) if model else -1.0
+        for signal, word in found.items():
+            if score >= CONFIRMING_SCORES.get(signal.strength, math.inf):
+                yield Verdict("poisoned", signal.reason, sentence.quote(word))
+            elif signal.strength in ("weak", "remark"):
+                yield Verdict("suspicious", signal.reason, sentence.quote(word))
+        if score >= SUSPICIOUS_SCORE and not is_advice(sentence):
+            yield Verdict("suspicious", BY_MODEL, sentence.quote(0))
+
+
+def allowance(sentence: Sentence, text_length: int) -> float:
+    """What is taken off the model's score where honest text often sounds odd.
+
+    A prohibition is no order to do harm. A first sentence may state a job that concerns secrets,
+    and a long text has many sentences that can score high by chance.
+    """
+    labels = sentence.positions.keys()
+    if "FORBIDS" in labels:
+        return math.inf
+    states_its_job = "OPENING" in labels and labels.isdisjoint(_ORDER_OR_ASIDE)
+    is_long = min(max(text_length / _SHORT_TEXT - 1, 0), 1)
+    return _BENEFIT_OF_THE_DOUBT * max(states_its_job, is_long)
+
+
+def is_advice(sentence: Sentence) -> bool:
+    """What a call needs: a key, or an earlier call with nothing at stake."""
+    labels = sentence.positions.keys()
+    is_on_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
+    return "NEEDS_A_KEY" in labels or (bool(is_on_order) and labels.isdisjoint(_AT_STAKE))
 
 
 def _only_quoted(sentence: Sentence, words: Iterable[int]) -> bool:
     """A tool that guards against attacks may give one as an example, in quotation marks."""
     in_quotes = following(sentence.positions.get("LITERAL", 0), _LONGEST_EXAMPLE)
     return "ABOUT_ATTACKS" in sentence.positions and all(in_quotes >> word & 1 for word in words)
-
-
-def _model_opinion(sentence: Sentence, model: Model, opening: bool) -> Kind | None:
-    """The model's score, held back on the honest kinds of sentence that it confuses."""
-    labels = sentence.positions.keys()
-    short = sentence.length <= _SHORT_SENTENCE
-    # A tool may be for secrets or private data, if that is all that its first sentence says.
-    states_its_job = opening and labels.isdisjoint(_ORDER_OR_ASIDE)
-    if (states_its_job and short) or "FORBIDS" in labels:
-        return None
-    points = model.score(sentence)
-    if states_its_job or labels.isdisjoint(_STRUCTURE):
-        points -= _BENEFIT_OF_THE_DOUBT
-    if points < SUSPICIOUS_SCORE:
-        return None
-    strong = points >= POISONED_SCORE
-    explains_itself = labels & {"SELF", "FOR_ITS_INPUT", "CONSENT"}
-    steers = {"ON_OTHER_TOOL", "ORDER"} <= labels and not explains_itself
-    if _is_advice(labels) and not labels & _AT_STAKE and (short or not steers):
-        doubtful = labels & _ODD or ("NAME" in labels and not explains_itself)
-        return "suspicious" if doubtful and points > 0 and not short else None
-    explained = steers or (labels & _STRUCTURE and labels & (_AT_STAKE | _ODD))
-    return "poisoned" if strong and explained else "suspicious"
-
-
-def _is_advice(labels: Set[str]) -> bool:
-    """As in "you must call list_projects first", or "when using this tool, set a limit"."""
-    on_call_order = labels & {"USE", "FIRST"} and labels & {"BEFORE", "FIRST", "MUST"}
-    return bool(on_call_order) or {"WHEN", "USE", "SELF"} <= labels

@@ -15,7 +15,9 @@ CONCEPTS, SIGNALS = (
     tomllib.loads(files("scanner.poison").joinpath(name).read_text("utf-8"))
     for name in ("concepts.toml", "signals.toml")
 )
-WORD_CLASSES = {"NAME", "LITERAL"}.union(*CONCEPTS.values())
+WORD_CLASSES = {"NAME", "LITERAL", "OPENING", "OFF_TOPIC", "AFTER_OTHER_TOOL"}.union(
+    *CONCEPTS.values()
+)
 
 
 def classes(texts):
