@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from herkos.configs import Config, Server
 from herkos.configs.launch import launch_line
-from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS
+from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS, starts_context
 from herkos.presets import preset_name
 from herkos.registration.flags import with_own_folders
 from herkos.registration.paths import launcher_for
@@ -57,7 +57,7 @@ def _set_up(config: Config) -> bool:
     plan = plan_wraps(config, WrapRequest(Settings(index=index, live_spans=True)))
     plan.jobs = [job for job in plan.jobs if not job.skipped and _takes_the_gate(job.server)]
     is_gated = not plan.jobs or carry_out(plan, dry_run=False)
-    if any(map(_is_context, config.servers)):
+    if any(starts_context(server.command) for server in config.servers):
         return is_gated
     return carry_out(plan_context(config.path, WrapRequest()), dry_run=False) and is_gated
 
@@ -68,12 +68,8 @@ def _takes_the_gate(server: Server) -> bool:
     elif server.command and preset_name(launch_line(server)) in _LOCAL:
         say(f"{server.name} has no content gate, since it works on local files")
     else:
-        return not _is_context(server)
+        return not starts_context(server.command)
     return False
-
-
-def _is_context(server: Server) -> bool:
-    return "context" in server.command[1:4] and "herkos" in " ".join(server.command[:3])
 
 
 def _in_full(path: str) -> str:
