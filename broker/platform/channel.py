@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from broker.platform.streams import Poller, Stream
+from broker.platform.streams import Duplex, Poller
 from broker.protocol.lines import Line, LineReader
 
 _SMALL_READ = 64 * 1024
@@ -13,7 +13,7 @@ class Channel:
     def __init__(self, read_fd: int, write_fd: int, max_message: int) -> None:
         self.read_fd = read_fd
         self.write_fd = write_fd
-        self.stream = Stream(read_fd, write_fd)
+        self.stream = Duplex(read_fd, write_fd)
         self.is_readable = True
         self.is_writable = True
         self.backlog = 0

@@ -4,21 +4,21 @@ import sys
 
 if sys.platform == "win32":
     from broker.platform.windows.streams import (
+        Duplex,
         Poller,
         SocketLink,
-        Stream,
         Wakeup,
         allow_open_files,
         offer_to_stderr,
     )
 else:
     from broker.platform.posix.streams import (
+        Duplex,
         Poller,
         SocketLink,
-        Stream,
         Wakeup,
         allow_open_files,
         offer_to_stderr,
     )
 
-__all__ = ["Poller", "SocketLink", "Stream", "Wakeup", "allow_open_files", "offer_to_stderr"]
+__all__ = ["Duplex", "Poller", "SocketLink", "Wakeup", "allow_open_files", "offer_to_stderr"]

@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 
+from broker.sandbox.limits import MAX_DESTINATIONS, MAX_EVENTS
 from broker.sandbox.proxy import Attempt
-
-MAX_EVENTS = 1000  # Of allowed connections, and again of refused ones.
-MAX_DESTINATIONS = 10_000
 
 
 class AttemptLog:

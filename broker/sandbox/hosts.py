@@ -13,7 +13,7 @@ _MAX_NAME = 253
 _NAT64 = IPv6Network("64:ff9b::/96")
 
 
-class Destination(NamedTuple):
+class HostPort(NamedTuple):
     """A lower-case name or an address in its usual spelling. In a rule, no port means any."""
 
     host: str
@@ -58,7 +58,7 @@ class AllowedHosts:
         return [rule.host for rule in self._rules if rule.port in (None, port)]
 
 
-def parse_destination(authority: str) -> Destination:
+def parse_destination(authority: str) -> HostPort:
     """Read HOST[:PORT] as it stands in a URL, or raise ValueError."""
     match = _AUTHORITY.fullmatch(authority) if authority.isascii() else None
     if match is None:
@@ -69,11 +69,11 @@ def parse_destination(authority: str) -> Destination:
     if match["v6"]:
         if "%" in match["v6"]:
             raise ValueError("an address with a zone")
-        return Destination(str(IPv6Address(match["v6"])), port)
+        return HostPort(str(IPv6Address(match["v6"])), port)
     name = match["name"].lower().removesuffix(".")
     if len(name) > _MAX_NAME or not _NAME.fullmatch(name):
         raise ValueError("not a host name")
-    return Destination(name, port)
+    return HostPort(name, port)
 
 
 def is_public(address: str) -> bool:
@@ -86,14 +86,14 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and not ip.is_reserved
 
 
-def _parse_rule(rule: str) -> Destination:
+def _parse_rule(rule: str) -> HostPort:
     text = rule.strip()
     try:
         if text.partition(":")[0] == "*":
             return parse_destination("any" + text[1:])._replace(host="*")
         if text.startswith("*."):
             domain, port = parse_destination(text[2:])
-            return Destination(f"*.{domain}", port)
+            return HostPort(f"*.{domain}", port)
         return parse_destination(f"[{text}]" if ":" in text and _is_address(text) else text)
     except ValueError:
         # A URL may hold a password, so it is not repeated.

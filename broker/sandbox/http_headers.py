@@ -14,14 +14,14 @@ _INTERIM = re.compile(rb"HTTP/1\.[01] 1")
 _FOR_THIS_HOP = (b"connection:", b"keep-alive:", b"proxy-")
 
 
-class Request(NamedTuple):
+class ProxyRequest(NamedTuple):
     host: str
     port: int
     # What to send to the host first; None for a CONNECT tunnel.
     head: bytes | None
 
 
-def parse_request(head: bytes) -> Request:
+def parse_request(head: bytes) -> ProxyRequest:
     """Read a head without its END, or raise a ValueError that repeats none of it."""
     first, *headers = head.split(b"\r\n")
     line = _REQUEST_LINE.fullmatch(first)
@@ -29,7 +29,7 @@ def parse_request(head: bytes) -> Request:
         raise ValueError("not an HTTP/1 request")
     method, target, version = line.groups()
     if method == b"CONNECT":
-        return Request(*_destination(target, 443), head=None)
+        return ProxyRequest(*_destination(target, 443), head=None)
     url = _URL.fullmatch(target)
     if url is None:
         raise ValueError("neither CONNECT nor a whole http:// URL")
@@ -40,10 +40,12 @@ def parse_request(head: bytes) -> Request:
         b"Host: " + authority,
         *(header for header in headers if not header.lower().startswith(b"host:")),
     ]
-    return Request(*_destination(authority, 80), head=closing(b"\r\n".join(lines)))
+    return ProxyRequest(
+        *_destination(authority, 80), head=with_connection_close(b"\r\n".join(lines))
+    )
 
 
-def closing(head: bytes) -> bytes:
+def with_connection_close(head: bytes) -> bytes:
     """The head, ended and marked as the connection's last: the next may be for another host."""
     first, *headers = head.split(b"\r\n")
     kept = [header for header in headers if not header.lower().startswith(_FOR_THIS_HOP)]
@@ -57,7 +59,7 @@ def is_interim(head: bytes) -> bool:
 def refusal(status: str, reason: str) -> bytes:
     body = f"herkos: {reason}\n".encode()
     head = f"HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nContent-Length: {len(body)}"
-    return closing(head.encode()) + body
+    return with_connection_close(head.encode()) + body
 
 
 def _destination(authority: bytes, usual_port: int) -> tuple[str, int]:

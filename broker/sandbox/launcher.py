@@ -26,8 +26,8 @@ from broker.sandbox.plan import (
     CANNOT_START,
     PROXY_ADDRESS,
     STARTED,
-    Files,
-    Plan,
+    FileRules,
+    LaunchPlan,
 )
 
 _CHUNK = 65536
@@ -40,7 +40,7 @@ def main() -> NoReturn:
     control.set_inheritable(False)
     with control.makefile("rb") as stream:
         fields = marshal.loads(stream.read())
-    plan = Plan(**{**fields, "files": Files(*fields["files"])})
+    plan = LaunchPlan(**{**fields, "files": FileRules(*fields["files"])})
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, lambda *_: None)  # Init passes it on; we await the outcome.
     try:
@@ -49,22 +49,22 @@ def main() -> NoReturn:
         stderr_fd, server_stderr_fd = os.pipe()
         init = os.fork()
     except OSError as error:
-        _give_up(control, CANNOT_ISOLATE, _describe(error))
+        _fail(control, CANNOT_ISOLATE, _describe(error))
     if init == 0:
         os.dup2(server_stderr_fd, 2)
         os.close(server_stderr_fd)
         os.close(stderr_fd)
-        _be_init(plan, control)
+        _run_init(plan, control)
     for descriptor in (0, 1, server_stderr_fd, control.detach()):
         os.close(descriptor)
     advice = _relay_stderr(stderr_fd, plan.advice)
-    status = _await(init)
+    status = _wait_for(init)
     if status:
         _write_stderr("".join(f"herkos: {line}\n" for line in advice).encode())
     os._exit(status)
 
 
-def _be_init(plan: Plan, control: socket.socket) -> NoReturn:
+def _run_init(plan: LaunchPlan, control: socket.socket) -> NoReturn:
     try:
         kernel.bring_up_loopback()
         # A socket stays in the network where it was made, whichever process accepts on it.
@@ -73,18 +73,18 @@ def _be_init(plan: Plan, control: socket.socket) -> NoReturn:
         kernel.drop_privileges()
         _enter(plan.cwd)
     except OSError as error:
-        _give_up(control, CANNOT_ISOLATE, _describe(error))
+        _fail(control, CANNOT_ISOLATE, _describe(error))
     except BrokerError as error:
-        _give_up(control, BAD_PATH, str(error))
+        _fail(control, BAD_PATH, str(error))
     signal.signal(signal.SIGTERM, _terminate_all)
     try:
         server = subprocess.Popen(plan.argv, env=plan.env, start_new_session=True)
     except OSError as error:
-        _give_up(control, CANNOT_START, error.errno)
+        _fail(control, CANNOT_START, error.errno)
     socket.send_fds(control, [marshal.dumps((STARTED, None))], listeners)
     for descriptor in (0, 1, *listeners, control.detach()):
         os.close(descriptor)
-    status = _await(server.pid)
+    status = _wait_for(server.pid)
     # A wrapper such as npx dies of SIGTERM at once, while the real server is still tidying up.
     with suppress(ChildProcessError):
         while signal.getsignal(signal.SIGTERM) == signal.SIG_IGN:
@@ -101,7 +101,7 @@ def _enter(folder: str) -> None:
         _write_stderr(b"herkos: the sandbox cannot see the working folder; starting in /\n")
 
 
-def _give_up(control: socket.socket, outcome: str, detail: str | int | None) -> NoReturn:
+def _fail(control: socket.socket, outcome: str, detail: str | int | None) -> NoReturn:
     control.sendall(marshal.dumps((outcome, detail)))
     os._exit(1)
 
@@ -117,7 +117,7 @@ def _terminate_all(*_: object) -> None:
         os.kill(-1, signal.SIGTERM)
 
 
-def _await(child: int) -> int:
+def _wait_for(child: int) -> int:
     """Reap orphans until `child` ends, and give its status as a shell would."""
     while True:
         pid, status = os.wait()

@@ -7,8 +7,8 @@ from contextlib import suppress
 from broker.errors import BrokerError
 from broker.sandbox import kernel
 from broker.sandbox.kernel import NO_DEVICES, READ_ONLY
-from broker.sandbox.paths import appearances, is_within, parse_mounts, steps_to
-from broker.sandbox.plan import PRIVATE_TEMP, Files
+from broker.sandbox.paths import components_of, is_within, mount_aliases, parse_mounts
+from broker.sandbox.plan import PRIVATE_TEMP, FileRules
 
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 _DEVICE_LINKS = {
@@ -22,22 +22,22 @@ _DEVICE_LINKS = {
 _KERNEL_CONTROLS = {"proc", "sysfs", "cgroup", "cgroup2", "binfmt_misc", "debugfs", "tracefs"}
 
 
-def build_view(files: Files) -> None:
+def build_view(files: FileRules) -> None:
     with open("/proc/self/mountinfo", "rb") as table:
         mounts = parse_mounts(os.fsdecode(table.read()))
     _refuse_hard_links(files.secret)
-    hidden = appearances(files.hidden, mounts)
-    secret = appearances(files.secret, mounts)
+    hidden = mount_aliases(files.hidden, mounts)
+    secret = mount_aliases(files.secret, mounts)
     _refuse_uncoverable(hidden | secret)
-    read_only = appearances(files.read_only, mounts)
+    read_only = mount_aliases(files.read_only, mounts)
     read_only |= {mount.point for mount in mounts if mount.kind in _KERNEL_CONTROLS}
     writable = {os.path.realpath(path) for path in files.writable}
     is_confined = bool(writable) and "/" not in writable
 
     # These copies are taken first, and so escape the limits put on everything else.
     devices = {path: kernel.copy_tree(path) for path in _DEVICES if os.path.exists(path)}
-    openings = {path: kernel.copy_tree(path) for path in writable - hidden - {"/"}}
-    _pin([*files.secret, *files.read_only, *files.hidden, *files.writable])
+    writable_trees = {path: kernel.copy_tree(path) for path in writable - hidden - {"/"}}
+    _forbid_renames([*files.secret, *files.read_only, *files.hidden, *files.writable])
     kernel.restrict("/", NO_DEVICES | READ_ONLY if is_confined else NO_DEVICES)
     _mount_dev(devices)
     if is_confined:
@@ -45,11 +45,11 @@ def build_view(files: Files) -> None:
         for cache in files.caches:
             with suppress(OSError):  # It stays read-only, and its tool will say so.
                 _mount_scratch_layer(cache)
-    _open_and_hide(openings, hidden)
+    _open_and_hide(writable_trees, hidden)
     for path in sorted(filter(os.path.exists, read_only)):
         _bind(path, path, READ_ONLY)
     for path in sorted(secret):
-        if _cover(path):
+        if _mask(path):
             kernel.restrict(path, READ_ONLY)
     _mount_proc()
 
@@ -66,14 +66,14 @@ def _refuse_uncoverable(paths: Iterable[str]) -> None:
             raise BrokerError(f"{path} cannot be hidden; name another path")
 
 
-def _pin(paths: Iterable[str]) -> None:
+def _forbid_renames(paths: Iterable[str]) -> None:
     """Keep these paths leading where they do, so that the next session finds the same files.
 
     A name cannot be renamed or removed while anything in the namespace is mounted on it. The
     mounts go on a second copy of the tree, which the new /dev then buries: in place, they would
     make every move between two of these folders fail as a move between devices.
     """
-    steps = {step for path in paths for step in steps_to(path) if not is_within(step, "/proc")}
+    steps = {step for path in paths for step in components_of(path) if not is_within(step, "/proc")}
     kernel.attach(kernel.copy_tree("/"), "/dev")
     for step in sorted(steps, reverse=True):
         pin = "/dev" + step
@@ -125,21 +125,21 @@ def _mount_scratch_layer(folder: str) -> None:
         kernel.detach("/dev/pts")
 
 
-def _open_and_hide(openings: dict[str, int], hidden: set[str]) -> None:
+def _open_and_hide(writable_trees: dict[str, int], hidden: set[str]) -> None:
     """Parents go first, so the deeper rule wins; on the same path, hiding does."""
     covers = []
-    for path in sorted({*openings, *hidden}):
+    for path in sorted({*writable_trees, *hidden}):
         if path not in hidden:
-            _attach_at_new(openings[path], path)
+            _attach_at_new(writable_trees[path], path)
             if not is_within(path, "/dev"):
                 kernel.restrict(path, NO_DEVICES)
-        elif _cover(path):
+        elif _mask(path):
             covers.append(path)
     for path in covers:
         kernel.restrict(path, READ_ONLY, recursive=False)
 
 
-def _cover(path: str) -> bool:
+def _mask(path: str) -> bool:
     """Put an empty folder on a folder, and a device that cannot be opened on anything else."""
     if os.path.isdir(path):
         kernel.mount("tmpfs", path, "mode=755")

@@ -31,7 +31,7 @@ def parse_mounts(mountinfo: str) -> list[Mount]:
     ]
 
 
-def steps_to(path: str) -> set[str]:
+def components_of(path: str) -> set[str]:
     """Every folder and symlink that resolving `path` goes through, and its end, if they exist."""
     steps: set[str] = set()
     pending = [path]
@@ -48,7 +48,7 @@ def steps_to(path: str) -> set[str]:
     return {step for step in steps if step != "/" and os.path.lexists(step)}
 
 
-def appearances(paths: Iterable[str], mounts: list[Mount]) -> set[str]:
+def mount_aliases(paths: Iterable[str], mounts: list[Mount]) -> set[str]:
     """Every place where the mounts show one of these paths, or something inside one."""
     places = set()
     for path in map(os.path.realpath, paths):

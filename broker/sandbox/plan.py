@@ -13,7 +13,7 @@ CANNOT_ISOLATE = "cannot isolate"  # with the step that the kernel refused
 BAD_PATH = "bad path"  # with the cause and the remedy
 
 
-class Files(NamedTuple):
+class FileRules(NamedTuple):
     """How the file system looks from inside. All paths are absolute."""
 
     # If there are any, everything else is read-only.
@@ -27,11 +27,11 @@ class Files(NamedTuple):
     caches: tuple[str, ...] = ()
 
 
-class Plan(NamedTuple):
+class LaunchPlan(NamedTuple):
     argv: list[str]
     env: dict[str, str]
     cwd: str
-    files: Files
+    files: FileRules
     wants_proxy: bool
     # Pieces of the server's stderr, and the advice to add if it fails after writing one.
     advice: dict[bytes, str]

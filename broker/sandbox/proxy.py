@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 from broker.sandbox import http_headers, streams
 from broker.sandbox.hosts import AllowedHosts
-
-MAX_CONNECTIONS = 128
-HEAD_SECONDS = 30.0
-CONNECT_SECONDS = 10.0
+from broker.sandbox.limits import CONNECT_SECONDS, HEAD_SECONDS, MAX_CONNECTIONS
 
 LISTED = "listed"
 NOT_LISTED = "not listed"
@@ -87,16 +84,16 @@ class Proxy:
             with suppress(OSError), self._owning(client):
                 try:
                     request, rest = self._read_request(client)
-                    remote = _connect(self._admit(request.host, request.port), request.port)
+                    remote = _connect(self._authorize(request.host, request.port), request.port)
                 except _Refusal as refusal:
-                    streams.turn_away(client, http_headers.refusal(*refusal.args))
+                    streams.send_and_close(client, http_headers.refusal(*refusal.args))
                     return
                 with self._owning(remote):
-                    streams.join(client, remote, request.head, rest)
+                    streams.splice(client, remote, request.head, rest)
         finally:
             self._slots.release()
 
-    def _read_request(self, client: socket.socket) -> tuple[http_headers.Request, bytes]:
+    def _read_request(self, client: socket.socket) -> tuple[http_headers.ProxyRequest, bytes]:
         try:
             head, rest = streams.read_head(client, b"", time.monotonic() + HEAD_SECONDS)
             return http_headers.parse_request(head), rest
@@ -104,7 +101,7 @@ class Proxy:
             self._record(Attempt("", 0, False, str(error)))
             raise _Refusal("400 Bad Request", str(error)) from None
 
-    def _admit(self, host: str, port: int) -> list[str]:
+    def _authorize(self, host: str, port: int) -> list[str]:
         """Record the decision, and give the checked addresses: the name is not resolved again."""
         reason, addresses = self._decide(host, port)
         self._record(Attempt(host, port, bool(addresses), reason))

@@ -10,10 +10,10 @@ from broker.errors import BrokerError
 from broker.platform.child import Child, StartError
 from broker.sandbox import environment
 from broker.sandbox.hosts import AllowedHosts
-from broker.sandbox.plan import CANNOT_ISOLATE, CANNOT_START, STARTED, Files, Plan
+from broker.sandbox.limits import START_SECONDS
+from broker.sandbox.plan import CANNOT_ISOLATE, CANNOT_START, STARTED, FileRules, LaunchPlan
 from broker.sandbox.proxy import Attempt, Proxy
 
-START_SECONDS = 60
 _MAX_ANSWER = 65536
 _INSTALL = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _BOOT = "import sys; sys.path.append(sys.argv[1]); import broker.sandbox.launcher as it; it.main()"
@@ -41,7 +41,7 @@ class IsolationError(BrokerError):
         self.reason = reason
 
 
-class Isolated:
+class SandboxedChild:
     """An `Upstream` that is a sandbox."""
 
     def __init__(self, launcher: Child, proxy: Proxy | None) -> None:
@@ -68,24 +68,24 @@ def spawn(
     argv: Sequence[str],
     env: Mapping[str, str],
     cwd: str,
-    files: Files,
+    files: FileRules,
     allowed: AllowedHosts,
     record: Callable[[Attempt], None],
-) -> Isolated:
+) -> SandboxedChild:
     """Return once the server runs. Safe in any thread."""
     env = environment.adapt(env, allowed, is_confined=bool(files.writable))
-    plan = Plan(list(argv), env, cwd, files, bool(allowed), environment.COLD_CACHE_ADVICE)
+    plan = LaunchPlan(list(argv), env, cwd, files, bool(allowed), environment.COLD_CACHE_ADVICE)
     control, theirs = socket.socketpair()
     with control:
         with theirs:
             launcher = _start_launcher(theirs.fileno())
         try:
-            listeners = _hand_over(plan, control)
+            listeners = _send_plan(plan, control)
         except BaseException:
             launcher.stop(0)
             raise
     proxy = Proxy(socket.socket(fileno=listeners[0]), allowed, record) if allowed else None
-    return Isolated(launcher, proxy)
+    return SandboxedChild(launcher, proxy)
 
 
 def _start_launcher(control_fd: int) -> Child:
@@ -96,7 +96,7 @@ def _start_launcher(control_fd: int) -> Child:
     return Child.spawn(argv, env, keep_fds=[control_fd])
 
 
-def _hand_over(plan: Plan, control: socket.socket) -> list[int]:
+def _send_plan(plan: LaunchPlan, control: socket.socket) -> list[int]:
     """Send the plan, and give the descriptors that come with a good answer."""
     control.settimeout(START_SECONDS)
     try:

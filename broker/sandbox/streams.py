@@ -7,10 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from broker.sandbox import http_headers
+from broker.sandbox.limits import HALF_CLOSED_SECONDS, MAX_HEAD_BYTES
 
-MAX_HEAD_BYTES = 64 * 1024
-# A quiet stream may stay open for ever, but not once one side has hung up.
-HALF_CLOSED_SECONDS = 60.0
 _LINGER_SECONDS = 1.0
 _CHUNK = 65536
 
@@ -29,7 +27,7 @@ def read_head(source: socket.socket, data: bytes, deadline: float | None) -> tup
     return bytes(buffer[:end]), bytes(buffer[end + len(http_headers.END) :])
 
 
-def turn_away(client: socket.socket, answer: bytes) -> None:
+def send_and_close(client: socket.socket, answer: bytes) -> None:
     """Closing with input unread would reset the connection, and the answer would be lost."""
     client.sendall(answer)
     client.shutdown(socket.SHUT_WR)
@@ -38,20 +36,20 @@ def turn_away(client: socket.socket, answer: bytes) -> None:
         pass
 
 
-def join(client: socket.socket, remote: socket.socket, head: bytes | None, rest: bytes) -> None:
+def splice(client: socket.socket, remote: socket.socket, head: bytes | None, rest: bytes) -> None:
     """Carry bytes both ways: one exchange that begins with `head`, or else a tunnel."""
     for end in (client, remote):
         end.settimeout(None)
         end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     both_done = threading.Barrier(2, timeout=HALF_CLOSED_SECONDS)
-    upload = in_thread(_carry, client, remote, (head or b"") + rest, both_done)
+    upload = in_thread(_copy, client, remote, (head or b"") + rest, both_done)
     try:
         opening = _read_response(remote, client) if head else b"HTTP/1.1 200 OK" + http_headers.END
     except (OSError, ValueError):
         opening = http_headers.refusal("502 Bad Gateway", "the host gave no HTTP answer")
         shut(remote, socket.SHUT_RDWR)
-    _carry(remote, client, opening, both_done)
+    _copy(remote, client, opening, both_done)
     upload.join()
 
 
@@ -83,10 +81,10 @@ def _read_response(remote: socket.socket, client: socket.socket) -> bytes:
     while http_headers.is_interim(head):
         client.sendall(head + http_headers.END)
         head, rest = read_head(remote, rest, None)
-    return http_headers.closing(head) + rest
+    return http_headers.with_connection_close(head) + rest
 
 
-def _carry(
+def _copy(
     source: socket.socket, sink: socket.socket, first: bytes, both_done: threading.Barrier
 ) -> None:
     with suppress(OSError):

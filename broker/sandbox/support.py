@@ -6,8 +6,9 @@ from typing import NamedTuple
 from broker.platform.child import StartError
 from broker.sandbox import NEEDS_LINUX
 from broker.sandbox.hosts import AllowedHosts
-from broker.sandbox.plan import Files
-from broker.sandbox.spawn import START_SECONDS, IsolationError, spawn
+from broker.sandbox.limits import START_SECONDS
+from broker.sandbox.plan import FileRules
+from broker.sandbox.spawn import IsolationError, spawn
 
 
 class Support(NamedTuple):
@@ -19,7 +20,9 @@ def describe_support() -> Support:
     if sys.platform != "linux":
         return Support(False, NEEDS_LINUX)
     try:
-        trial = spawn(["/bin/sh", "-c", ":"], {}, "/", Files(), AllowedHosts([]), lambda _: None)
+        trial = spawn(
+            ["/bin/sh", "-c", ":"], {}, "/", FileRules(), AllowedHosts([]), lambda _: None
+        )
     except IsolationError as error:
         return Support(False, error.reason)
     except StartError as error:

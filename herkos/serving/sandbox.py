@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from broker.sandbox import proxy
 from broker.sandbox.attempt_log import AttemptLog
 from broker.sandbox.environment import cache_folders
-from broker.sandbox.hosts import AllowedHosts, Destination
+from broker.sandbox.hosts import AllowedHosts, HostPort
 from broker.sandbox.paths import is_within
-from broker.sandbox.plan import Files
+from broker.sandbox.plan import FileRules
 from broker.sandbox.spawn import spawn
 from broker.transport.upstream import Upstream
 from herkos import default_paths
@@ -36,7 +36,7 @@ def spawn_isolated(
 ) -> Upstream:
     allowed = AllowedHosts(settings.allow_host)
     cwd = _working_folder()
-    files = Files(
+    files = FileRules(
         writable=tuple(map(_writable, settings.allow_write)),
         hidden=tuple(map(_hidden, settings.hide)),
         secret=_secrets(settings),
@@ -91,7 +91,7 @@ def _rules_in_force(settings: Settings, cwd: str) -> tuple[str, ...]:
     return (*paths, *folders, *filter(os.path.isdir, nearby))
 
 
-def _warn_if_rules_are_exposed(rules: str, files: Files) -> None:
+def _warn_if_rules_are_exposed(rules: str, files: FileRules) -> None:
     """A mount protects the file that is there now, and not one that takes its place."""
     folder = os.path.dirname(os.path.realpath(rules))
     is_writable = not files.writable or _is_under(folder, files.writable)
@@ -114,11 +114,11 @@ def _warn_if_out_of_reach(wanted: list[str], secrets: tuple[str, ...]) -> None:
 
 def _recorder(record_event: RecordEvent) -> Callable[[proxy.Attempt], None]:
     log = AttemptLog(record_event)
-    advised: set[Destination] = set()
+    advised: set[HostPort] = set()
 
     def record(attempt: proxy.Attempt) -> None:
         log.record(attempt)
-        where = Destination(attempt.host, attempt.port)
+        where = HostPort(attempt.host, attempt.port)
         if attempt.reason in _REMEDIES and where not in advised and len(advised) < _MAX_ADVISED:
             advised.add(where)
             remedy = _REMEDIES[attempt.reason].format(where)

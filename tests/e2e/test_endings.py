@@ -3,17 +3,16 @@ import os
 import resource
 import signal
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.platforms import linux_only
 from tests.support.run import fake_server, herkos, verdict
 from tests.support.wire import Broker, call, frame, is_running, session_logs, wait_until
 
 ECHO = ("--allow-tool", "echo")
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 @pytest.fixture

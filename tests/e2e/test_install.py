@@ -8,10 +8,13 @@ import sys
 
 import pytest
 
-from tests.support.run import NODE_BIN, ROOT
+from tests.broker.sandbox.users import kernel_allows
+from tests.e2e.test_docs import PAGES, fenced
+from tests.support.run import NODE_BIN, ROOT, VENV_BIN
 from tests.support.wire import call, session_logs
 
 PACKAGES = ["broker", "herkos", "index", "receipts", "scanner"]
+CONDA_PYTHON = VENV_BIN.parent / "conda" / "bin" / "python"
 # Read before each test's HOME becomes a scratch folder: pip needs its own settings and cache.
 INSTALLER_ENV = dict(os.environ)
 
@@ -35,18 +38,44 @@ def from_git(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize("requirement", [from_wheel, from_git])
-def test_the_installed_command_does_its_main_jobs(tmp_path, requirement):
-    source, venv, work = tmp_path / "source", tmp_path / "venv", tmp_path / "work"
+def install(requirement, folder, python=sys.executable):
+    """Gives the new virtual environment."""
+    source, venv = folder / "source", folder / "venv"
     for package in PACKAGES:
         shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("*.pyc"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
-    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    run(python, "-m", "venv", "--without-pip", venv)
     pip = [sys.executable, "-m", "pip", "--python", venv]
     run(*pip, "install", "--no-compile", requirement(source), env=INSTALLER_ENV)
     shutil.rmtree(source)
+    return venv
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.skipif(not CONDA_PYTHON.exists(), reason="`make test` found no micromamba")
+def test_the_readmes_commands_run_on_conda_forges_python(tmp_path, home, monkeypatch):
+    """It is built for an old C library, and so lacks some of `os`. So are uv's Pythons."""
+    venv, work = install(from_wheel, tmp_path, CONDA_PYTHON), home / "project"
+    shutil.copytree(ROOT / "examples", work / "examples")
+    (work / "node_modules").symlink_to(NODE_BIN.parent)
+    (home / ".cursor").mkdir()
+    files = {"command": str(NODE_BIN / "mcp-server-filesystem"), "args": [str(work)]}
+    (home / ".cursor/mcp.json").write_text(json.dumps({"mcpServers": {"files": files}}))
+    monkeypatch.setenv("PATH", f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("npm_config_offline", "true")
+    lines = "".join(fenced(PAGES["README.md"], "sh")).splitlines()
+    if kernel_allows():
+        lines.append("herkos serve --isolate --allow-host a.test -- mcp-server-time")
+    printed = "".join(run("sh", "-c", line, cwd=work, input="") for line in lines)
+    assert "Echo: " in printed
+    assert "VERIFIED" in printed
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("requirement", [from_wheel, from_git])
+def test_the_installed_command_does_its_main_jobs(tmp_path, requirement):
+    venv, work = install(requirement, tmp_path), tmp_path / "work"
     work.mkdir()
 
     def herkos(*words, **options):

@@ -17,7 +17,7 @@ _HUNG_UP = select.POLLHUP | select.POLLERR | select.POLLNVAL
 _KEPT_BUFFER = 4 * 1024 * 1024
 
 
-class Stream:
+class Duplex:
     """A peer's two descriptors, which stay the caller's. What would wait is a BlockingIOError."""
 
     def __init__(self, read_fd: int, write_fd: int) -> None:

@@ -37,7 +37,7 @@ class _Source:
             event.set()
 
 
-class Stream(_Source):
+class Duplex(_Source):
     """One chunk is in flight each way, so a slow peer holds back the other as on POSIX.
 
     The threads have copies of the descriptors, since one that is in use cannot be closed.

@@ -23,7 +23,7 @@ _FOLDER_WORDS = "repo repository cwd workdir working work workspace project root
 _PLAIN_PATH = re.compile(r"file:|~[/\\]|\.\.?[/\\]|[a-z]:[/\\]|\\\\|\.\.$|~$", re.IGNORECASE)
 
 
-class Kind(Enum):
+class ArgumentKind(Enum):
     PATH = auto()
     WORKING_FOLDER = auto()  # A path at which a call's relative paths may start.
     COMMAND = auto()
@@ -43,13 +43,17 @@ class Argument(NamedTuple):
         return next((step for step in reversed(self.route) if isinstance(step, str)), "")
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ArgumentKind:
         kind = kind_of(self.name)
-        return Kind.PATH if kind is Kind.UNKNOWN and _is_plainly_a_path(self.value) else kind
+        return (
+            ArgumentKind.PATH
+            if kind is ArgumentKind.UNKNOWN and _is_plainly_a_path(self.value)
+            else kind
+        )
 
     @property
     def is_path(self) -> bool:
-        return self.kind in (Kind.PATH, Kind.WORKING_FOLDER)
+        return self.kind in (ArgumentKind.PATH, ArgumentKind.WORKING_FOLDER)
 
 
 def words_of(name: str) -> list[str]:
@@ -57,21 +61,21 @@ def words_of(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> ArgumentKind:
     """The last word decides: `file_path` is a path, and `file_content` is text."""
     words = words_of(name[-200:])
     last = words[-1] if words else ""
     if last in _TEXT_WORDS.split():
-        return Kind.TEXT
+        return ArgumentKind.TEXT
     if last in ("command", "commands", "cmd", "args", "argv", "script"):
-        return Kind.COMMAND
+        return ArgumentKind.COMMAND
     is_path = last in _PATH_WORDS.split() or last.endswith(
         ("dir", "folder", "filepath", "repopath")
     )
     if is_path or ("path" in words and last not in ("id", "ids", "type", "format", "mode")):
         is_folder = not set(words).isdisjoint(_FOLDER_WORDS.split()) and "file" not in words
-        return Kind.WORKING_FOLDER if is_folder else Kind.PATH
-    return Kind.UNKNOWN
+        return ArgumentKind.WORKING_FOLDER if is_folder else ArgumentKind.PATH
+    return ArgumentKind.UNKNOWN
 
 
 def properties_of(definition: Json) -> Json:
@@ -85,7 +89,7 @@ def with_json_unpacked(arguments: Json, definition: Json) -> Json:
     for name, value in arguments.items():
         if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
             wanted = as_object(properties.get(name)).get("type")
-            is_text = wanted == "string" if wanted else kind_of(name) is Kind.TEXT
+            is_text = wanted == "string" if wanted else kind_of(name) is ArgumentKind.TEXT
             unpacked[name] = value if is_text else parsed(value)
     return unpacked
 

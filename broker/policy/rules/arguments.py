@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from broker.policy.bounds import Bound
 from broker.policy.paths.arguments import (
     Argument,
-    Kind,
+    ArgumentKind,
     declared_names,
     kind_of,
     parsed,
@@ -166,7 +166,7 @@ class ArgUnder(_ArgumentRule):
     def accepts(self, value: object, argument: str, limits: list[str]) -> bool:
         if isinstance(value, dict):  # As in `files: [{"path": ..., "content": ...}]`.
             paths = [found for found, _ in strings_in(value, {}) if found.is_path]
-            is_named = any(kind_of(found.name) is Kind.PATH for found in paths)
+            is_named = any(kind_of(found.name) is ArgumentKind.PATH for found in paths)
             return is_named and all(self.accepts(found.value, "path", limits) for found in paths)
         if not isinstance(value, str) or not is_readable(value):
             return False
@@ -174,7 +174,7 @@ class ArgUnder(_ArgumentRule):
         if re.search("ur[il]", argument.lower()) and re.fullmatch("file:///[^?#]*", value):
             value = str(path_of_uri(value))
         # Servers start a working folder at their own. For other paths each has its own idea.
-        bases = self._bases if kind_of(argument) is Kind.WORKING_FOLDER else ()
+        bases = self._bases if kind_of(argument) is ArgumentKind.WORKING_FOLDER else ()
         real_roots = [self._real[root] for root in limits]
         return all(
             is_inside(os.path.normpath(path), limits + real_roots)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
-from broker.policy.paths.arguments import Argument, Kind, strings_in
+from broker.policy.paths.arguments import Argument, ArgumentKind, strings_in
 from broker.policy.paths.readings import is_readable, path_of_uri, readings, stays_inside
 from broker.policy.rule import Deny, Rewrite, Rule, SessionInfo, Stage, Subject
 
@@ -37,7 +37,7 @@ class ProjectOnly(Rule):
             pair for pair in strings_in(subject.arguments, subject.definition) if pair[0].is_path
         ]
         # A working folder comes first, since the other paths start there.
-        paths.sort(key=lambda pair: pair[0].kind is not Kind.WORKING_FOLDER)
+        paths.sort(key=lambda pair: pair[0].kind is not ArgumentKind.WORKING_FOLDER)
         absolute: dict[Argument, str] = {}
         for argument, path in paths:
             if not _holds(path, [start], project):
@@ -47,7 +47,7 @@ class ProjectOnly(Rule):
                 if argument.is_packed or _URL.match(path) or not _holds(full, bases, project):
                     return _denial(argument, project)
                 absolute[argument] = full
-            if argument.kind is Kind.WORKING_FOLDER and argument is paths[0][0]:
+            if argument.kind is ArgumentKind.WORKING_FOLDER and argument is paths[0][0]:
                 start = full
                 bases.append(full)
         if not absolute:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from broker.policy.paths.arguments import Argument, Kind, strings_in, words_of
+from broker.policy.paths.arguments import Argument, ArgumentKind, strings_in, words_of
 from broker.policy.paths.protected import ProtectedFiles
 from broker.policy.paths.readings import (
     CONTROL,
@@ -42,7 +42,9 @@ class DenySecretFiles(Rule):
     def check(self, subject: Subject) -> Deny | None:
         strings = list(strings_in(subject.arguments, subject.definition))
         bases = [*self._bases, *root_folders(subject.session)]
-        folders = [text for argument, text in strings if argument.kind is Kind.WORKING_FOLDER]
+        folders = [
+            text for argument, text in strings if argument.kind is ArgumentKind.WORKING_FOLDER
+        ]
         bases += {way for text in folders[:4] for way in readings(_opened(text), bases)}
         for argument, text in strings:
             if argument.is_path and len(text) > MAX_PATH and "\n" not in text:
@@ -98,7 +100,7 @@ class DenySecretResources(DenySecretFiles):
 
 
 def _possible_paths(argument: Argument, text: str) -> Iterator[str]:
-    if argument.kind is Kind.COMMAND:
+    if argument.kind is ArgumentKind.COMMAND:
         words = {re.sub("[\"']", "", word) for word in _SHELL_WORD.findall(text)}
         # A quoted sentence is no path.
         yield from (word for word in words if word[:1] in "/~$" or not re.search(r"\s|://", word))
@@ -109,7 +111,7 @@ def _possible_paths(argument: Argument, text: str) -> Iterator[str]:
     elif not {"file", "glob", "include"}.isdisjoint(words_of(argument.name)[:1]):
         if "content" not in argument.name.lower():
             yield text.replace("*", "").lstrip("/")
-    elif argument.kind is Kind.UNKNOWN and not re.search(r"\s|://", text):
+    elif argument.kind is ArgumentKind.UNKNOWN and not re.search(r"\s|://", text):
         yield text.rpartition(":")[2]  # As in git's `HEAD:.env`.
 
 

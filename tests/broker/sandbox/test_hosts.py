@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from broker.errors import BrokerError
-from broker.sandbox.hosts import AllowedHosts, Destination, is_public, parse_destination
+from broker.sandbox.hosts import AllowedHosts, HostPort, is_public, parse_destination
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_an_address_is_judged_alike_inside_an_ipv6_one(address):
 
 @given(st.ip_addresses(), st.none() | st.integers(1, 65535))
 def test_a_destination_reads_back(address, port):
-    destination = Destination(str(address), port)
+    destination = HostPort(str(address), port)
     assert parse_destination(str(destination)) == destination
 
 

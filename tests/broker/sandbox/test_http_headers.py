@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from broker.sandbox.http_headers import END, Request, parse_request
+from broker.sandbox.http_headers import END, ProxyRequest, parse_request
 
 
 def test_a_tunnel_names_its_host():
-    assert parse_request(b"CONNECT A.test:8443 HTTP/1.0") == Request("a.test", 8443, None)
+    assert parse_request(b"CONNECT A.test:8443 HTTP/1.0") == ProxyRequest("a.test", 8443, None)
 
 
 def test_a_plain_request_is_rewritten_for_its_host_alone():
@@ -15,7 +15,7 @@ def test_a_plain_request_is_rewritten_for_its_host_alone():
         b"Connection: keep-alive\r\nAccept: */*"
     )
     head = b"GET /?q=1 HTTP/1.1\r\nHost: a.test\r\nAccept: */*\r\nConnection: close\r\n\r\n"
-    assert request == Request("a.test", 80, head)
+    assert request == ProxyRequest("a.test", 80, head)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from broker.sandbox.paths import Mount, parse_mounts, steps_to
+from broker.sandbox.paths import Mount, components_of, parse_mounts
 
 PATHS = st.text("a-/ \t\n\\0134\r", max_size=12).map("/".__add__)
 
@@ -24,11 +24,11 @@ def test_the_steps_to_a_file_include_each_link_and_where_it_leads(tmp_path):
     (tmp_path / "real/key").touch()
     (tmp_path / "second").symlink_to("real/deep")
     (tmp_path / "first").symlink_to(tmp_path / "second")
-    steps = steps_to(f"{tmp_path}/first/../key") - steps_to(str(tmp_path))
+    steps = components_of(f"{tmp_path}/first/../key") - components_of(str(tmp_path))
     names = ["first", "second", "real", "real/deep", "real/key"]
     assert steps == {str(tmp_path / name) for name in names}
 
 
 def test_a_loop_of_links_ends(tmp_path):
     (tmp_path / "loop").symlink_to("loop")
-    assert str(tmp_path / "loop") in steps_to(f"{tmp_path}/loop/key")
+    assert str(tmp_path / "loop") in components_of(f"{tmp_path}/loop/key")

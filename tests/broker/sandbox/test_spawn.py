@@ -8,7 +8,7 @@ import pytest
 from broker.errors import BrokerError
 from broker.platform.child import StartError
 from broker.sandbox.hosts import AllowedHosts
-from broker.sandbox.plan import Files
+from broker.sandbox.plan import FileRules
 from broker.sandbox.spawn import IsolationError, spawn
 from broker.sandbox.support import describe_support
 from herkos.serving.launch import launch
@@ -20,7 +20,7 @@ PATIENCE = 30
 
 
 def start(*argv, env=os.environ, cwd="/", hosts=(), **files):
-    return spawn(argv, env, str(cwd), Files(**files), AllowedHosts(hosts), lambda _: None)
+    return spawn(argv, env, str(cwd), FileRules(**files), AllowedHosts(hosts), lambda _: None)
 
 
 def output(server):
