@@ -4,8 +4,10 @@ import os
 import sys
 from itertools import islice
 
-from broker.platform.processes import ancestors, find_process
+from broker.platform.processes import ancestors, find_process, is_alive
 
+# Set by a broker for `herkos context`. Outside Linux, a broker's process is just named "python".
+CLIENT_VARIABLE = "HERKOS_CLIENT"
 _LAUNCHERS = """
     sh bash dash ash zsh ksh fish csh tcsh busybox cmd powershell pwsh
     env nice nohup setsid stdbuf time timeout sudo doas caffeinate disclaimer
@@ -16,6 +18,8 @@ _LAUNCHERS = """
 
 def client_identity() -> str:
     """The nearest ancestor that is no wrapper, or else the farthest, as `is_alive` takes it."""
+    if is_alive(told := os.environ.get(CLIENT_VARIABLE, "")):
+        return told
     launchers = _LAUNCHERS.split()
     own_input = _input_pipe(os.getpid())
     client = find_process(os.getpid())

@@ -8,6 +8,7 @@ from broker.errors import BrokerError
 from broker.platform.child import Child
 from broker.sandbox import NEEDS_LINUX
 from broker.transport.upstream import Upstream
+from herkos.context.names import starts_context
 from herkos.settings.check import is_isolated
 from herkos.settings.schema import Settings
 
@@ -38,7 +39,12 @@ def launch(settings: Settings, record_event: Callable[[Mapping[str, object]], No
 
 
 def spawn_plain(settings: Settings) -> Child:
-    return Child.spawn(settings.command, server_environment(settings))
+    env = server_environment(settings)
+    if starts_context(settings.command):
+        from broker.platform.client_process import CLIENT_VARIABLE, client_identity
+
+        env[CLIENT_VARIABLE] = client_identity()
+    return Child.spawn(settings.command, env)
 
 
 def server_environment(settings: Settings, env: Mapping[str, str] = os.environ) -> dict[str, str]:
