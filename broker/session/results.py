@@ -99,7 +99,8 @@ class Results:
         rule, rewrite = verdict.rewrite
         payload = {**payload, "result": rewrite.value} if is_nested else rewrite.value
         rewritten = message.with_body({**message.body, key: payload})
-        if not rewrite.event:
+        # A server can push any number of notifications, so only an ending is logged of those.
+        if not rewrite.event and message.method is None:
             hashes = {"resp_hash": digest(message.frame), "sent_hash": digest(rewritten.frame)}
             state.journal.event(
                 "rewrite", rule=rule, detail=rewrite.detail, method=origin.method, **hashes

@@ -60,7 +60,7 @@ class RulesWatcher:
                     raise HerkosError(f"{path} is empty")
             resolved = self._keeping_fixed_settings(resolve(self._resolved.line))
             policy, digest = self._build(resolved), _digest(resolved.settings)
-        except expected_failures() as error:
+        except Exception as error:  # Whatever it is, the watching must go on.
             if self._stamps() == stamps and str(error) != self._problem:
                 self._problem = str(error)
                 notify(f"{error}; the last good rules stay in force")
