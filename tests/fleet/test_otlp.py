@@ -2,13 +2,20 @@
 
 import gzip
 import json
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from ipaddress import ip_address
 
 import grpc
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from google.protobuf import json_format
 from google.rpc import error_details_pb2, status_pb2
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2_grpc
@@ -47,14 +54,22 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def collector():
+@contextmanager
+def running_collector(tls=None):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.script, server.seen, server.accepted = [], [], []
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def collector():
+    with running_collector() as server:
+        yield server
 
 
 @pytest.fixture
@@ -178,6 +193,32 @@ def test_other_failures_stop_it_and_the_next_run_goes_on(ada, collector, monkeyp
     ada.session("f")
     assert [ada.run("export", "--otlp", collector.url).status for _ in range(2)] == [0, 0]
     assert tools(collector.accepted) == list("abcdef")
+
+
+def test_tls_with_a_private_authority_and_a_client_certificate(ada, tmp_path, monkeypatch, waits):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=both")
+    now, day, pem = datetime.now(UTC), timedelta(1), serialization.Encoding.PEM
+    address = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    unsigned = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate, private = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    certificate.write_bytes(
+        unsigned.add_extension(address, False).sign(key, hashes.SHA256()).public_bytes(pem)
+    )
+    private.write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
+    context.load_cert_chain(certificate, private)
+    context.verify_mode = ssl.CERT_REQUIRED
+    ada.session("read")
+    with running_collector(context) as collector:
+        assert "certificate verify failed" in ada.run("export", "--otlp", collector.url).stderr
+        assert waits == []
+        monkeypatch.setenv(PREFIX + "CERTIFICATE", str(certificate))
+        monkeypatch.setenv(PREFIX + "CLIENT_CERTIFICATE", str(certificate))
+        monkeypatch.setenv(PREFIX + "CLIENT_KEY", str(private))
+        assert ada.run("export", "--otlp", collector.url).status == 0
+    assert tools(collector.accepted) == ["read"]
 
 
 def test_a_sign_in_page_is_not_taken_for_delivery(ada, collector):

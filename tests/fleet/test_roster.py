@@ -45,6 +45,16 @@ def test_history_stays_trusted_through_rotations(team, ada):
     assert team.calls() == [("ada", "first"), ("ada", "second"), ("ada", "third")]
 
 
+def test_the_deletion_of_all_that_a_new_key_shipped_is_missed(team, ada):
+    ada.ship()
+    rotate(ada)
+    ada.session("read")
+    ada.ship()
+    team.verify()
+    shutil.rmtree(ada.objects()[0].parent)
+    assert team.findings() == {("ada", "deleted")}
+
+
 def test_what_a_revoked_key_signs_afterwards_is_refused(team, ada, bob):
     ada.session("before", hours_ago=72)
     ship_in_the_past(ada, 3)

@@ -160,13 +160,15 @@ class StoredSession(LoggedSession):
     def judge(self, entries: SessionEntries | None, is_running: bool) -> tuple[Status, str, str]:
         copy, index = self.folder.copies[self.name], self.folder.index
         if not (copy.checkpoint and copy.checkpoint.fault):
-            if copy.has_gap or copy.is_revoked:
-                cause = "a revocation" if copy.is_revoked else "a missing or changed object"
-                return "INCOMPLETE", "partial", f"it can be read only up to {cause}"
-            if entries and entries.is_pruned and not self.log.close and entries.seal:
-                return "INCOMPLETE", "partial", "it was pruned before its end was shipped"
             stream = index.streams[copy.stream]
-            if not entries and not self.is_from_go and (stream.is_partial or stream.gaps):
+            lacks_end = bool(entries and entries.seal and not self.log.close)
+            has_losses = stream.gaps or index.damaged or index.refused
+            if copy.has_gap or copy.is_revoked or (lacks_end and has_losses):
+                cause = "a revocation" if copy.is_revoked else "a lost or refused object"
+                return "INCOMPLETE", "partial", f"it can be read only up to {cause}"
+            if lacks_end and entries and entries.is_pruned:
+                return "INCOMPLETE", "partial", "it was pruned before its end was shipped"
+            if not entries and not self.is_from_go and (stream.is_partial or has_losses):
                 return "INCOMPLETE", "unlisted", "its ledger entry is not in the store"
         return super().judge(entries, self.is_running)
 

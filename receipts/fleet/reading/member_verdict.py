@@ -1,10 +1,14 @@
 """The verdict on a member, from the index alone."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import NamedTuple
 
+from receipts.fleet.reading.index import LogCopy
 from receipts.fleet.reading.member import MemberFolder
 from receipts.fleet.reading.witness import first_of
+from receipts.verification.ledger_reader import SessionEntries
+from receipts.verification.log_reader import LogCheckpoint
+from receipts.verification.trust import TrustedKeys
 from receipts.verification.verdict import Note, Status, gravest_first, worst
 
 
@@ -21,40 +25,37 @@ class MemberVerdict(NamedTuple):
 
 
 def verify_member(folder: MemberFolder) -> MemberVerdict:
-    counts: Counter[str] = Counter()
+    counted: list[LogCheckpoint] = []
     notes = folder.ledger_notes(())
     for name in folder.names():
-        copy, entries = folder.copies.get(name), folder.ledger.sessions.get(name)
-        log = copy.checkpoint if copy else None
-        # Nearly every session is sealed and just as its ledger says, and needs no closer look.
-        if not (
-            copy
-            and log
-            and entries
-            and log.close_seq
-            and copy.earliest
-            and not (log.fault or copy.has_gap or copy.is_revoked)
-            and (log.position.opening, log.position.tip)
-            == (entries.first.opening, entries.last.tip)
-            and folder.trust.accepts(log.position.pubkey)
-        ):
+        copy = folder.copies.get(name)
+        if copy and _is_plainly_sound(copy, folder.ledger.sessions.get(name), folder.trust):
+            counts = folder.source.covers(copy.earliest, copy.latest)
+        else:
             session = folder.session(name)
             if not folder.source.covers(session.began, session.ended):
                 continue
             session.recall()
             notes += session.notes()
-            if not session.is_trusted:
-                continue
-        elif not folder.source.covers(copy.earliest, copy.latest):
-            continue
-        assert log
-        counts["sessions"] += 1
-        counts["calls"] += log.calls
-        counts["denied"] += log.denied
+            counts = session.is_trusted
+        if counts and copy and copy.checkpoint:
+            counted.append(copy.checkpoint)
     notes = gravest_first(_gathered(notes))
     status = worst(note.status for note in notes)
-    figures = counts["sessions"], counts["calls"], counts["denied"]
-    return MemberVerdict(folder.name, status, *figures, folder.last_report, notes)
+    calls, denied = sum(log.calls for log in counted), sum(log.denied for log in counted)
+    return MemberVerdict(
+        folder.name, status, len(counted), calls, denied, folder.last_report, notes
+    )
+
+
+def _is_plainly_sound(copy: LogCopy, entries: SessionEntries | None, trust: TrustedKeys) -> bool:
+    """Nearly every session is sealed and just as its ledger says, and needs no closer look."""
+    log = copy.checkpoint
+    if not (log and entries and copy.earliest) or log.fault or copy.has_gap or copy.is_revoked:
+        return False
+    found = log.position
+    is_as_listed = (found.opening, found.tip) == (entries.first.opening, entries.last.tip)
+    return log.close_seq is not None and is_as_listed and trust.accepts(found.pubkey)
 
 
 def _gathered(notes: list[Note]) -> list[Note]:

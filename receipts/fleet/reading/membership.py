@@ -37,7 +37,8 @@ class Membership:
         self._owners = {key: name for name, keys in roster.members.items() for key in keys}
         self._refused: dict[str, str] = {}
         found = dict(self._key_folders("", MAX_STORE_DEPTH))
-        self._follow_rotations([f for f, key in found.items() if key not in self._owners])
+        unlisted = {folder for folder, key in found.items() if key not in self._owners}
+        self._follow_rotations(sorted(unlisted | introductions.keys()))
         self.folders: dict[str, list[str]] = {name: [] for name in roster.members}
         for folder, key in sorted(found.items()):
             if key in self._owners:

@@ -54,12 +54,9 @@ class FleetSource:
         return end >= self.since and start < self.until
 
     def period_end(self) -> float:
-        now = time.time()
-        return (
-            now
-            if self.until == END_OF_TIME
-            else min(now, datetime.fromisoformat(self.until).timestamp())
-        )
+        if self.until == END_OF_TIME:
+            return time.time()
+        return min(time.time(), datetime.fromisoformat(self.until).timestamp())
 
     def revoked(self, member: str) -> dict[str, Revocation]:
         revoked = self.roster.revoked
@@ -85,7 +82,7 @@ class FleetSource:
             save_cached(self._index_path(member), index)
 
     def store_notes(self, with_strangers: bool) -> list[Note]:
-        """What can be laid at no member's door. Call it once the members have been read."""
+        """Those that are about no one member. Call it once the members have been read."""
         notes = [note for each in self._rejections.values() for note in each]
         strays = [name for each in self._strays.values() for name in each]
         if with_strangers:
@@ -106,10 +103,10 @@ class FleetSource:
 
     def _look_for_members(self) -> None:
         path = os.path.join(self._cache, "keys")
-        known = None if self._reread else load_cached(path, dict[str, Introduction])
-        introductions = dict(known or {})
+        known = load_cached(path, dict[str, Introduction]) or {}
+        introductions = dict(known)
         self.membership = Membership(self.store, self.roster, introductions)
-        if introductions != (known or {}):
+        if introductions != known:
             save_cached(path, introductions)
         self._looked_at = time.monotonic()
 
