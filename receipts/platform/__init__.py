@@ -13,6 +13,7 @@ sync_data = getattr(os, "fdatasync", os.fsync)
 
 open_file = _system.open_file
 is_private = _system.is_private
+make_private = _system.make_private
 privacy_command = _system.privacy_command
 lock = _system.lock
 unlock = _system.unlock

@@ -17,6 +17,10 @@ def is_private(path: str) -> bool:
     return not os.stat(path).st_mode & 0o077
 
 
+def make_private(path: str) -> None:
+    os.chmod(path, 0o600)
+
+
 def privacy_command(path: str) -> list[str]:
     """The words that make a file private."""
     return ["chmod", "600", path]

@@ -70,6 +70,11 @@ def is_private(path: str) -> bool:
     return bool(allowed) and allowed <= {_user_sid(), *_TRUSTED}
 
 
+def make_private(path: str) -> None:
+    if not _security.SetFileSecurityW(os.fspath(path), _ACCESS_LIST, LPVOID(_private().descriptor)):
+        raise _last_error(path)
+
+
 def privacy_command(path: str) -> list[str]:
     everyone_else = ("*S-1-1-0", "*S-1-5-11", "*S-1-5-32-545")
     only_user = ("/inheritance:r", "/grant:r", f"*{_user_sid()}:F")

@@ -85,7 +85,12 @@ def test_logs_are_pruned_while_a_reader_and_a_broker_hold_files(tmp_path):
     assert herkos("verify", "--file", broker.receipts).stdout.startswith("VERIFIED")
 
 
-def test_a_file_that_others_can_read_is_not_private(tmp_path):
-    os.close(open_file(str(tmp_path / "closed"), os.O_WRONLY | os.O_CREAT))
-    assert is_private(str(tmp_path / "closed"))
-    assert not is_private(os.path.join(os.environ["SYSTEMROOT"], "win.ini"))
+def test_a_key_that_others_can_read_is_reported_and_mended():
+    key = Path(default_key())
+    key.parent.mkdir(parents=True)
+    key.write_text("00" * 32)
+    if is_private(key):
+        pytest.skip("this folder passes on no access for others")
+    assert "icacls" in herkos("doctor").stdout
+    herkos("doctor", "--fix")
+    assert is_private(key)
