@@ -12,9 +12,7 @@ from herkos.configs.locations import locate
 from herkos.configs.server import URL_KEYS, Server
 from herkos.configs.switches import apply_switches
 from herkos.configs.syntax.document import Document, read_document
-from herkos.configs.syntax.tree import Node, names_at
-
-__all__ = ["Config", "Keys", "OtherEntry", "config_of", "names_at", "read_config"]
+from herkos.configs.syntax.tree import Node
 
 Keys = tuple[str, ...]
 
