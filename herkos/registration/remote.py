@@ -18,7 +18,6 @@ from herkos.registration.local import Argv, wrap_words
 from herkos.settings.schema import Settings
 from scanner.secrets import is_secret_name, mask_secrets
 
-OAUTH = "it signs in with OAuth"
 # The client turns these into headers itself, and no variable of the entry holds the result.
 _COMPUTED_HEADERS = ("headersHelper", "apiKey")
 _BY_VARIABLE = ("bearer_token_env_var", "env_http_headers")

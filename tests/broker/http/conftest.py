@@ -4,16 +4,15 @@ import asyncio
 import json
 import os
 import queue
-import socket
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
 import pytest
 
 from broker.http.limits import ListenerLimits
 from broker.http.listener.server import listen
-from broker.platform.streams import Wakeup
+from broker.platform.streams import SocketLink, Wakeup
 from herkos.serving.service import Service
 from herkos.settings.schema import Settings
 from tests.broker.http.talk import HELLO, PATIENCE, TOKEN, logs_in, message
@@ -43,13 +42,14 @@ class Running:
 
 class StdioClient(Running):
     def __init__(self, folder, **flags):
-        self.socket, far = socket.socketpair()
+        link = SocketLink()
+        self.socket = link.socket
         self.socket.settimeout(PATIENCE)
         self._lines = self.socket.makefile("rb")
 
         def serve(service, stop):
-            with far:
-                service.run_session(far.fileno(), far.fileno(), stop)
+            with closing(link):
+                service.run_session(link.read_fd, link.write_fd, stop)
 
         super().__init__(folder, serve, **flags)
 
