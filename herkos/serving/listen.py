@@ -20,7 +20,7 @@ from herkos.serving.remote import describe_remote, read_token
 from herkos.serving.service import Service
 from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 from herkos.text import shell_command
-from receipts.platform import is_private, open_file
+from receipts.platform import is_private, open_file, privacy_command
 
 # The usual 1024 would run out before the limits on sessions and connections are reached.
 _OPEN_FILES = 8192
@@ -76,7 +76,7 @@ def _load_or_create_token(path: str) -> str:
         raise HerkosError(f"cannot create --token-file {path}: {error.strerror}") from None
     token = read_token(path, "--token-file")
     if not is_private(path):
-        command = shell_command(["chmod", "600", path])
+        command = shell_command(privacy_command(path))
         notify(f"other users may be able to read the token; run: {command}")
     if len(token) < 16:
         notify(f"the token is short enough to guess; delete {path} to have a new one made")
