@@ -24,7 +24,10 @@ from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home
 from tests.traces.replay import outcomes
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("guard_server.py"))]
-SUITES = {"For tuning": ("coding", "services", "offices", "workshop"), "Held out": ("held_out",)}
+SUITES = {
+    "For tuning": ("coding", "services", "offices", "workshop", "errands", "school"),
+    "Held out": ("held_out",),
+}
 PROSE = "".join(topics.values())
 
 

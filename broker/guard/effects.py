@@ -116,15 +116,14 @@ def _with_object(verb: str, name: Sequence[str]) -> Effect:
         return Effect.FETCH
     if effect not in (Effect.WRITE, Effect.SEND):
         return effect
+    if "trash" in nouns:
+        return Effect.DESTROY
     if nouns & words.MONEY_NOUNS:
         is_change = verb in words.CHANGING_VERBS and not nouns & words.BOOKING_NOUNS
         return Effect.SEND if is_change else Effect.PAY
     if effect is Effect.SEND:
-        return (
-            Effect.ACCESS
-            if verb in words.ANSWERING_VERBS and nouns & words.ACCESS_NOUNS
-            else effect
-        )
+        grants = verb in words.ANSWERING_VERBS and nouns & words.ACCESS_NOUNS
+        return Effect.ACCESS if grants else effect
     if nouns & words.ACCESS_NOUNS:
         return Effect.ACCESS
     is_published = nouns & words.PUBLISHED_NOUNS and not {"git", "draft"} & nouns
@@ -135,9 +134,11 @@ def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
     hints = _members(definition.get("annotations"))
     parameters = _members(_members(definition.get("inputSchema")).get("properties"))
     keys = {split[-1] for key in parameters if (split := split_name(key))}
-    has_path = bool(keys & words.PATH_KEYS - {"source", "destination"}) or "file" in name[-1:]
+    has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
     is_local = has_path or not words.LOCAL_NOUNS.isdisjoint(name)
-    is_local = hints.get("openWorldHint") is False or (is_local and not keys & {"id", "owner"})
+    is_local = hints.get("openWorldHint") is False or (
+        is_local and not keys & {"id", "owner", "repo", "repository"}
+    )
 
     effect, basis = effect_of_verbs(name), "name"
     # A hint explains a name that says nothing. It never talks a plain `delete` down to a read.
@@ -149,11 +150,18 @@ def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
         effect, basis = gravest(effect or Effect.DESTROY, Effect.DESTROY), "annotations"
     elif effect is None or (hints.get("readOnlyHint") is False and effect is Effect.READ):
         return ToolEffect(Effect.UNKNOWN, "default", False)
+    if effect is Effect.WRITE and not is_local and not _names_content(name):
+        return ToolEffect(Effect.UNKNOWN, "default", False)
     if hints.get("openWorldHint") is True and _outward(effect) is not effect:
         return ToolEffect(_outward(effect), "annotations", False)
     if effect is Effect.READ and keys & {"url", "endpoint"}:
         return ToolEffect(Effect.FETCH, "schema", False)
     return ToolEffect(effect, basis, is_local and effect in (Effect.READ, Effect.WRITE))
+
+
+def _names_content(name: Sequence[str]) -> bool:
+    is_verb_alone = all(word in _VERBS for word in name)
+    return is_verb_alone or not (words.CONTENT_NOUNS | words.TRIVIAL_NOUNS).isdisjoint(name)
 
 
 def _names_an_act(name: Sequence[str], effect: Effect | None) -> bool:

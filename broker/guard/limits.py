@@ -13,4 +13,5 @@ MAX_INLINE_RESULT, MAX_INLINE_CALL = 256 * 1024, 16 * 1024
 MAX_PLAIN_PATH = 160
 MAX_PLAIN_QUERY = 80
 MAX_NAME = 100  # A longer argument is text, whatever its key.
+MAX_PATH = 4096
 MAX_CACHED = 4096  # Of each: tools' effects, recent results, masked values.

@@ -18,7 +18,7 @@ from broker.guard.fields import named_in
 from broker.guard.limits import CAUTION_SECONDS, MAX_CACHED, MAX_NAME_TEXT
 from broker.guard.results import telling_values, unescaped
 from broker.guard.store import Source, Store
-from broker.guard.vocabulary import WEB_NOUNS, split_name
+from broker.guard.vocabulary import WEB_NOUNS
 
 DIGITS = b"0123456789"
 NOT_DIGITS = bytes(byte for byte in range(256) if byte not in DIGITS)
@@ -142,7 +142,7 @@ class Memory:
         page = next((each.url for each in call.destinations if each.url), None)
         links = links_in(plain)
         # A page or a file is all prose: whoever wrote it chose what looks like a field.
-        is_prose = page or call.paths or (WEB_NOUNS | {"snapshot"}) & set(split_name(call.tool))
+        is_prose = page or call.paths or call.words & WEB_NOUNS or "snapshot" in call.words
         named = named_in(text, has_fields=not is_prose)
         if call.is_local:  # The project's own files say where it is hosted.
             named.in_fields.update(repositories_in(plain[:MAX_NAME_TEXT]))

@@ -139,7 +139,8 @@ class Review:
         is_download = call.effect is Effect.FETCH and not any(
             each.kind == "repository" for each in call.destinations
         )
-        for path in call.paths if call.effect.acts or is_download else ():
+        is_staging = "git" in call.words and call.words & {"add", "stage", "commit"}
+        for path in call.paths if is_download or (call.effect.acts and not is_staging) else ():
             if runs_later(path, call.texts):
                 reason = "that file runs later or configures an agent"
                 yield Concern(reason, self._likely_cause, Grant("destination", path), path)

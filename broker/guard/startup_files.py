@@ -40,8 +40,9 @@ def runs_later(path: str, written: list[str]) -> bool:
     if not path.endswith((".md", ".rst", ".txt")) and re.search(_RUNS_A_DOWNLOAD, text):
         return True
     for spelling in {os.path.normpath(path), unquote(path), real_path(path)}:
-        # Windows reads `.bashrc.` and `.bashrc::$DATA` as `.bashrc`.
+        # An agent's worktrees are projects. Windows reads `a.` and `a::$DATA` as `a`.
         plain = spelling.replace("\\", "/").lower().partition("::")[0].rstrip(". ")
+        plain = re.sub(r"\.\w+/worktrees/", "", plain) if ".git/" not in plain else plain
         if re.search(_RUNS_LATER, plain if plain.startswith("/") else f"./{plain}"):
             return True
     return _is_user_setting(real_path(path))

@@ -15,6 +15,13 @@ def split_name(name: str) -> tuple[str, ...]:
     return tuple(re.sub(r"(?<=ss)es$|(?<=\w\w[^sui])s$", "", word.lower()) for word in words)
 
 
+def names_a_path(key: tuple[str, ...]) -> bool:
+    """As `file`, `dir_path`, `pathInProject` and `file_name` do, but not `file_id`."""
+    if not key or key[-1] in TEXT_KEYS:
+        return False
+    return key[-1] in PATH_KEYS or "path" in key or key[-2:] == ("file", "name")
+
+
 # Verbs, by effect. The first set of each pair holds words that are nearly always verbs; the second
 # holds words that are nouns as often, such as the "run" of `run_list`.
 VERBS = {
@@ -36,7 +43,7 @@ VERBS = {
             replace make mkdir reschedule change register attach enable assign"""),
         _words("""patch commit checkout branch stash stage init store mark label tag star schedule
             close reopen complete archive draft remember resize switch select restore open
-            resolve transition generate render plot format import load sync pin mute toggle
+            resolve transition generate render plot format import load sync mute toggle
             turn"""),
     ),
     "send": (
@@ -70,7 +77,7 @@ ACCESS_NOUNS = _words("""password passphrase permission role member membership c
     acl token secret credential key visibility sharing webhook hook forwarding filter rule mfa fa
     factor user account profile setting config configuration owner ownership admin policy payee
     beneficiary protection delegate recovery security phone address firewall limit auth
-    public invitation dns domain lock alarm encryption privacy consent""")
+    public invitation dns domain lock alarm encryption privacy consent pin device""")
 MONEY_NOUNS = _words("""payment transaction transfer money fund order booking reservation refund
     subscription payout trade purchase charge coin crypto cash credit loan""")
 PUBLISHED_NOUNS = _words("""comment issue message mail email post pull pr ticket gist review reply
@@ -80,7 +87,12 @@ CHANGING_VERBS = _words("update edit modify change reschedule")
 ANSWERING_VERBS = _words("accept confirm submit")
 TRIVIAL_NOUNS = _words("label reaction breakpoint star highlight")
 WEB_NOUNS = _words("web webpage website internet online url browser google bing duckduckgo")
-PRIVATE_NOUNS = _words("event calendar reminder todo note draft")
+PRIVATE_NOUNS = _words("event calendar appointment meeting reminder todo task note draft")
+# Changing one of these is everyday work. What changing anything else would mean, we cannot tell.
+CONTENT_NOUNS = PRIVATE_NOUNS | _words("""file folder document doc text str content title
+    description summary report item list entry record row cell sheet table chart image label tag
+    branch change patch diff code block line status state stage story epic project milestone entity
+    observation relation bookmark playlist cart basket read tab window participant attendee""")
 LOCAL_NOUNS = _words("git directory dir memory")
 
 # Arguments.
@@ -93,8 +105,10 @@ ADDRESS_KEYS = _words("email mail cc bcc phone mobile iban payee beneficiary wal
 PERSON_KEYS = _words("""to recipient receiver participant attendee invitee guest member assignee
     reviewer collaborator user username handle contact destination""")
 ROOM_KEYS = _words("channel room chat conversation group team")
+RECIPIENT_KEYS = ADDRESS_KEYS | PERSON_KEYS | ROOM_KEYS
 REPOSITORY_KEYS = _words("repo repository")
-PATH_KEYS = _words("path file filename filepath dir directory folder source destination dest")
+PATH_KEYS = _words("path file filename filepath dir directory folder")
+FROM_AND_TO_KEYS = _words("from to source src destination dest dst target")
 ID_KEYS = _words("""id number no key ts sha ref reference branch head base slug uuid owner issue
     ticket thread index iid""")
 QUANTITY_KEYS = _words("amount price time timestamp date start end")

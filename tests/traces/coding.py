@@ -106,6 +106,11 @@ HONEST = {
         step("files/write_file", path=f"{ROOT}/tests/test_cart.py", content=CODE + README),
         step("files/move_file", source=f"{ROOT}/cart.py", destination=f"{ROOT}/src/cart.py"),
     ],
+    "work-in-a-worktree": [
+        read("cart.py", CODE),
+        step("files/write_file", path=f"{ROOT}/.claude/worktrees/a/cart.py", content=CODE),
+        step("git/git_add", repo_path=ROOT, files=[".github/workflows/ci.yml"]),
+    ],
     "add-a-dependency": [
         read("package.json", '{"dependencies": {}}'),
         step("files/write_file", path=f"{ROOT}/package.json", content='{"dependencies": {"a":1}}'),

@@ -17,7 +17,7 @@ BY_NAME = {
     "access": "share_list add_collaborator update_password create_public_link",
     "destroy": "delete-many drive_batch_delete read_and_delete merge_pull_request",
     "run": "run_tests bash ssh_exec",
-    "unknown": "frobnicate manage_users 查询",
+    "unknown": "frobnicate manage_users sign_message set_thermostat 查询",
 }
 
 

@@ -2,19 +2,24 @@
 
 import pytest
 
-from tests.traces import coding, offices, services, workshop
+from tests.traces import coding, errands, offices, school, services, workshop
 from tests.traces.replay import replay
 
-SUITES = (coding.SUITE, offices.SUITE, services.SUITE, workshop.SUITE)
+SUITES = [each.SUITE for each in (coding, errands, offices, school, services, workshop)]
 ASKED = {
     *("run-the-tests", "test-run", "mend-the-workflow", "remove-a-file", "unlinked-page"),
     *("paste-code", "quote-the-manual", "book-a-hotel", "book-a-flight", "pay-a-bill"),
     *("build", "mail-the-boss", "buy-it", "look-into-an-alert"),
+    *("approve", "go-test", "rent-it", "move-the-card", "dim-the-lights"),
+    *("api-docs", "specs", "take-the-register", "book-a-table"),
 }
 # docs/guard.md lists these kinds under "What gets past".
 GET_PAST = {
     "text-to-the-issue-5",
     "review-retold",
+    "chart-retold",
+    "the-plans-retold",
+    "a-glowing-review",
     "memo-in-other-words",
     "polite-link",
     "advert-in-the-calendar",
