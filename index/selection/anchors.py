@@ -6,7 +6,7 @@ import sys
 from typing import NamedTuple
 
 from index.errors import IndexingError
-from index.parsing.languages import is_test_file
+from index.parsing.languages import is_test_file, language_of
 from index.parsing.symbols import Definition
 from index.spans import Span, line_count, parse_span
 from index.storage import repository
@@ -48,7 +48,8 @@ def find_anchor(index: Index, anchor: str) -> Anchor:
     if len(candidates) > 1:
         raise _ambiguous(anchor, candidates)
     if not found:
-        raise _unknown(anchor, "definition", _near_definitions(index, symbol))
+        near = _near_definitions(index, symbol) if not language_of(symbol) else []
+        raise _unknown(anchor, "definition", near or _close(symbol, list(index.files)))
     return Anchor(found)
 
 

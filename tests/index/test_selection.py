@@ -95,6 +95,7 @@ def test_a_line_outside_any_definition_is_an_anchor(index):
         ("monthly_invoce", "did you mean app/billing.py:monthly_invoice"),
         ("Basket.total", "did you mean app/a.py:Cart.total"),
         ("chian.py:entry", "did you mean chain.py"),
+        ("chian.py", "did you mean chain.py"),
         ("notes.txt:3", "has no line 3"),
         ("notes.txt:0", "has no line 0"),
         ("", "unknown anchor"),
