@@ -125,12 +125,18 @@ def measure(project, index, judgement):
         for callee in judgement.calls[anchor]:
             counts.update(callees=1, served=(callee.file, callee.line) in served)
             counts.update(whole=callee.lines <= served)
+            if len(anchor.lines) < BUDGET:
+                counts.update(fitting=1, fitting_served=(callee.file, callee.line) in served)
     return counts
 
 
 def row(name, count):
-    shares = [count["served"] / count["callees"], count["whole"] / count["callees"]]
-    shares.append(count["unconnected"] / count["lines"])
+    shares = [
+        count["served"] / count["callees"],
+        count["fitting_served"] / count["fitting"],
+        count["whole"] / count["callees"],
+        count["unconnected"] / count["lines"],
+    ]
     return [name, count["anchors"], count["callees"], *(f"{share:.1%}" for share in shares)]
 
 
@@ -145,7 +151,7 @@ def main():
             results[project.name] = counts
             totals[f"all {language_of(project)}"] += counts
     print_table(
-        ["Project", "Anchors", "Callees", "Served", "Whole", "Lines not connected"],
+        ["Project", "Anchors", "Callees", "Served", "If the anchor fits", "Whole", "Not connected"],
         [row(*result) for result in (results | totals).items()],
     )
 

@@ -11,7 +11,7 @@ from index.parsing.symbols import COLLECTION
 _QUALIFIERS = re.compile(
     r"^(?:[\s:*&?|\\]|'\w+ |(?:mut|dyn|impl|const|struct|readonly|typeof|extends|public) )+"
 )
-_ARRAY = re.compile(r"(?:\[\w*\]|\.\.\.|map\[[^]]*\]|chan )(.+)|(.+)\[\]|\[(.+)\]", re.DOTALL)
+_ARRAY = re.compile(r"(?:\[[\w .+*]*\]|\.\.\.|map\[[^]]*\]|chan )(.+)|(.+)\[\]|\[(.+)\]", re.DOTALL)
 _NAMED = re.compile(r"(\$?[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+)(?:[\[<](.*)|[\s*&?]*$)", re.DOTALL)
 _WRAPPERS = {
     "Annotated", "Arc", "Awaitable", "Box", "ClassVar", "Final", "NonNullable", "Option",

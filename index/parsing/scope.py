@@ -33,7 +33,7 @@ class Scope:
         self._annotated: set[str] = set()
 
     def bind(self, name: str, paths: Iterable[str] = (), is_annotation: bool = False) -> None:
-        """What a name is declared to be outweighs what is assigned to it."""
+        """What a field or a result is declared to be outweighs what is assigned to it."""
         if not name:
             return
         if is_annotation and name not in self._annotated:
@@ -56,7 +56,8 @@ class Scope:
                 self.references[USE + one.lstrip(COLLECTION)] = None
         paths = types or _value(match)
         if "variable" in match:
-            self.bind(dotted(text_of(match["variable"][0])), paths, bool(types))
+            # Blocks are not told apart, so one name may be several variables of different types.
+            self.bind(dotted(text_of(match["variable"][0])), paths)
         elif "field" not in match:
             self.bind(RESULT, paths, bool(types))
         elif container := self._container():

@@ -195,7 +195,7 @@ class Index:
     def places(self, digests: Iterable[int]) -> list[tuple[int, str, int]]:
         """Each digest that is known, with each file that has it and the line there."""
         rows = self._rows(
-            "SELECT digest, file, line FROM json_each(?) CROSS JOIN prints ON digest = value",
+            "SELECT value, file, line FROM json_each(?) CROSS JOIN prints ON digest = value",
             json.dumps(list(digests)),
         )
         with self._reading():
@@ -215,7 +215,7 @@ class Index:
     def _rows(self, query: str, *values: object) -> list[Any]:
         try:
             return self._database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise self._unusable("is damaged") from error
 
     @contextmanager
