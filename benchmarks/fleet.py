@@ -1,9 +1,9 @@
 """Verifying and exporting a team's store, and asking DuckDB who called a tool.
 
-Each member's sessions are written by the real log writer, with a signature on every call, spread
-over 60 days by a shifted clock, and sent by the real shipper to a folder. One in a hundred of each
-member's objects is held back until the last check. Times are of the whole command, and processor
-time is given beside wall time, as a busy machine changes it less. `verify` uses one core.
+Each member's logs are written by the real log writer, in sessions of 1,000 calls spread over 60
+days by a shifted clock, and sent by the real shipper to a folder. One in a hundred of each member's
+objects is held back until the last check. Times are of the whole command. Processor time is given
+beside wall time, as a busy machine changes it less. `verify` uses one core.
 """
 
 import argparse
@@ -44,7 +44,7 @@ class Run(NamedTuple):
     megabytes: int
 
 
-def write_member(folder: Path, calls: int, calls_per_object: int, number: int) -> str:
+def write_member(folder: Path, calls: int, per_signature: int, per_object: int, number: int) -> str:
     """Returns the member's entry in the roster."""
     chance, name = random.Random(number), f"member-{number:04}"
     key, laptop = Key(chance.randbytes(32)), folder / name
@@ -67,10 +67,11 @@ def write_member(folder: Path, calls: int, calls_per_object: int, number: int) -
             for made in range(1, min(CALLS_PER_SESSION, calls - start) + 1):
                 tool = RARE_TOOL if chance.random() < RARE_SHARE else chance.choice(TOOLS)
                 seq = log.add_call(tool, chance.randbytes(32).hex(), True, "allowlist")
-                log.commit(durable=False)
+                if made % per_signature == 0:
+                    log.commit(durable=False)
                 log.add_result(seq, "ok", chance.expovariate(0.01), chance.randbytes(32).hex())
                 clock[0] += 10**9
-                if made % calls_per_object == 0 and made < CALLS_PER_SESSION:
+                if made % per_object == 0 and made < CALLS_PER_SESSION:
                     shipper.ship(key, more_to_come=True)
             log.seal("client_eof")
             shipper.ship(key, more_to_come=True)
@@ -125,6 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--members", type=int, default=200)
     parser.add_argument("--calls", type=int, default=10_000_000)
+    parser.add_argument("--calls-per-signature", type=int, default=1)
     parser.add_argument("--calls-per-object", type=int, default=CALLS_PER_SESSION)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the store for the next run")
     parser.add_argument("--no-export", action="store_true")
@@ -133,7 +135,9 @@ def main() -> None:
     with scratch_home() as home:
         folder = options.keep or home
         if not (folder / "roster.toml").exists():
-            write = partial(write_member, folder, each, options.calls_per_object)
+            write = partial(
+                write_member, folder, each, options.calls_per_signature, options.calls_per_object
+            )
             with ProcessPoolExecutor() as pool:
                 entries = list(pool.map(write, range(options.members)))
             (folder / "roster.toml").write_text("version = 1\n" + "".join(entries))
