@@ -21,6 +21,7 @@ from herkos.serving.policy import REVIEW_NOTICE
 from herkos.text import shell_command
 from receipts.errors import ReceiptsError
 from receipts.format import keys
+from receipts.platform import is_private, privacy_command
 from scanner.errors import ScanError
 
 
@@ -46,15 +47,15 @@ def key_paths(servers: Iterable[Server]) -> list[str]:
 
 
 def is_loose(key: str) -> bool:
-    return os.name == "posix" and bool(os.stat(key).st_mode & 0o077)
+    return not is_private(key)
 
 
 def check_keys(servers: Iterable[Server]) -> Iterator[Problem]:
     for path in key_paths(servers):
         if is_loose(path):
-            mode = stat.S_IMODE(os.stat(path).st_mode)
-            detail = f"the key {path} has loose permissions ({mode:04o}), so others can sign logs"
-            yield Problem("key", detail, shell_command(["chmod", "600", path]))
+            mode = f" ({stat.S_IMODE(os.stat(path).st_mode):04o})" * (os.name == "posix")
+            detail = f"the key {path} has loose permissions{mode}, so others can sign logs"
+            yield Problem("key", detail, shell_command(privacy_command(path)))
         try:
             keys.load(path)
         except (ReceiptsError, OSError):

@@ -1,6 +1,5 @@
 """`doctor --fix`: the repairs that need no judgement. None of them lets more through."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from herkos.configs import Server
@@ -10,12 +9,13 @@ from herkos.registration.paths import launcher_fault
 from herkos.registration.rewrapping import renew_launcher
 from herkos.registration.selection import where
 from herkos.text import advise
+from receipts.platform import make_private
 
 
 def repair(servers: Sequence[Server]) -> Iterator[str]:
     """Gives a line for each repair. What it cannot mend, the checks report afterwards."""
     for path in filter(is_loose, key_paths(servers)):
-        os.chmod(path, 0o600)
+        make_private(path)
         yield f"made the key {path} private"
     for server in servers:
         if not server.brokered or server.problem or not launcher_fault(server):

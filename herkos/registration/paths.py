@@ -55,7 +55,9 @@ def launcher_fault(server: Server) -> str | None:
 
 
 def own_launcher() -> tuple[str, ...]:
-    started_as = sys.argv[0] if program_name(sys.argv[0]).startswith(PROGRAM) else None
+    # On Windows the script drops the .exe from its own name.
+    script = sys.argv[0].removesuffix(".exe") + ".exe" * (os.name == "nt")
+    started_as = script if program_name(script).startswith(PROGRAM) else None
     program = started_as or shutil.which(PROGRAM, path=sysconfig.get_path("scripts"))
     return (os.path.abspath(program),) if program else (sys.executable, "-m", PROGRAM)
 
