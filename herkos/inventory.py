@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from herkos.audit_input import scanned_server
-from herkos.configs import Server, read_config
+from herkos.configs import Server
 from herkos.configs.launch import (
     client_target_of,
     existing_file,
@@ -67,10 +67,9 @@ class Inventory:
         self.seen_by_sessions = self.notes.tools if self.notes else []
         self._take_in(self.seen_by_sessions)
 
-    def reloaded(self) -> "Inventory":
+    def reloaded(self, server: Server) -> "Inventory":
         """From its files as they are now. What the server was seen to offer carries over."""
-        servers = read_config(self.server.file).servers
-        fresh = Inventory(next((s for s in servers if s.place == self.server.place), self.server))
+        fresh = Inventory(server)
         fresh.learn(self._listed)
         return fresh
 

@@ -74,9 +74,9 @@ def _change(verb: Verb, wrap: Inventory, meant: dict[str, list[str]]) -> bool:
     tools = list(dict.fromkeys(name for names in meant.values() for name in names))
     try:
         if verb == "allow":
-            change_wrap(wrap, allow=tools, undeny=list(meant))
+            edited = change_wrap(wrap, allow=tools, undeny=list(meant))
             _warn_of_poison(wrap, tools)
-            return report_allowed(wrap, tools)
+            return report_allowed(wrap.reloaded(edited), tools)
         # A glob is kept as it is, so that it covers tools to come.
         change_wrap(wrap, deny=[glob.escape(w) if w in wrap.names else w for w in meant])
     except (HerkosError, OSError) as error:

@@ -4,6 +4,7 @@ import glob
 from collections.abc import Collection, Sequence
 
 from broker.policy.rules.names import matches_loosely
+from herkos.configs import Server
 from herkos.configs.launch import settings_in_force
 from herkos.inventory import AWAITING_REVIEW, REASONS, Inventory
 from herkos.registration.rewrapping import WrapEdit, editing_wrap
@@ -18,8 +19,11 @@ def change_wrap(
     deny: Sequence[str] = (),
     undeny: Sequence[str] = (),
     forget: Collection[str] = (),
-) -> None:
-    """`deny` and `undeny` have globs. `forget` has tools that leave the allowlist."""
+) -> Server:
+    """Returns the entry as it now is.
+
+    `deny` and `undeny` have globs. `forget` has tools that leave the allowlist.
+    """
     with editing_wrap(wrap.server) as edit:
         line = edit.line
         _drop_denials(edit, {*undeny, *allow, *map(glob.escape, allow)})
@@ -34,6 +38,7 @@ def change_wrap(
         )
     elif edit.line.deny_tool != line.deny_tool:
         advise(f"Restart the client of {where(wrap.server)}: the denial was a flag on its line.")
+    return edit.server
 
 
 def _drop_denials(edit: WrapEdit, denials: Collection[str]) -> None:
@@ -49,13 +54,12 @@ def _allow(wrap: Inventory, edit: WrapEdit, tools: Sequence[str]) -> None:
 
 def report_allowed(wrap: Inventory, tools: Sequence[str], verb: str = "allowed") -> bool:
     """Returns whether its client is now shown them all."""
-    now = wrap.reloaded()
-    hidden = {name: rule for name in tools if (rule := now.hiding_rule(name))}
+    hidden = {name: rule for name in tools if (rule := wrap.hiding_rule(name))}
     if shown := [name for name in tools if name not in hidden]:
         say(f"{verb} {', '.join(shown)} for {where(wrap.server)}")
     for name, rule in hidden.items():
         advise(f"{name} stays hidden for {where(wrap.server)}: it is {REASONS[rule]}")
-        advise(f"  {_way_on(now, name, rule)}")
+        advise(f"  {_way_on(wrap, name, rule)}")
     return not hidden
 
 

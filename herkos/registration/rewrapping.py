@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from herkos.configs import Config, ConfigError, Server, read_config
 from herkos.configs.launch import existing_file
@@ -20,6 +21,9 @@ from herkos.registration.paths import (
 from herkos.registration.rules_file import RulesFile
 from herkos.settings.schema import Settings
 
+# A file of many megabytes may wrap one server in a hundred projects, so it is parsed only once.
+_last_read: dict[str, Config] = {}
+
 
 @dataclass
 class WrapEdit:
@@ -27,6 +31,8 @@ class WrapEdit:
     rules: RulesFile
     # It had no rules file, so its running sessions follow no change.
     is_converted: bool
+    # Once it is saved, the entry as it then is.
+    server: Server
 
 
 @contextmanager
@@ -38,12 +44,14 @@ def editing_wrap(server: Server) -> Iterator[WrapEdit]:
         named = server.settings.rules
         path = existing_file(server, named, "rules") if named else new_rules_path(config, server)
         line = server.settings._replace(rules=named or portable(config, server, path))
-        edit = WrapEdit(line, RulesFile(path), is_converted=not named)
+        edit = WrapEdit(line, RulesFile(path), not named, server)
         yield edit
         result = config if edit.line == server.settings else _rewrapped(config, server, edit.line)
         with saving.restored_on_failure(path):
             saving.save_rules(edit.rules)
             saving.save_config(config, result)
+        _last_read[server.file] = result
+        edit.server = next(each for each in result.servers if each.place == server.place)
 
 
 def renew_launcher(server: Server) -> bool:
@@ -58,7 +66,9 @@ def renew_launcher(server: Server) -> bool:
 
 
 def _as_it_is_now(server: Server) -> tuple[Config, Server]:
-    config = read_config(server.file)
+    config = _last_read.get(server.file)
+    if config is None or Path(server.file).read_bytes() != config.document.data:
+        config = _last_read[server.file] = read_config(server.file)
     for each in config.servers:
         if each.place == server.place and each.brokered and each.command == server.command:
             return config, each

@@ -172,7 +172,7 @@ def _save(each: Comparison, changes: Sequence[Change], allowed: list[str], gone:
     listed = [str(change.name) for change in tools if not change.is_from_session]
     variants = [tool for change in tools if change.is_from_session for tool in change.new]
     # Allowed first: until the baseline follows, it still keeps these tools hidden.
-    change_wrap(wrap, allow=names, forget=gone)
+    edited = change_wrap(wrap, allow=names, forget=gone)
     wrap.notes.drop(names)
     with edit_lock():
         change_baseline(
@@ -185,4 +185,4 @@ def _save(each: Comparison, changes: Sequence[Change], allowed: list[str], gone:
         say(f"approved the instructions of {where(wrap.server)}; its next session gets them")
     if not (changes or names):
         say(f"updated the baseline of {where(wrap.server)}")
-    return report_allowed(wrap, names, "approved and allowed")
+    return report_allowed(wrap.reloaded(edited), names, "approved and allowed")

@@ -8,7 +8,9 @@ _KIND = "configs"
 
 
 def remember(config: str) -> None:
-    write_note(_note_for(config), {"path": os.path.abspath(config)}, durable=True)
+    path, note = _note_for(config), {"path": os.path.abspath(config)}
+    if read_note(path) != note:
+        write_note(path, note, durable=True)
 
 
 def forget(config: str) -> None:
