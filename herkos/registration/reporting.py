@@ -1,13 +1,18 @@
 """What `register` and `init` say of a plan that was carried out."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 
 from herkos.configs import Config
-from herkos.inventory import REASONS, as_launched, managed_layers, rule_hiding
+from herkos.errors import HerkosError
+from herkos.inventory import REASONS, Inventory, as_launched, managed_layers, rule_hiding
 from herkos.registration.cautions import cautions
 from herkos.registration.plan import Job, WrapPlan
 from herkos.registration.selection import label
 from herkos.text import advise, counted, say, shell_command
+from scanner.baseline import Tool
+from scanner.errors import ScanError
 
 
 def report(plan: WrapPlan, dry_run: bool) -> bool:
@@ -35,7 +40,7 @@ def report(plan: WrapPlan, dry_run: bool) -> bool:
 
 def _report_wrap(plan: WrapPlan, job: Job, dry_run: bool) -> bool:
     settings, name = job.in_force, label(job.server)
-    definitions = {tool["name"]: tool for tool in job.discovery.tools} if job.discovery else {}
+    definitions = _definitions(job)
     layers = managed_layers(as_launched(job.server, settings))
     by_rule: dict[str | None, list[str]] = {}
     for tool in dict.fromkeys(settings.allow_tool):
@@ -47,13 +52,24 @@ def _report_wrap(plan: WrapPlan, job: Job, dry_run: bool) -> bool:
         outcome = f"pinned {counted(len(shown), 'tool')}" + f" ({', '.join(shown)})" * bool(shown)
     else:
         outcome = f"allows {', '.join(shown) or 'no tool'}"
-        outcome += " if marked read-only" * (settings.read_only and bool(shown))
+        outcome += " if marked read-only" * (settings.read_only and bool(shown) and not definitions)
     say(f"{_verb(plan, job, dry_run)} {name} in {plan.config.path}: {outcome}")
     for rule, tools in by_rule.items():
         say(f"  hidden, as {REASONS[str(rule)]}: {', '.join(tools)}")
     if not shown and not settings.observe:
         advise(f"warning: {name}: its client will see no tools")
     return bool(shown) or settings.observe
+
+
+def _definitions(job: Job) -> Mapping[str, Tool | None]:
+    """Those that were just listed, else those that were approved earlier."""
+    if job.discovery:
+        return {tool["name"]: tool for tool in job.discovery.tools}
+    with suppress(HerkosError, ScanError):
+        if job.server.brokered and job.settings.baseline:
+            wrap = Inventory(job.server)
+            return {name: wrap.definition(name) for name in wrap.names}
+    return {}
 
 
 def _verb(plan: WrapPlan, job: Job, dry_run: bool) -> str:

@@ -1,25 +1,14 @@
-"""A server whose tool returns an array, which only the modern era can describe as it is."""
+"""A server whose tool returns an array, which the SDK wraps in an object for legacy clients."""
 
-import anyio
-from mcp import types
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
+from mcp.server import MCPServer
+from pydantic import RootModel
 
-NUMBERS = types.Tool(
-    name="numbers",
-    input_schema={"type": "object"},
-    output_schema={"type": "array", "items": {"type": "integer"}},
-)
+server = MCPServer("arrays")
 
 
-async def list_tools(context, params):
-    return types.ListToolsResult(tools=[NUMBERS])
+@server.tool()
+def numbers() -> RootModel[list[int]]:
+    return RootModel[list[int]]([1])
 
 
-async def main():
-    server = Server("arrays", on_list_tools=list_tools)
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
-
-
-anyio.run(main)
+server.run()

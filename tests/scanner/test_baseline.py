@@ -206,8 +206,8 @@ def test_the_frozen_sample_with_variants_still_reads_and_writes_the_same():
 
 
 def test_a_change_that_one_kind_of_client_alone_is_shown_is_drift():
-    baseline = approved(server(tools=[tool("a")], variants=[tool("a", title="Old")]))
-    assert changes(server(tools=[tool("a")], variants=[tool("a", title="New")]), baseline) == [
+    baseline = approved(server(tools=[tool("a")], variants=[tool("a", title="Old", icons=[])]))
+    assert changes(server(tools=[tool("a")], variants=[tool("a", title="New", icons=[])]), baseline) == [
         ("drift", "a", '- title: "Old"', '+ title: "New"')
     ]
 
