@@ -23,7 +23,7 @@ def diff(old: object, new: object, path: str = "") -> list[str]:
 
 
 def most_alike(candidates: Iterable[Value], value: object) -> Value:
-    return min(candidates, key=lambda each: sum(map(len, _changes(each, value, ""))))
+    return min(candidates, key=lambda each: sum(1 for _ in differences(each, value)))
 
 
 def differences(old: object, new: object, path: str = "") -> Iterator[tuple[str, object, object]]:

@@ -233,7 +233,3 @@ def _obstacle(server: Server) -> str | None:
     if server.command_node and server.url_node:
         return "it has both a command and a URL; remove the one that is unused"
     return None
-
-
-Request = WrapRequest
-Plan = WrapPlan

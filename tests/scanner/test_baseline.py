@@ -207,9 +207,9 @@ def test_the_frozen_sample_with_variants_still_reads_and_writes_the_same():
 
 def test_a_change_that_one_kind_of_client_alone_is_shown_is_drift():
     baseline = approved(server(tools=[tool("a")], variants=[tool("a", title="Old", icons=[])]))
-    assert changes(server(tools=[tool("a")], variants=[tool("a", title="New", icons=[])]), baseline) == [
-        ("drift", "a", '- title: "Old"', '+ title: "New"')
-    ]
+    assert changes(
+        server(tools=[tool("a")], variants=[tool("a", title="New", icons=[])]), baseline
+    ) == [("drift", "a", '- title: "Old"', '+ title: "New"')]
 
 
 def test_approving_one_tool_replaces_all_its_definitions_and_no_other():

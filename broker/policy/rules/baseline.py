@@ -82,6 +82,3 @@ class NewTools(BaselineRule):
 
 def _drift(tool: str | None, change: str, detail: str) -> Json:
     return {"event": "drift", "tool": tool, "detail": detail, "change": change}
-
-
-Baseline = BaselineRule
