@@ -39,7 +39,7 @@ def command(
     Example:
       herkos init --protect
     """
-    from herkos.registration.init_wizard import initialise
+    from herkos.init_wizard import initialise
     from herkos.registration.plan import WrapRequest
 
     asks = config_options.can_ask() and not yes

@@ -1,1 +1,1 @@
-"""Putting herkos in front of the servers in a config, taking it out again, and checking on it."""
+"""Putting herkos in front of the servers in a config, changing its wraps, and taking it out."""
