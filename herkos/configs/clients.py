@@ -179,7 +179,7 @@ COPILOT = Client(
 )
 AMP = Client(
     "Amp",
-    ("~/.config/amp/settings.json", "~/.config/amp/settings.jsonc"),
+    ("~/.config/amp/settings.json", "~/.config/amp/settings.jsonc", "APP/amp/settings.json"),
     (".amp/settings.json",),
     ("amp.mcpServers",),
     ("${V}",),
