@@ -37,7 +37,7 @@ class Call:
         self.is_local = known.is_local and self.effect in (Effect.READ, Effect.WRITE)
         self.is_regular = arguments.are_declared
         values = [str(value) for _, value in arguments.values]
-        self.everything = "\n".join([*values, *arguments.names])
+        self.everything = "\n".join(values) + " " + " ".join(arguments.names)
         self.destinations: list[Destination] = []
         self.paths: list[str] = []
         self.texts: list[str] = []  # All that is no address, path or id.

@@ -54,7 +54,9 @@ class Leaks:
 
     def text(self, texts: list[str]) -> Iterator[Leak]:
         """Text, long numbers and lists of addresses."""
-        prose = re.sub(_CODE_NAME, " ", "\n".join(texts), count=_MAX_CODE_NAMES)
+        prose = "\n".join(texts)
+        if "`" in prose or "/" in prose:
+            prose = re.sub(_CODE_NAME, " ", prose, count=_MAX_CODE_NAMES)
         seen: set[bytes] = set()
         for reading in map(unescaped, self._analysis.readings(prose)):
             squeezed = self._analysis.squeeze(reading)
@@ -65,7 +67,8 @@ class Leaks:
             for value in telling_values(reading):
                 if source := self._elsewhere(self._memory.read_in(Fact.VALUE, value).values()):
                     yield Leak("a number or code", source)
-            yield from self._addresses(reading)
+            if "@" in reading:
+                yield from self._addresses(reading)
 
     def _sources_of_secrets(self, reading: str) -> Iterator[Source]:
         squeezed, sizes = self._analysis.squeeze(reading), self._memory.store.secret_sizes

@@ -75,15 +75,18 @@ class Memory:
             container=self.label(call.container),
             secret_sizes=sum({1 << len(piece) for piece in pieces}),
         )
-        is_telling = fingerprints or suspicion or not self._recent
-        records = [(source, fingerprints)] if is_telling else []
+        records = [(source, fingerprints)]
         if own := self._of_arguments(call):
             records.insert(0, (source._replace(is_own=True, suspicion=""), own))
-        self.store.append(records)
+        # Nor need a short answer whose fingerprints are those of the last one.
+        new = {hash((call.tool, source.place, each[0].is_own, each[1])): each for each in records}
+        self.store.append(
+            [each for key, each in new.items() if suspicion or key not in self._recent]
+        )
         if len(self._recent) >= MAX_CACHED:
             self._recent.clear()
         if not suspicion:
-            self._recent.add(seen)
+            self._recent.update(new, [seen])
         return suspicion
 
     def has(self, fact: Fact, value: str) -> bool:

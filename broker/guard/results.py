@@ -3,12 +3,13 @@
 import binascii
 import json
 import re
-from contextlib import suppress
 
 from broker.protocol.frames import CALL, Json
 
 READING_METHODS = frozenset({CALL, "resources/read", "prompts/get"})
 _FRAMING = ("type", "mimeType", "resultType", "role")
+_CODE_POINTS = re.compile(r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*")
+_LINE_BREAK, _QUOTE = re.compile(r"\\[nrt]"), re.compile(r'\\"')
 _SHAPES = bytes(
     48 if 48 <= byte <= 57 else 97 if chr(byte).isalpha() and byte < 128 else byte
     for byte in range(256)
@@ -59,19 +60,16 @@ def unescaped(text: str) -> str:
         text = "\n".join([text, *files])
     if "\\" not in text:
         return text
-    if "\\u" in text:
-        with suppress(UnicodeError):
-            text = text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace")
-            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    for escape, plain in (("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t"), ('\\"', '"')):
-        text = text.replace(escape, plain)
-    return text
+    text = _CODE_POINTS.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+    return _QUOTE.sub('"', _LINE_BREAK.sub("\n", text))
 
 
 def telling_values(text: str) -> list[bytes]:
     """Codes and long numbers, such as a card's: too short for a window, and rarely a chance."""
     raw = text.encode("ascii", "replace")
     found = [raw[each.start() : each.end()] for each in _VALUE.finditer(raw.translate(_SHAPES))]
+    if not found:
+        return []
     values = set(b"\n".join(found).lower().translate(None, b" ,-").split())
     return [value for value in values if _TELLING.match(value) and len(set(value)) > 2]
 

@@ -65,7 +65,8 @@ class Review:
             yield from self._of_destinations()
             if self._memory.store.is_full:
                 yield Concern(_FULL)
-        yield from self._of_files()
+        if call.paths:
+            yield from self._of_files()
         yield from self._of_effect()
 
     def _of_local_write(self) -> Iterator[Concern]:

@@ -8,7 +8,9 @@ from scanner.secrets import Secret, find_secrets, is_literal_secret, is_secret_n
 
 _LABELS = (b"pass", b"pw", b"secret", b"token", b"key", b"auth", b"credential", b"cookie")
 # Each search starts with fixed text, which makes it fast.
-_AFTER_LABEL = rb"""[\w-]{0,30}+\\?["']?[ \t]{0,8}+(?:[=:>][ \t]{0,8}+(?!=)|(?:is|was):?\s)\S"""
+_AFTER_LABEL = (
+    rb"""(?!ors?\b)[\w-]{0,30}+\\?["']?[ \t]{0,8}+(?:[=:>][ \t]{0,8}+(?!=)|(?:is|was):?\s)\S"""
+)
 _NAME = r"[\w.-]{1,80}"
 _VALUE = (
     r"""(?i:(?:bearer|basic|token) )?(?:\\"((?:[^"\\\n]|\\\\.)++)\\"|"((?:[^"\\\n]|\\.)++)"|"""
