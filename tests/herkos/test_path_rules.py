@@ -82,6 +82,7 @@ def test_herkos_own_files_are_denied(project):
         ("start_search", {"path": "~", "pattern": "BEGIN", "searchType": "content"}),
         ("start_search", {"path": ".", "pattern": "KEY", "includeHidden": True}),
         ("start_search", {"path": ".", "pattern": "KEY", "filePattern": "**/.env*"}),
+        ("read_file", {"path": "./" * 3000 + ".env"}),
         ("zip_folder", {"folder": "."}),
     ],
 )
@@ -106,6 +107,7 @@ def test_a_way_round_is_denied(project, tool, arguments):
         ("edit_file", {"path": "README", "edits": [{"oldText": "~/.ssh/id", "newText": ".env"}]}),
         ("run", {"command": 'git commit -m "Ignore .env and ~/.ssh"'}),
         ("navigate", {"url": "https://example.com/docs/.env"}),
+        ("upload", {"file": "QUJD/+" * 3000}),
         ("list_directory", {"path": "~"}),
         ("search_files", {"path": "~", "pattern": "*.env", "excludePatterns": [".env"]}),
         ("start_search", {"path": ".", "pattern": ".env", "searchType": "content"}),

@@ -41,7 +41,7 @@ class ProtectedFiles:
             return SECRET
         table = self._table()
         for description, pattern in table.patterns.items():
-            if pattern.search(folded):
+            if pattern.match(folded):
                 return description
         # A hard link or a second mount gives the same file another name.
         while not (found := table.identities.get(_identity(path))):
@@ -76,16 +76,16 @@ class _Table:
         self.holders: set[str] = set()
         self.credential_holders: set[str] = set()
         self.holder_names: set[str] = set()
-        expressions: dict[str, set[str]] = {}
+        expressions: dict[str, tuple[list[str], list[str]]] = {}
         for place in places:
             for path in self._note(place):
                 literal = re.escape(_fold(path))
                 expression = literal.replace(r"\*", "[^/]*") if place.is_pattern else literal
-                start = "^" if os.path.isabs(path) else "/"
-                expressions.setdefault(place.description, set()).add(start + expression)
+                absolute, anywhere = expressions.setdefault(place.description, ([], []))
+                (absolute if os.path.isabs(path) else anywhere).append(expression)
         self.patterns = {
-            description: re.compile(f"(?:{'|'.join(sorted(alternatives))})(?:/|$)")
-            for description, alternatives in expressions.items()
+            description: re.compile(f"(?:{_any_of(absolute)}|.*/{_any_of(anywhere)})(?:/|$)", re.S)
+            for description, (absolute, anywhere) in expressions.items()
         }
 
     def _note(self, place: Place) -> set[str]:
@@ -104,6 +104,10 @@ class _Table:
             if identity and place.description == SECRET:
                 self.credential_holders |= above
         return names
+
+
+def _any_of(expressions: list[str]) -> str:
+    return f"(?:{'|'.join(sorted(set(expressions))) or '(?!)'})"
 
 
 def _fold(path: str) -> str:

@@ -58,8 +58,9 @@ def readings(path: str, bases: Sequence[str]) -> set[str]:
 
 def real_paths(path: str) -> set[str]:
     """The system follows a link before a `..`, and Node's `path.resolve` after it."""
+    once = {os.path.realpath(way) for way in {path, os.path.normpath(path)}}
     # Twice: at a loop of links, realpath gives up and leaves the later links unresolved.
-    return {os.path.realpath(os.path.realpath(way)) for way in {path, os.path.normpath(path)}}
+    return {real if real == path else os.path.realpath(real) for real in once}
 
 
 def can_be_resolved(path: str, known: Iterable[str]) -> bool:

@@ -32,7 +32,7 @@ class ProjectOnly(Rule):
     def check(self, subject: Subject) -> Deny | Rewrite | None:
         project = self._project(subject.session)
         start = self._folder if stays_inside(self._folder, project) else project[0]
-        bases = [*self._bases, *project]
+        bases = list({*self._bases, *project, start})
         paths = [
             pair for pair in strings_in(subject.arguments, subject.definition) if pair[0].is_path
         ]
@@ -40,10 +40,11 @@ class ProjectOnly(Rule):
         paths.sort(key=lambda pair: pair[0].kind is not ArgumentKind.WORKING_FOLDER)
         absolute: dict[Argument, str] = {}
         for argument, path in paths:
-            if not _holds(path, [start], project):
+            holds_everywhere = _holds(path, bases, project)
+            if not holds_everywhere and not _holds(path, [start], project):
                 return _denial(argument, project)
             full = os.path.join(start, os.path.expanduser(path)) if path != "." else start
-            if not _holds(path, bases, project) and not (_URL.match(path) and ".." not in path):
+            if not holds_everywhere and not (_URL.match(path) and ".." not in path):
                 if argument.is_packed or _URL.match(path) or not _holds(full, bases, project):
                     return _denial(argument, project)
                 absolute[argument] = full

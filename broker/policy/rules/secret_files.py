@@ -14,6 +14,7 @@ from broker.policy.paths.readings import (
     can_be_resolved,
     readings,
     real_paths,
+    spellings,
 )
 from broker.policy.rule import Deny, Rule, Stage, Subject
 from broker.policy.rules.project import root_folders
@@ -26,6 +27,7 @@ _SEARCHES = {"search", "grep", "ripgrep", "rg"}
 _DESTINATIONS = {"destination", "dest", "dst", "target", "to", "output"}
 _SHELL_WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|[^\s"'|&;<>()`=@])++""")
 _MAX_MATCHES = 1000
+_MAX_FOLDERS = 4
 
 
 class DenySecretFiles(Rule):
@@ -41,23 +43,25 @@ class DenySecretFiles(Rule):
 
     def check(self, subject: Subject) -> Deny | None:
         strings = list(strings_in(subject.arguments, subject.definition))
-        bases = [*self._bases, *root_folders(subject.session)]
-        folders = [
-            text for argument, text in strings if argument.kind is ArgumentKind.WORKING_FOLDER
-        ]
-        bases += {way for text in folders[:4] for way in readings(_opened(text), bases)}
+        known = [*self._bases, *root_folders(subject.session)]
+        folders = [text for found, text in strings if found.kind is ArgumentKind.WORKING_FOLDER]
+        named = {way for text in folders[:_MAX_FOLDERS] for way in readings(_opened(text), known)}
+        bases = list({*known, *named})
         for argument, text in strings:
-            if argument.is_path and len(text) > MAX_PATH and "\n" not in text:
+            if argument.is_path and _is_padded(text):
                 return Deny(f"a path may have {MAX_PATH} characters at most")
             for path in _possible_paths(argument, text):
                 for way in readings(_opened(path), bases):
+                    if not can_be_resolved(way, known):
+                        return _denial("a device, a network share or a process's own files")
+                    # Most values are no path at all, and this is all that they cost.
+                    if _is_bare_word(path) and not argument.is_path and not os.path.lexists(way):
+                        continue
                     if what := self._objection(way, argument, subject):
-                        return Deny(f"an argument names {what}; if it is needed, ask the user")
+                        return _denial(what)
         return None
 
     def _objection(self, path: str, argument: Argument, subject: Subject) -> str | None:
-        if not can_be_resolved(path, [*self._bases, *root_folders(subject.session)]):
-            return "a device, a network share or a process's own files"
         for match in (path, *_matches(path)):
             for way in {os.path.normpath(match), *real_paths(match)}:
                 what = self._files.describe(way)
@@ -97,6 +101,24 @@ class DenySecretResources(DenySecretFiles):
             return None
         uri = as_object(as_object(subject.body).get("params")).get("uri")
         return super().check(subject._replace(arguments={"uri": uri}))
+
+
+def _denial(what: str) -> Deny:
+    return Deny(f"an argument names {what}; if it is needed, ask the user")
+
+
+def _is_bare_word(text: str) -> bool:
+    return re.fullmatch(r"[\w-]*", text) is not None
+
+
+def _is_padded(text: str) -> bool:
+    """Too long to check, yet a path once a server has tidied it. Base64 under `file` is not."""
+    if len(text) <= MAX_PATH:
+        return False
+    return any(
+        len(os.path.normpath(spelling)) <= MAX_PATH or ("/../" in spelling and "\n" not in spelling)
+        for spelling in spellings(text)
+    )
 
 
 def _possible_paths(argument: Argument, text: str) -> Iterator[str]:
