@@ -42,13 +42,19 @@ def judge_python(project):
             name = isinstance(node, ast.Name | ast.Attribute) and getattr(node, node._fields[-2])
             if name and name in names and isinstance(node.ctx, ast.Load):
                 kind = "call" if node in called else "use"
-                found = script.goto(node.end_lineno, node.end_col_offset - 1, follow_imports=True)
                 references += [
                     [paths[file], node.end_lineno, paths[one.module_path], one.line, kind]
-                    for one in found
+                    for one in _targets(script, node)
                     if one.module_path in paths and one.type not in ("param", "module")
                 ]
     return {"definitions": definitions, "references": references}
+
+
+def _targets(script, node):
+    try:
+        return script.goto(node.end_lineno, node.end_col_offset - 1, follow_imports=True)
+    except AttributeError:  # jedi trips over some lambdas, and then has no opinion.
+        return []
 
 
 def _library_path():

@@ -66,7 +66,7 @@ def readings(value: object) -> Iterator[str]:
             inner += [_unescape(text), *_unpack(raw, allowance)]
             if tokens := _base64_tokens(raw):
                 yield tokens
-        pending.extend((found, layer + 1) for found in inner)
+        pending.extend((found, layer + 1) for found in inner if found and found != item)
 
 
 class _Allowance:
