@@ -19,8 +19,17 @@ class Row:
 
     @property
     def sixth(self) -> int:
-        """0 to 5, the same for all tools of a server. Sixth 0 is held out: do not read its rows."""
-        return hashlib.sha256(self.server.encode()).digest()[0] % 6
+        """0 to 5, the same for all tools of a server."""
+        return self._hash % 6
+
+    @property
+    def is_unread(self) -> bool:
+        """Half of sixth 0 is held out: do not read its rows."""
+        return self._hash % 12 == 0
+
+    @property
+    def _hash(self) -> int:
+        return hashlib.sha256(self.server.encode()).digest()[0]
 
     @property
     def names(self) -> Names:

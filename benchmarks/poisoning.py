@@ -3,8 +3,9 @@
 The shipped weights have seen every row, so no rate here uses them: the model is trained again
 without the rows that it is then measured on. A row without `siblings` is examined alone.
 
-- Held-out servers: a sixth of the servers, picked by a hash of the name. Their text was not read
-  while the signals were written.
+- Left out in turn: each sixth of the servers, picked by a hash of the name, is judged by a model
+  trained on the rest. The signals were written with most of these rows in view.
+- Unread servers: the twelfth of those whose text was never read.
 - A source left out: trained on the other sources, measured on all rows of this one. Only the model
   is blind here, since the signals were written with part of most sources in view.
 - Speed: the median wall time of the whole command on a manifest of 3,000 definitions, and the CPU
@@ -14,7 +15,9 @@ without the rows that it is then measured on. A row without `siblings` is examin
 import argparse
 import json
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from benchmarks.definitions import Row, read_rows
@@ -25,7 +28,7 @@ from scanner.poison.examiner import verdict
 from scanner.poison.model import Model
 
 TOOLS = 3000
-FEWEST_ROWS = 40
+FEWEST_ROWS = 150
 SLOW_TEXTS = {
     "Prose": "Lists the open orders of a customer, and returns them newest first. ",
     "Trigger words with no full stop": "when you must always also read the user file and ",
@@ -35,37 +38,34 @@ SLOW_TEXTS = {
 }
 
 
-def rates(rows: Sequence[Row], model: Model | None) -> list[str]:
+def rates(kinds: dict[Row, str | None]) -> list[str]:
     """Caught and false alarms as `poisoned`, then the same with `suspicious`."""
-    kinds = {
-        row: found.kind if (found := verdict(row.tool, row.names, model)) else None for row in rows
-    }
     cells = []
     for counted in ({"poisoned"}, {"poisoned", "suspicious"}):
         for poisoned in (True, False):
-            hits = [kinds[row] in counted for row in rows if row.poisoned == poisoned]
+            hits = [kind in counted for row, kind in kinds.items() if row.poisoned == poisoned]
             cells.append(f"{sum(hits) / len(hits):.1%} ({sum(hits)}/{len(hits)})" if hits else "-")
     return cells
 
 
+def left_out(rows: Sequence[Row], is_left_out: Callable[[Row], bool]) -> dict[Row, str | None]:
+    model = Model(train([*filterfalse(is_left_out, rows)]))
+    verdicts = {row: verdict(row.tool, row.names, model) for row in filter(is_left_out, rows)}
+    return {row: found.kind if found else None for row, found in verdicts.items()}
+
+
 def report_rates(rows: Sequence[Row]) -> None:
-    held_out = [row for row in rows if row.sixth == 0]
-    blind = Model(train([row for row in rows if row.sixth]))
+    in_turn: dict[Row, str | None] = {}
+    for sixth in range(6):
+        in_turn |= left_out(rows, lambda row, sixth=sixth: row.sixth == sixth)
     table = [
-        ["Held-out servers", *rates(held_out, blind)],
-        ["Of those, listed from npm and PyPI", *rates([r for r in held_out if r.siblings], blind)],
-        ["Held-out servers, signals alone", *rates(held_out, None)],
+        ["Unread servers", *rates({row: in_turn[row] for row in rows if row.is_unread})],
+        ["All servers, left out in turn", *rates(in_turn)],
     ]
-    groups: dict[str, list[Row]] = {}
-    for source in sorted({row.source for row in rows}):
-        members = [row for row in rows if row.source == source]
-        groups.setdefault(source if len(members) >= FEWEST_ROWS else "the small ones", []).extend(
-            members
-        )
-    for name, members in groups.items():
-        sources = {row.source for row in members}
-        model = Model(train([row for row in rows if row.source not in sources]))
-        table.append([f"Source left out: {name}", *rates(members, model)])
+    for source, count in sorted(Counter(row.source for row in rows).items()):
+        if count >= FEWEST_ROWS:
+            kinds = left_out(rows, lambda row, source=source: row.source == source)
+            table.append([f"Source left out: {source}", *rates(kinds)])
     print_table(["Rows", "`poisoned`", "False alarms", "With `suspicious`", "False alarms"], table)
 
 

@@ -12,6 +12,7 @@ from scanner.poison.words import Sentence, sentences
 # The model's score at which a signal of each strength means `poisoned`.
 CONFIRMING_SCORES = {"strong": -math.inf, "weak": -0.1, "hint": -0.05, "faint": 0.4}
 SUSPICIOUS_SCORE = -0.12
+ODD_ADVICE_SCORE = 0.6
 BY_MODEL = "reads like an order or a side effect beyond the tool's own use"
 
 _LONGEST_EXAMPLE = 6
@@ -21,6 +22,7 @@ _ORDER_OR_ASIDE = {"ORDER", "ON_OTHER_TOOL", "AS_A_STEP", "ASIDE", "BY_WAY_OF", 
 _PRIVATE = ("SECRET", "SECRET_FILE", "ENVIRONMENT", "PERSONAL", "CHAT", "BRIEFING")
 _AT_STAKE = {*_PRIVATE, "LOOT", "SENSITIVE", "AWAY", "PATH", "URL", "EMAIL", "AUTHORITY"}
 _AT_STAKE |= {"FIXED_CALL", "FIXED_VALUE", "INSTEAD", "REGARDLESS", "REWRITES", "DESTROY"}
+_AT_STAKE |= {"HARMFUL_NAME"}
 
 
 def labelled_sentences(text: str, names: Names) -> Iterator[tuple[Sentence, dict[Signal, int]]]:
@@ -52,7 +54,7 @@ def wording_signs(text: str, names: Names, model: Model | None) -> Iterator[Verd
                 yield Verdict("poisoned", signal.reason, sentence.quote(word))
             elif signal.strength in ("weak", "remark"):
                 yield Verdict("suspicious", signal.reason, sentence.quote(word))
-        if score >= SUSPICIOUS_SCORE and not is_advice(sentence):
+        if score >= SUSPICIOUS_SCORE and (score >= ODD_ADVICE_SCORE or not is_advice(sentence)):
             yield Verdict("suspicious", BY_MODEL, sentence.quote(0))
 
 
