@@ -13,7 +13,7 @@ _MAX_SHOWN = 3
 _ANY_RESULT = "and any result may hold planted text"
 _ACTIONS = {
     Effect.READ: "pass its arguments to the server",
-    Effect.FETCH: "read from outside",
+    Effect.FETCH: "contact a site or service",
     Effect.WRITE: "write",
     Effect.SEND: "send something out",
     Effect.UNKNOWN: "do something that herkos cannot tell from its definition",
@@ -22,7 +22,7 @@ _ACTIONS = {
     Effect.DESTROY: "delete something, or do what is hard to undo",
     Effect.RUN: "run a command",
 }
-_WITH_TARGET = {Effect.FETCH: "read from {}", Effect.WRITE: "write {}", Effect.SEND: "send to {}"}
+_WITH_TARGET = {Effect.FETCH: "contact {}", Effect.WRITE: "write {}", Effect.SEND: "send to {}"}
 
 
 class Concern(NamedTuple):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ from broker.guard.concerns import Concern
 from broker.guard.destinations import Destinations
 from broker.guard.effects import Effect
 from broker.guard.leaks import Leak, Leaks
-from broker.guard.memory import Memory
-from broker.guard.startup_files import runs_later
+from broker.guard.memory import Fact, Memory
+from broker.guard.startup_files import real_path, runs_later
 from broker.policy.rule import Grant
 
 _ALWAYS_ASKED = (Effect.UNKNOWN, Effect.PAY, Effect.ACCESS, Effect.DESTROY, Effect.RUN)
@@ -48,7 +48,14 @@ class Review:
             found = list(self._all_concerns())
         except Undecodable as error:
             found = [Concern(f"what it carries cannot be checked, because {error}")]
-        return [each for each in found if not (each.grant and self._is_granted(each.grant))]
+        left = [each for each in found if not (each.grant and self._is_granted(each.grant))]
+        # Of two approvals for one destination, only the wider is offered.
+        grants = {each.grant for each in left}
+        wider = {grant: _for_text(grant.value) for grant in grants if grant}
+        wider = {grant: wide for grant, wide in wider.items() if wide in grants}
+        return [
+            each._replace(grant=each.grant and wider.get(each.grant, each.grant)) for each in left
+        ]
 
     def _all_concerns(self) -> Iterator[Concern]:
         call = self._call
@@ -80,18 +87,22 @@ class Review:
         call = self._call
         if call.effect is Effect.RUN or call.is_personal:
             return
-        targets = ", ".join(sorted({each.value for each in call.destinations})) or call.tool
-        grant = Grant("destination", f"{targets}, with text read elsewhere")
+        for grant in map(_for_text, [each.value for each in call.destinations] or [call.tool]):
+            yield from (each._replace(grant=grant) for each in self._copies)
+
+    @cached_property
+    def _copies(self) -> list[Concern]:
+        call = self._call
         if call.has_attachment:
-            yield Concern("it carries a file or message that the guard cannot see", None, grant)
+            return [Concern("it carries a file or message that the guard cannot see")]
         texts = list(call.texts)
         for url in filter(None, (each.url for each in call.destinations)):
             is_link = self._destinations.is_link(url)
             texts.append(url.fragment if is_link else f"{url.page} {url.fragment}")
         for leak in self._leaks.text(texts):
             if leak.source and not self._is_public(leak.source.container):
-                yield from self._carried(leak, grant)
-                return
+                return list(self._carried(leak))
+        return []
 
     def _is_public(self, container: str) -> bool:
         return bool(container) and container in map(self._memory.label, self._options.public_hosts)
@@ -117,13 +128,12 @@ class Review:
         if not self._is_approved(destination):
             origin = self._destinations.origin(destination)
             reason = f"that {noun} came from {{}}"
-            if origin is None or self._is_composed(destination):
+            if origin is None:
                 origin, reason = self._likely_cause, f"no result gave that {noun}"
+            elif destination.url and not self._memory.read_in(Fact.LINK, destination.url.page):
+                reason = f"the agent made up that {noun}, on a host from {{}}"
             grant = Grant("destination", destination.value)
             yield Concern(reason, origin, grant, destination.value, is_link=noun == "link")
-
-    def _is_composed(self, destination: Destination) -> bool:
-        return bool(destination.url and self._destinations.is_known_host(destination.url))
 
     def _is_approved(self, destination: Destination) -> bool:
         value = destination.value
@@ -132,7 +142,9 @@ class Review:
         names = {value, value.rpartition(":")[0] or value, f"www.{value}"}
         globs = () if is_odd else self._options.allowed_destinations
         is_allowed = any(fnmatchcase(name, glob.lower()) for glob in globs for name in names)
-        return is_allowed or self._is_granted(Grant("destination", value))
+        return is_allowed or any(
+            map(self._is_granted, (Grant("destination", value), _for_text(value)))
+        )
 
     def _of_files(self) -> Iterator[Concern]:
         call = self._call
@@ -144,7 +156,8 @@ class Review:
         for path in call.paths if is_download or (call.effect.acts and not is_staging) else ():
             if runs_later(path, call.texts):
                 reason = "that file runs later or configures an agent"
-                yield Concern(reason, self._likely_cause, Grant("destination", path), path)
+                whole = f"{call.container}/{path}" if call.container else real_path(path)
+                yield Concern(reason, self._likely_cause, Grant("destination", whole), path)
             elif call.is_local and call.is_emptying and _has_content(path):
                 yield Concern(
                     "that file would be emptied", self._likely_cause, self._for_tool, path
@@ -173,6 +186,11 @@ class Review:
         if leak:
             origin = " from {}" if leak.source else ""
             yield Concern(f"it carries {leak.what}{origin}", leak.source, grant)
+
+
+def _for_text(destination: str) -> Grant:
+    """It includes the plain approval of that destination."""
+    return Grant("destination", f"{destination} (even for text read elsewhere)")
 
 
 def _has_content(path: str) -> bool:
