@@ -77,7 +77,7 @@ def command(
     index, receipts, key = find_index(index), *map(os.path.expanduser, (receipts, key))
     folder = root_for(index, root and os.path.expanduser(root))
     if receipt:
-        from herkos.context.receipt import write_receipt
+        from herkos.context_server.receipt import write_receipt
 
         made = write_receipt(receipt, receipts, key, folder, agent, server)
         say(
@@ -86,7 +86,7 @@ def command(
     elif server:
         raise click.UsageError("--server needs --receipt")
     else:
-        from herkos.context.start import serve_context
+        from herkos.context_server.start import serve_context
 
         line = Settings(agent=agent, receipts=receipts, key=key)
         sys.exit(serve_context(line, index, folder, exclude, max_lines))

@@ -1,1 +1,1 @@
-"""`herkos context`: an MCP server that shows an agent code, and remembers what it has shown."""
+"""What `herkos context` shares with the brokers that let its spans leave."""

@@ -68,7 +68,7 @@ def squeeze(folded: bytes) -> bytes:
     return folded.translate(None, _DROPPED + b"\n")
 
 
-class Stream(NamedTuple):
+class FoldedText(NamedTuple):
     lines: bytes
     text: bytes  # The same without line feeds.
     marks: bytes  # A byte for each window: 1 if it is marked.
@@ -84,20 +84,22 @@ class Stream(NamedTuple):
         return [text[start : start + WINDOW] for start in starts]
 
 
-def letter_stream(folded: bytes) -> Stream:
+def letter_stream(folded: bytes) -> FoldedText:
     lines = folded.translate(None, _DROPPED + _DIGITS)
     text = lines.replace(b"\n", b"")
-    return Stream(lines, text, _slide(text, _MIXER).translate(_ONE_IN_FIVE))
+    return FoldedText(lines, text, _slide(text, _MIXER).translate(_ONE_IN_FIVE))
 
 
-def digit_stream(folded: bytes) -> Stream:
+def digit_stream(folded: bytes) -> FoldedText:
     lines = folded.translate(None, _DROPPED)
     text = lines.replace(b"\n", b"")
     heavy = _slide(text.translate(_IS_DIGIT), _WINDOW_SUM).translate(_IS_DIGIT_HEAVY)
     if 1 not in heavy:
-        return Stream(lines, text, b"")
+        return FoldedText(lines, text, b"")
     marks = _slide(text, _MIXER).translate(_ONE_IN_FIVE)
-    return Stream(lines, text, (int.from_bytes(marks) & int.from_bytes(heavy)).to_bytes(len(marks)))
+    return FoldedText(
+        lines, text, (int.from_bytes(marks) & int.from_bytes(heavy)).to_bytes(len(marks))
+    )
 
 
 def _slide(text: bytes, factor: int) -> bytes:

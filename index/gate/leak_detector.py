@@ -12,7 +12,7 @@ from index.gate.coverage import Coverage, Places
 from index.gate.decoding import readings
 from index.gate.fingerprints import (
     WINDOW,
-    Stream,
+    FoldedText,
     digests,
     digit_stream,
     fold,
@@ -113,7 +113,7 @@ class LeakDetector:
             check.misses.update(fresh - found.keys())
         return found
 
-    def _quotations(self, stream: Stream, check: _Check) -> Iterator[Span]:
+    def _quotations(self, stream: FoldedText, check: _Check) -> Iterator[Span]:
         starts = stream.starts()
         windows = stream.windows(starts)
         found = self._look_up(windows, check)
@@ -146,7 +146,7 @@ class LeakDetector:
             if not is_excused and self._is_quotation(group, unserved):
                 yield Span(path, group[0].line, group[-1].line + 1)
 
-    def _searchable(self, stream: Stream, groups: list[tuple[str, list[_Hit]]]) -> set[int]:
+    def _searchable(self, stream: FoldedText, groups: list[tuple[str, list[_Hit]]]) -> set[int]:
         starts = sorted({hit.start for _, group in groups for hit in group})
         if len(starts) > MAX_MESSAGE_QUOTED:
             return set()

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from broker.platform.streams import Wakeup
 from herkos.context.names import TOOLS
-from herkos.context.repository import VisibleRepository
-from herkos.context.server import ContextServer
-from herkos.context.showing import ShownLines
-from herkos.context.tools import ContextTools, LineCap
+from herkos.context_server.repository import VisibleRepository
+from herkos.context_server.server import ContextServer
+from herkos.context_server.showing import ShownLines
+from herkos.context_server.tools import ContextTools, LineCap
 from herkos.serving.own_files import secret_paths
 from herkos.serving.resolve import resolve
 from herkos.serving.service import Service

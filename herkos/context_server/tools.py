@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Meta
 
 from broker.policy.rule import Ask, Decision, Rule, Stage, Subject, Wait
-from herkos.context.repository import Picked, VisibleRepository
-from herkos.context.showing import RecordEvent, ShownLines
+from herkos.context_server.repository import Picked, VisibleRepository
+from herkos.context_server.showing import RecordEvent, ShownLines
 from herkos.errors import HerkosError, expected_failures
 from herkos.settings.schema import DEFAULT_BUDGET
 from herkos.text import counted

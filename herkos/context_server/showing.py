@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from itertools import groupby
 
 from herkos.context.events import growth_event
-from herkos.context.repository import Picked
 from herkos.context.shown import ShownFile, ShownRecord
+from herkos.context_server.repository import Picked
 from herkos.errors import HerkosError
 from herkos.selecting import Selection, leaf_of
 from index.gate.edits import Snapshot, follow, line_hashes

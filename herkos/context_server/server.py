@@ -8,8 +8,8 @@ from broker.platform.streams import SocketLink
 from broker.protocol import replies
 from broker.protocol.frames import CALL, LIST, Json
 from herkos import __version__
-from herkos.context.showing import RecordEvent
-from herkos.context.tools import ARGUMENTS, ContextTools, tool_definitions
+from herkos.context_server.showing import RecordEvent
+from herkos.context_server.tools import ARGUMENTS, ContextTools, tool_definitions
 from herkos.errors import expected_failures
 
 _LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")

@@ -1,0 +1,1 @@
+"""`herkos context`: an MCP server that shows an agent code, and remembers what it has shown."""
