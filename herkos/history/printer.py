@@ -88,10 +88,9 @@ class LogPrinter:
 
     def _cells(self, row: Row) -> tuple[str, ...]:
         history, activity = row
-        origin = self._reader.origins.find(row)
         details = [f"[{mark}]" for mark in history.marks]
         details += filter(None, [activity.target, activity.detail, activity.args])
-        if origin:
+        for origin in self._reader.origins.find(row):
             details.append(f"<- {origin_text(origin, local_time(origin.time or ''))}")
         return (
             ("~" if history.session.is_from_go else "") + printable(local_time(activity.time)),
@@ -108,7 +107,7 @@ class LogPrinter:
 
     def _json_line(self, row: Row) -> str:
         history, activity = row
-        session, origin = history.session, self._reader.origins.find(row)
+        session = history.session
         line = {
             "time": None if session.is_from_go else activity.time,
             "client": activity.client,
@@ -128,7 +127,7 @@ class LogPrinter:
             "kind": activity.kind,
             "decision": activity.decision,
             "target": activity.target,
-            "source": origin and origin._asdict(),
+            "sources": [origin._asdict() for origin in self._reader.origins.find(row)],
         }
         if session.member:
             opening = session.log.open

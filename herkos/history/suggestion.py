@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from herkos.configs import Server
-from herkos.configs.launch import settings_in_force
+from herkos.configs.launch import path_in, settings_in_force
 from herkos.errors import HerkosError
 from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.registration.selection import entry_options, open_configs, where
@@ -19,6 +20,11 @@ SOUND_STATES = ("sealed", "running", "unsealed")
 LOOSE_FLAGS = {"observe", "allow-glob"}
 
 
+class ToolUse(NamedTuple):
+    tool: str
+    rules: str | None  # The rules file of the session that called it.
+
+
 def print_suggestions(reader: HistoryReader, as_json: bool) -> None:
     used, loose = _tools_used(reader)
     for note in reader.notes():
@@ -28,25 +34,35 @@ def print_suggestions(reader: HistoryReader, as_json: bool) -> None:
         advise("no allowed call of a named server in these logs, so there is nothing to suggest")
     configs = open_configs(())[0] if used else []
     wrapped = [server for config in configs for server in config.servers if server.brokered]
-    for name, tools in sorted(used.items()):
-        allowed = sorted(tools)
+    for name, uses in sorted(used.items()):
         servers = [server for server in wrapped if server.serve_name == name]
-        commands = [words for server in servers for words in _commands_for(server, allowed)]
+        commands = []
+        for server in servers:
+            if allowed := _tools_of(server, uses, is_namesake=len(servers) > 1):
+                commands += [(allowed, words) for words in _commands_for(server, allowed)]
         if not servers:
             advise(f"found no config that wraps {name}: put its path in place of CONFIG")
-            commands = [_register(["--config", "CONFIG"], name, allowed, loose[name])]
+            allowed = sorted({use.tool for use in uses})
+            commands = [(allowed, _register(["--config", "CONFIG"], name, allowed, loose[name]))]
         elif not commands:
             advise(f"nothing to change for {name}")
-        for words in commands:
+        for allowed, words in commands:
             if as_json:
                 print(json.dumps({"server": name, "tools": allowed, "command": words}))
             else:
                 say(shell_command(words))
 
 
-def _tools_used(reader: HistoryReader) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+def _tools_of(server: Server, uses: set[ToolUse], is_namesake: bool) -> list[str]:
+    """Wraps of one name may be different servers, which their rules files tell apart."""
+    rules = server.settings.rules if server.settings else None
+    spellings = {rules, path_in(server, rules)} if rules else {None}
+    return sorted({use.tool for use in uses if use.rules in spellings or not is_namesake})
+
+
+def _tools_used(reader: HistoryReader) -> tuple[dict[str, set[ToolUse]], dict[str, set[str]]]:
     """For each server, the tools that were let through, and the flags that let in more."""
-    used: dict[str, set[str]] = defaultdict(set)
+    used: dict[str, set[ToolUse]] = defaultdict(set)
     loose: dict[str, set[str]] = defaultdict(set)
     for history, call in reader.past():
         session, name = history.session, history.server
@@ -58,15 +74,17 @@ def _tools_used(reader: HistoryReader) -> tuple[dict[str, set[str]], dict[str, s
             and session.state in SOUND_STATES
         ):
             continue
-        used[name].add(call.tool)
-        if session.log.open and isinstance(policy := session.log.open.policy, dict):
-            loose[name].update(policy.keys() & LOOSE_FLAGS)
-    for name, tools in used.items():
+        logged = session.log.open and session.log.open.policy
+        policy = logged if isinstance(logged, dict) else {}
+        used[name].add(ToolUse(call.tool, str(policy["rules"]) if "rules" in policy else None))
+        loose[name].update(policy.keys() & LOOSE_FLAGS)
+    for name, uses in used.items():
         # A name that cannot be shown cannot be pasted either, and stays denied.
-        for tool in sorted(tool for tool in tools if not (tool and tool.isprintable())):
+        untypable = {use for use in uses if not (use.tool and use.tool.isprintable())}
+        for tool in sorted({use.tool for use in untypable}):
             advise(f"left out: {name}/{tool}, whose name cannot be typed")
-            tools.remove(tool)
-    return {name: tools for name, tools in used.items() if tools}, loose
+        uses -= untypable
+    return {name: uses for name, uses in used.items() if uses}, loose
 
 
 def _commands_for(server: Server, used: list[str]) -> list[list[str]]:

@@ -65,7 +65,7 @@ class ConfirmationEvent(TypedDict):
     question: NotRequired[str]
     rule: NotRequired[str]
     detail: NotRequired[str]
-    source: NotRequired[SourceLink]
+    source: NotRequired[SourceLink | list[SourceLink]]
 
 
 class ConnectionEvent(TypedDict):

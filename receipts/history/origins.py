@@ -1,4 +1,4 @@
-"""Following a questioned call's `source` to the call, often of another session, that it names."""
+"""Following a questioned call's `source` to the calls, often of other sessions, that it names."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -32,16 +32,20 @@ class OriginFinder:
         self._folders = folders
         self._calls_of = lru_cache(MAX_SOURCE_SESSIONS)(self._open)
 
-    def find(self, row: Row) -> Origin | None:
+    def find(self, row: Row) -> list[Origin]:
         history, activity = row
         if activity.source is None:
-            return None
+            return []
+        sources = activity.source if isinstance(activity.source, list) else [activity.source]
         try:
-            link = msgspec.convert(activity.source, SourceLink)
+            links = msgspec.convert(sources, list[SourceLink])
         except msgspec.ValidationError:
-            return None
+            return []
+        return [self._follow(history.session.member, link) for link in links]
+
+    def _follow(self, member: str | None, link: SourceLink) -> Origin:
         origin = Origin(link["session"], link["seq"], link["server"], link["tool"])
-        source, calls = self._calls_of(history.session.member, origin.session)
+        source, calls = self._calls_of(member, origin.session)
         if source is None:
             return origin
         if origin.seq not in calls and source.session.has_unread:

@@ -89,7 +89,7 @@ class Statistics:
             use.total_ms += call.duration_ms
 
         details = " ".join(filter(None, [call.target, call.detail, call.args]))
-        if origin := self.reader.origins.find(row):
+        for origin in self.reader.origins.find(row):
             self.questioned.append((row, origin))
             details += f" <- {origin_text(origin, utc_text(origin.time))}"
         shared = call.client or "", call.tool, call.decision, call.rule or "", call.outcome or ""

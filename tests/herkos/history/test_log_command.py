@@ -104,10 +104,26 @@ def test_a_questioned_call_leads_to_its_source_whatever_the_filter(folder):
     web, _ = hijacked_sessions(folder)
     (fetched,), (sent,) = rows("--server", "web"), rows("--denied", "--server", "mail")
     link = {"session": web.session, "seq": 1, "server": "web", "tool": "fetch"}
-    assert sent["source"] == {**link, "time": fetched["time"], "target": "blog.example"}
+    assert sent["sources"] == [{**link, "time": fetched["time"], "target": "blog.example"}]
     assert "x@evil.example  <- web/fetch blog.example at " in herkos("log", "--denied").stdout
     edit(Path(web.path), b"blog.example", b"safe.example")
-    assert rows("--denied")[0]["source"] == {**link, "time": None, "target": None}
+    assert rows("--denied")[0]["sources"] == [{**link, "time": None, "target": None}]
+
+
+def test_a_call_with_two_sources_shows_both(folder, tmp_path):
+    log = start(folder)
+    add_calls(log, "read_key", "fetch")
+    links = [
+        {"session": log.session, "seq": seq, "server": "files", "tool": tool}
+        for seq, tool in [(1, "read_key"), (3, "fetch")]
+    ]
+    log.add_call("send", "ab" * 32, False, "guard", {"source": links})
+    log.seal("client_eof")
+    (sent,) = rows("--denied")
+    assert [each["tool"] for each in sent["sources"] if each["time"]] == ["read_key", "fetch"]
+    herkos("report", "--out", tmp_path / "page.html")
+    for text in (herkos("log").stdout, (tmp_path / "page.html").read_text()):
+        assert "files/read_key at" in text and "files/fetch at" in text
 
 
 def test_every_folder_counts_once_even_inside_another(tmp_path):
@@ -262,3 +278,15 @@ def test_a_suggestion_for_a_server_in_no_known_config(folder, home, policy, endi
     session(folder, "b", "a", "b", policy=policy)
     command = "herkos register --config CONFIG --server files --allow-tool a --allow-tool b"
     assert herkos("log", "--suggest", cwd=home).stdout == f"{command}{ending}\n"
+
+
+def test_a_suggestion_keeps_servers_of_one_name_apart(folder, home):
+    servers = {}
+    for name in ("used", "idle"):
+        (home / f"{name}.toml").write_text('allow-tool = ["echo", "spare"]\n')
+        flags = ["--name", "files", "--rules", f"~/{name}.toml"]
+        servers[name] = {"command": HERKOS, "args": ["serve", *flags, "--", name]}
+    (home / ".claude.json").write_text(json.dumps({"mcpServers": servers}))
+    session(folder, "echo", policy={"rules": str(home / "used.toml")})
+    (words,) = map(shlex.split, herkos("log", "--suggest", cwd=home).stdout.splitlines())
+    assert (words[1], *words[-2:]) == ("deny", "used", "spare")
