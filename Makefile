@@ -18,9 +18,10 @@ demo: $(INSTALLED) $(PEERS)
 test: $(INSTALLED) $(PEERS) $(MINIO)
 	$(BIN)/pytest -q -rs -n auto
 
-# opencode and Codex are large downloads, so `make test` runs them only once they are here.
+# Claude Code, Codex and opencode are large downloads, so `make test` runs them only once they are here.
 test-agents: $(INSTALLED) $(PEERS) $(AGENTS)
-	$(BIN)/pytest -q tests/e2e/test_agent_clients.py
+	$(BIN)/pytest -q tests/e2e/test_agent_clients.py tests/e2e/test_live_clients.py \
+		tests/e2e/test_context_agents.py
 
 # The suite needs Node 22 first on PATH.
 test-conformance: $(INSTALLED) $(CONFORMANCE)

@@ -29,6 +29,16 @@ class Denial(NamedTuple):
         return f"denied by rule {self.rule}: {self.detail}"
 
 
+class ReviewNotice(NamedTuple):
+    """What a tool list says while tools are hidden until the user reviews them.
+
+    Unless `may_add_tool`, its text joins another tool's description, if any is left.
+    """
+
+    tool: Json
+    may_add_tool: bool
+
+
 class Verdict:
     """What the rules decided about one message."""
 
@@ -47,7 +57,7 @@ class Policy:
     """Never changed: a session takes another in its place.
 
     `managed` rules, each with the file that sets it, take no lasting approval. `is_live` says that
-    it may be replaced, and `notice` is listed as a tool while others wait for the user's review.
+    it may be replaced.
     """
 
     def __init__(
@@ -57,7 +67,7 @@ class Policy:
         *,
         observe: bool = False,
         is_live: bool = False,
-        notice: Json | None = None,
+        notice: ReviewNotice | None = None,
     ) -> None:
         self._managed = managed or {}
         self._observe = observe

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from broker.limits import MAX_PAGES, MAX_TOOLS
 from broker.protocol.frames import Json, Message, as_object, protocol_meta
@@ -13,6 +13,7 @@ from broker.protocol.strict_json import (
     members,
     read_strictly,
     refuse_variants,
+    respell,
     unique_keys,
     with_members,
 )
@@ -35,22 +36,33 @@ class Page:
         entries = members(parts["tools"])
         self._entries = [entry for entry in entries if _is_one_tool(entry)]
         self._listed = len(entries)
+        self.is_changed = len(self._entries) < self._listed
         self.tools: list[Json] = [entry.value for entry in self._entries]
         self.next_cursor: object = self._result.get("nextCursor")
 
     def keep(self, is_shown: Callable[[Json], bool]) -> None:
         self._entries = [entry for entry in self._entries if is_shown(entry.value)]
+        self.is_changed = len(self._entries) < self._listed
 
-    @property
-    def is_trimmed(self) -> bool:
-        return len(self._entries) < self._listed
+    def add(self, tool: Json) -> None:
+        self._entries.append(Member("", tool, json.dumps(tool)))
+        self.is_changed = True
 
-    def frame(self, max_ttl_ms: int | None, added: Sequence[Json] = ()) -> bytes:
+    def add_to_first_description(self, text: str) -> bool:
+        """False if no tool is left."""
+        if not self._entries:
+            return False
+        _, tool, spelling = self._entries[0]
+        noted = {**tool, "description": f"{tool.get('description') or ''}\n\n{text}".lstrip()}
+        self._entries[0] = Member("", noted, respell(spelling, tool, noted))
+        self.is_changed = True
+        return True
+
+    def frame(self, max_ttl_ms: int | None) -> bytes:
         """With the tools that were kept, in their own bytes. A `max_ttl_ms` makes it private."""
         changes = {}
-        if self.is_trimmed or added:
-            texts = [*(entry.text for entry in self._entries), *map(json.dumps, added)]
-            changes["tools"] = "[" + ",".join(texts) + "]"
+        if self.is_changed:
+            changes["tools"] = "[" + ",".join(entry.text for entry in self._entries) + "]"
         if max_ttl_ms is not None:
             if self._result.get("cacheScope", "private") != "private":
                 changes["cacheScope"] = '"private"'

@@ -48,10 +48,13 @@ class Catalog:
         page.keep(self._is_shown)
         is_last = page.next_cursor is None
         # All pages of a list need the same scope, and a later one may yet be trimmed.
-        is_private = page.is_trimmed if is_last and request.is_first_page else policy.may_hide_tools
+        is_private = page.is_changed if is_last and request.is_first_page else policy.may_hide_tools
         ttl = MAX_LIVE_TTL_MS if policy.is_live else MAX_TRIMMED_TTL_MS if is_private else None
-        notice = [policy.notice] if policy.notice and self._needs_review and is_last else []
-        return page.frame(ttl, notice)
+        if policy.notice and self._needs_review and is_last:
+            tool, may_add_tool = policy.notice
+            if may_add_tool or not page.add_to_first_description(tool["description"]):
+                page.add(tool)
+        return page.frame(ttl)
 
     def _is_shown(self, tool: Json) -> bool:
         state, name = self._state, tool["name"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from broker.policy.policy import Policy
+from broker.policy.policy import Policy, ReviewNotice
 from broker.policy.rule import Rule
 from broker.policy.rules.confirm import ConfirmTool
 from broker.policy.rules.definitions import ReadOnly
@@ -16,7 +16,7 @@ from herkos.text import shell_command
 REVIEW_NOTICE = {
     "name": "herkos_review_needed",
     "description": (
-        "A notice from herkos, and not a tool to call. Some of this server's tools are new or have"
+        "A notice from herkos, which needs no call: some of this server's tools are new or have"
         " changed, and are hidden until the user has looked at them. Tell the user so, and ask them"
         " to run `herkos review` in their own terminal. The tools then come back with no restart."
     ),
@@ -41,7 +41,9 @@ def build_policy(resolved: Resolved, more_rules: Sequence[Rule] = ()) -> Policy:
             )
             managed[allowlist] = layer.path
     is_live = bool(settings.rules)
-    notice = REVIEW_NOTICE if is_live else None
+    # Without the protections, a list names none but the server's own tools, as it always has.
+    is_protected = settings.is_guarded or settings.deny_secret_files
+    notice = ReviewNotice(REVIEW_NOTICE, is_protected) if is_live else None
     return Policy(rules, managed, observe=settings.observe, is_live=is_live, notice=notice)
 
 

@@ -1,6 +1,7 @@
 import json
 
 from broker.limits import LISTING_SECONDS
+from broker.policy.policy import ReviewNotice
 from broker.policy.rules.baseline import BaselineRule
 from broker.policy.rules.content import BlockSecrets
 from broker.policy.rules.definitions import ReadOnly
@@ -132,3 +133,16 @@ def test_the_brokers_own_list_is_held_to_the_rules():
     assert "block-secrets" in str(Conversation(ReadOnly(), secrets).client(leaking).reply)
     talk = Conversation(ReadOnly(), DenyMethod(["tools/list"]))
     assert "deny-method" in str(talk.client(call(1)).reply)
+
+
+def test_the_notice_of_hidden_tools_is_a_tool_only_if_it_may_or_must_be():
+    notice = {"name": "notice", "description": "Review them."}
+
+    def shown(may_add_tool, *tools):
+        rule, told = BaselineRule(Pins(), "advice"), ReviewNotice(notice, may_add_tool)
+        return Conversation(rule, allow=["echo", "other"], notice=told).listed(*tools)["tools"]
+
+    assert shown(True, ECHO, OTHER) == [ECHO, OTHER]
+    assert shown(True, CHANGED, OTHER) == [OTHER, notice]
+    assert shown(False, CHANGED, OTHER) == [{**OTHER, "description": "Review them."}]
+    assert shown(False, CHANGED) == [notice]

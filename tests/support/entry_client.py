@@ -44,7 +44,10 @@ class EntryClient:
         return self._answers.get(timeout=120)
 
     def tools(self):
-        return [tool["name"] for tool in self.ask("tools/list")["result"]["tools"]]
+        """Their names, and NOTICE last if the list has a notice in either of its forms."""
+        tools = self.ask("tools/list")["result"]["tools"]
+        names = [tool["name"] for tool in tools if tool["name"] != NOTICE]
+        return names + [NOTICE] * ("`herkos review`" in str(tools))
 
     def follow(self, is_expected):
         """List again after each `list_changed`, as a client does, until the list is as expected."""

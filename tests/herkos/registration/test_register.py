@@ -13,7 +13,7 @@ from herkos.registration.discovering import discover_tools
 from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
-from tests.support.entry_client import NOTICE, EntryClient
+from tests.support.entry_client import EntryClient
 from tests.support.fake_http import FakeHttp
 from tests.support.run import HERKOS, fake_server, herkos
 
@@ -89,7 +89,7 @@ def test_a_project_file_is_portable_and_its_baseline_holds_after_a_move(tmp_path
     (tmp_path / "old").rename(tmp_path / "new")
     tools.write_text('["a", {"name": "b", "description": "Changed.", "inputSchema": {}}]')
     for file in (".mcp.json", ".cursor/mcp.json", ".gemini/settings.json"):
-        assert shown_through_the_wrap(tmp_path / "new" / file) == ["a", NOTICE]
+        assert shown_through_the_wrap(tmp_path / "new" / file) == ["a"]
         assert unregister(tmp_path / "new" / file)
     assert not list((tmp_path / "new").glob(".herkos*"))
 
