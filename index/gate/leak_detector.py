@@ -19,7 +19,7 @@ from index.gate.fingerprints import (
     letter_stream,
     tokens,
 )
-from index.gate.searchable import searchable_windows
+from index.gate.searchable import letters_in_windows, searchable_windows
 from index.limits import MAX_MESSAGE_QUOTED
 from index.spans import Span
 from index.storage.store import Index
@@ -148,7 +148,7 @@ class LeakDetector:
 
     def _searchable(self, stream: FoldedText, groups: list[tuple[str, list[_Hit]]]) -> set[int]:
         starts = sorted({hit.start for _, group in groups for hit in group})
-        if len(starts) > MAX_MESSAGE_QUOTED:
+        if letters_in_windows(starts) > MAX_MESSAGE_QUOTED:
             return set()
         top_files = sorted(path for path in self._coverage.files if "/" not in path)
         matched_files = list(dict.fromkeys(path for path, _ in groups))[:WIDESPREAD]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 
 from index.gate.fingerprints import WINDOW, digit_stream, fold, letter_stream
 from index.limits import MAX_MESSAGE_QUOTED, MAX_PARSED, MAX_README_QUOTED
@@ -37,9 +38,14 @@ def searchable_windows(
     for text, most in ((about, MAX_README_QUOTED), ("\n".join(messages), MAX_MESSAGE_QUOTED)):
         streams = b" ".join(stream(fold(text)).text for stream in (letter_stream, digit_stream))
         starts = [start for start, window in matches.items() if window in streams]
-        if len({place for start in starts for place in range(start, start + WINDOW)}) <= most:
+        if letters_in_windows(starts) <= most:
             found.update(starts)
     return found
+
+
+def letters_in_windows(starts: list[int]) -> int:
+    """`starts` is in order, and the windows may overlap."""
+    return sum(min(b - a, WINDOW) for a, b in pairwise(starts)) + WINDOW * bool(starts)
 
 
 def _about(root: str, path: str) -> str:
