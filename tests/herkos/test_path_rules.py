@@ -24,7 +24,7 @@ def project(home, monkeypatch):
 
 
 def decide(flag, arguments, tool="read_file", roots=None, line=(), value=True, **settings):
-    home = json.dumps(os.path.expanduser("~"))[1:-1]
+    home = os.path.expanduser("~").replace(os.sep, "/")
     arguments = json.loads(json.dumps(arguments).replace("{home}", home))
     session = SessionInfo()
     session.roots = roots and tuple(root.as_uri() for root in roots)

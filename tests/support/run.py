@@ -13,6 +13,7 @@ PEERS = TESTS / "peers"
 NODE_BIN = Path(os.environ.get("HERKOS_TEST_NODE_BIN", PEERS / "node_modules" / ".bin"))
 VENV_BIN = Path(sys.executable).parent
 HERKOS = str(VENV_BIN / ("herkos.exe" if os.name == "nt" else "herkos"))
+SECONDS = 400 if os.name == "nt" else 120  # Wine is slow to start a program.
 
 
 def herkos(*arguments, **options):
@@ -20,7 +21,7 @@ def herkos(*arguments, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     command = [HERKOS, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=SECONDS, **options)
 
 
 def fake_server(**behaviour):

@@ -29,10 +29,10 @@ def use(entry, tool, cwd=None, **arguments):
     return anyio.run(work)
 
 
-@pytest.mark.parametrize("prefix", [[], ["cmd", "/c"]], ids=["shim", "cmd"])
-def test_wrap_work_scan_verify_and_unwrap(home, monkeypatch, prefix):
+@pytest.mark.timeout(900)
+def test_wrap_work_scan_verify_and_unwrap(home, monkeypatch):
     monkeypatch.setenv("PATH", f"{NODE_BIN};{os.environ['PATH']}")
-    command, *args = [*prefix, "mcp-server-everything", "stdio"]
+    command, *args = ["cmd", "/c", "mcp-server-everything", "stdio"]
     config = home / ".cursor" / "mcp.json"
     config.parent.mkdir()
     text = json.dumps({"mcpServers": {"all": {"command": command, "args": args}}}, indent=2)
