@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -29,3 +30,21 @@ def home(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith(CONFIG_VARIABLES)]:
         monkeypatch.delenv(name)
     return folder
+
+
+def posix_only():
+    """On Windows, the tests that cannot run there, each with the reason."""
+    listing = Path(__file__).with_name("windows") / "posix_only.txt"
+    lines = listing.read_text("utf-8").splitlines() if sys.platform == "win32" else []
+    return dict(line.split("  # ") for line in lines)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return any(collection_path == config.rootpath / name for name in posix_only()) or None
+
+
+def pytest_collection_modifyitems(items):
+    reasons = posix_only()
+    for item in items:
+        if reason := reasons.get(item.nodeid) or reasons.get(item.nodeid.partition("[")[0]):
+            item.add_marker(pytest.mark.skip(reason=reason))
