@@ -21,7 +21,9 @@ def herkos(*arguments, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     command = [HERKOS, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=SECONDS, **options)
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=SECONDS, **options
+    )
 
 
 def fake_server(**behaviour):
