@@ -6,16 +6,18 @@ PEERS := tests/peers/node_modules/.installed
 AGENTS := tests/peers/agents/node_modules/.installed
 CONFORMANCE := tests/peers/conformance/node_modules/.installed
 MINIO := $(VENV)/minio/.tried
+CONDA := $(VENV)/conda/.tried
+WINDOWS := $(VENV)/windows/.installed
 
 # The tests start herkos thousands of times, and compiling it each time would triple their time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-agents test-conformance lint reference
+.PHONY: demo test test-windows test-agents test-conformance lint reference
 
 demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
 
-test: $(INSTALLED) $(PEERS) $(MINIO)
+test: $(INSTALLED) $(PEERS) $(MINIO) $(CONDA)
 	$(BIN)/pytest -q -rs -n auto
 
 # Claude Code, Codex and opencode are large downloads, so `make test` runs them only once they are here.
@@ -26,6 +28,10 @@ test-agents: $(INSTALLED) $(PEERS) $(AGENTS)
 # The suite needs Node 22 first on PATH.
 test-conformance: $(INSTALLED) $(CONFORMANCE)
 	$(BIN)/pytest -q -rs -n auto tests/e2e/test_oauth_conformance.py
+
+# Windows builds of Python and Node, under Wine. See docs/windows.md.
+test-windows: $(WINDOWS)
+	tests/windows/wine.sh $(<D) python -X utf8 -m pytest -q -rs -n 2 @tests/windows/selection.txt
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -50,3 +56,13 @@ $(MINIO): | $(INSTALLED)
 	command -v minio || micromamba create --quiet --yes --prefix $(abspath $(@D)) \
 		--channel conda-forge minio-server || echo "no MinIO: the S3 tests will be skipped"
 	mkdir -p $(@D) && touch $@
+
+# The README's commands are run on this Python too, and skipped without it.
+$(CONDA): | $(INSTALLED)
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.11 \
+		|| echo "no micromamba: the test on conda-forge's Python will be skipped"
+	mkdir -p $(@D) && touch $@
+
+$(WINDOWS): $(INSTALLED) $(PEERS) tests/windows/wine.sh tests/windows/requirements.txt
+	PATH="$(abspath $(BIN)):$$PATH" tests/windows/wine.sh $(@D) setup
+	touch $@

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Windows builds of Python and Node, run by Wine, with this checkout installed in them.
 #
-#   wine.sh FOLDER setup          make them in FOLDER; needs wine, micromamba, uv, node and ld
+#   wine.sh FOLDER setup          make them in FOLDER; needs micromamba, uv, node and ld
 #   wine.sh FOLDER python ARGS    run that Python
 set -euo pipefail
 mkdir -p "$1"
@@ -16,6 +16,11 @@ unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
 windows() { true | wine "$@" 2>&1 | cat; }
 
 setup() {
+    if ! command -v wine > /dev/null; then
+        [ "$(id -u)" = 0 ] || { echo "install Wine first: sudo apt install wine wine64" >&2; exit 2; }
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends wine wine64
+    fi
     rm -rf "$folder"/{base,venv,shims,wine}
     micromamba create --quiet --yes --prefix "$folder/base" --platform win-64 \
         --channel conda-forge python=3.11 nodejs=20
