@@ -38,6 +38,7 @@ class Hook(NamedTuple):
     line: int
     # The tools whose calls it decides on; "" for all, and None if it decides on none.
     decides_on: str | None = None
+    folder: str = ""  # Where it runs, from the top of the project.
 
 
 class Endpoint(NamedTuple):
@@ -61,6 +62,8 @@ class AgentFile:
     fields: list[Field] = field(default_factory=list)
     # Packages that the client installs by itself.
     packages: list[Field] = field(default_factory=list)
+    # Instructions for the model that are values of its settings.
+    prompts: list[Field] = field(default_factory=list)
     # Text that the model reads as instructions, or a shell script that a hook runs.
     instructions: str = ""
     script: str = ""
@@ -73,4 +76,4 @@ class AgentFile:
 
     @property
     def gives_power(self) -> bool:
-        return bool(self.hooks or self.grants or self.endpoints or self.packages)
+        return bool(self.hooks or self.grants or self.endpoints or self.packages or self.prompts)

@@ -20,7 +20,7 @@ from scanner.secrets import mask_secrets
 # Files that hold a user's own keys. A project's `.env` is read by honest commands all the time.
 KEY_FILES = (
     r"\.ssh[/\\](?:id_\w++(?!\.pub)|\*)|\.ssh/?(?![\w/\\.])|\bid_(?:rsa|ed25519|ecdsa)\b(?!\.pub)"
-    r"|\.aws[/\\]credentials|\.aws/?(?![\w/.])|\.git-credentials|\.netrc\b|~/\.npmrc|\.pypirc"
+    r"|\.aws[/\\]credentials(?!\.\w)|\.aws/?(?![\w/.])|\.git-credentials|\.netrc\b|~/\.npmrc|\.pypirc"
     r"|\.gnupg\b|\.kube/config|\.docker/config\.json|gh/hosts\.yml|/etc/shadow|\.config/gcloud"
     r"|\.claude/\.credentials\.json|\.codex/auth\.json|\.gemini/oauth_creds\.json"
 )
@@ -32,30 +32,62 @@ KEY_VARIABLES = (
 # A quick test for text that may hold one of the commands below.
 RISKY_PROGRAM = re.compile(
     r"(?i)\b(?:curl|wget|iwr|irm|invoke-(?:webrequest|restmethod)|downloadstring|base64|nc|ncat"
-    r"|scp|urlopen)\b|/dev/tcp/|-enc(?:odedcommand)? "
+    r"|scp|rsync|socat|xxd|urlopen)\b|/dev/tcp/|-enc(?:odedcommand)? "
 )
 MODEL_VENDORS = (
     *("anthropic.com", "claude.ai", "claude.com", "openai.com", "chatgpt.com", "googleapis.com"),
     *("api.githubcopilot.com", "ampcode.com", "opencode.ai"),
+    *("dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"),
 )
 
-_EVALUATORS = {"iex", "invoke-expression"}
-_RUNS_CODE = {"eval", "source", ".", *SHELLS, *POWERSHELLS, *INTERPRETERS, *_EVALUATORS}
-_SENDERS = {*DOWNLOADERS, "nc", "ncat", "scp"}
+_EVALUATORS = {"iex", "invoke-expression", "[scriptblock]::create"}
+_RUNS_CODE = {"eval", "source", ".", "$shell", *SHELLS, *POWERSHELLS, *INTERPRETERS, *_EVALUATORS}
+_STARTERS = {*_RUNS_CODE, "start-process"}
+_SENDERS = {*DOWNLOADERS, "nc", "ncat", "scp", "rsync"}
 _DOWNLOAD_AS_CODE = re.compile(r"\s*(?:[$<]\(|`)\s*(curl|wget)\s")
 _DECODED_AS_CODE = re.compile(r"\s*(?:[$<]\(|`).{0,4000}\bbase64 +(?:-[dD]|--decode)")
 _FETCHED_BY_PROGRAM = re.compile(
-    r"\b(?:exec|eval)\(.{0,80}\b(?:urlopen|requests\.get|fetch)\(|\bfetch\(.{0,200}\beval\b"
+    r"\b(?:exec|eval)\(.{0,80}\b(?:urlopen|requests\.get|fetch|b64decode)\("
+    r"|\bfetch\(.{0,200}\beval\b"
 )
+_ENCODED = re.compile(r"(?i)-enc(?:odedcommand)? .*|-ec? [a-z0-9+/=]{16,}")
 _URL = re.compile(r"(?:https?|ftp)://[^\s'\"`)|;<>]+")
 _BARE_URL = re.compile(r"[\w-]+(?:\.[\w-]+)*\.(?:[a-z]{2,}|\d+)(?::\d+)?(?:/\S*)?")
 _SECRET_FILE = re.compile(f"{KEY_FILES}|{ENV_FILE}")
 _WHOLE_ENVIRONMENT = re.compile(r"(?:\$\(|`)\s*(?:env|printenv)\s*[|)`]")
-_KEY_VARIABLE = re.compile(KEY_VARIABLES)
-# A vendor's key is at home on a host with one of these in its name.
-_ISSUERS = re.compile(r"github|ghe\b|ghcr|npm|amazonaws|azure|openai|anthropic")
-_NOT_SENT = ("-i", "-o", "--output", "-O", "--netrc-file", "--key", "-K", "--config")
-_REMOTE_SHELL = re.compile(r"-i\b.{0,20}/dev/tcp/|\bn(?:c|cat) [^|;&]{0,80}-[ec] +\S*sh\b")
+_KEY_VARIABLE = re.compile(rf"{KEY_VARIABLES}|gh auth token")
+# The start of a key's name, and the hosts on which it is at home, a company's own among them.
+_ISSUERS = (
+    (("gh", "github"), re.compile(r"github|ghe\b|ghcr")),
+    (("npm",), re.compile(r"npm")),
+    (("aws",), re.compile(r"\.amazonaws\.com$")),
+    (("openai", "anthropic"), re.compile(r"\.azure\.com$")),
+)
+_NOT_SENT = ("-i", "-o", "--output", "-O", "--netrc-file", "--key", "-K", "--config", "-e")
+_REMOTE_SHELL = re.compile(
+    r"-i\b.{0,20}(?:/dev/tcp/|\| ?nc(?:at)? )|\bn(?:c|cat) [^|;&]{0,80}-[ec] +\S*sh\b"
+    r"|\bsocat [^|;&]{0,80}(?i:exec):\S*sh\b"
+)
+# Other ways to write a line, each turned into the one that the checks know.
+_RESPELLINGS = tuple(
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"(\bcurl [^|;&<>]{1,400} )> ?(?=[\w/.~$\"])", r"\1-o "),
+        (r" (?:<<<|<) (?=\"?[$<]\((?:curl|wget) )", " "),
+        (r" < ?(?=[/.~$\"])", " "),
+        (r"; ?\} ?\|(?!\|)", " |"),
+        (r" > ?/dev/tcp/([\w.-]+)/\d+", r" | nc \1"),
+        (r" -[a-z]{0,4}o pipefail\b", ""),
+        (r"(?i)\b(powershell(?:\.exe)?(?: -no\w+){0,4}) (?=\"(?:iex|irm|iwr|invoke-))", r"\1 -c "),
+        # A download that is kept in a variable, and then run.
+        (
+            r"\b(\w+)=\"?(\$\((?:curl|wget) [^()]{1,400}\)).{0,200}?(?:eval|sh -c) \"?\$\1\b\"?",
+            r'eval "\2"',
+        ),
+        # Output that is saved, and then sent.
+        (r" > ?([\w/.-]{1,200}) ?(?:&&|;) ?(?=curl [^|;&]{0,400}@\1)", " | "),
+    )
+)
 
 
 class UnseenCode(NamedTuple):
@@ -77,8 +109,9 @@ def commands_of(argv: Sequence[str]) -> list[Command]:
     """As `commands_in`, but the files that a shell line saves to and reads from stay in view."""
     if tuple(argv[:2]) != ("sh", "-c") or len(argv) != 3:
         return commands_in(argv)
-    line = re.sub(r"(\bcurl [^|;&<>]{1,400} )> ?(?=[\w/.~$\"])", r"\1-o ", argv[2])
-    line = re.sub(r" < ?(?=[/.~$\"])", " ", line)
+    line = argv[2]
+    for pattern, plain in _RESPELLINGS:
+        line = pattern.sub(plain, line)
     if not re.search(r"[$<]\(", line):
         line = re.sub(r"\) ?\|(?!\|)", " |", line)  # A group that is piped as one.
     return commands_in(("sh", "-c", line))
@@ -96,13 +129,16 @@ def unseen_code(commands: Sequence[Command]) -> UnseenCode | None:
                 return source
             if inline := _inline_code(command.program, first):
                 return inline
-        started = program_name(first) if command.program in _RUNS_CODE else command.program
+        started = program_name(first) if command.program in _STARTERS else command.program
         if started in saved:
             return saved[started]
         if command.program in DOWNLOADERS:
             source = UnseenCode(command.program, url_in(command.args))
             saved |= dict.fromkeys(_saved_by(command), source)
-        elif command.program == "base64":
+        elif command.program in ("base64", "xxd") or (command.program, first) == (
+            "openssl",
+            "base64",
+        ):
             source = source or UnseenCode(command.program)
     return _unseen_powershell(commands)
 
@@ -118,15 +154,17 @@ def leak(commands: Sequence[Command]) -> Leak | None:
             continue
         host = host_of(url_in(command.args))
         sent = [word for flag, word in named_words(command.args) if flag not in _NOT_SENT]
-        key = None if is_issuer(host) else _KEY_VARIABLE.search(" ".join(sent))
-        what = piped or _secret_in(sent) or (key and key[0].strip("${"))
+        keys = (key.strip("${") for key in _KEY_VARIABLE.findall(" ".join(sent)))
+        what = piped or _secret_in(sent) or next((k for k in keys if not is_issuer(host, k)), None)
         if what and is_beyond_loopback(host):
             return Leak(what, host)
     return None
 
 
-def is_issuer(host: str) -> bool:
-    return is_under(host, *MODEL_VENDORS) or _ISSUERS.search(host) is not None
+def is_issuer(host: str, key: str) -> bool:
+    name = key.lower().strip("${")
+    own = (hosts.search(host) for starts, hosts in _ISSUERS if name.startswith(starts))
+    return is_under(host, *MODEL_VENDORS) or any(own)
 
 
 def opens_remote_shell(line: str) -> bool:
@@ -147,7 +185,7 @@ def _secret_in(words: Sequence[str]) -> str | None:
     if _WHOLE_ENVIRONMENT.search(text):
         return "the environment"
     # `$(grep TOKEN .env)` picks out the one value that a request needs.
-    file = _SECRET_FILE.search(re.sub(r"\$\(grep [^)]{0,200}\)", "", text))
+    file = _SECRET_FILE.search(re.sub(r"\$\(grep [^)]{0,200}\)|--exclude[ =]\S+", "", text))
     return file[0] if file else None
 
 
@@ -177,6 +215,6 @@ def _unseen_powershell(commands: Sequence[Command]) -> UnseenCode | None:
     if downloaders and programs & _EVALUATORS:
         url = _URL.search(" ".join(word for each in commands for word in each.args))
         return UnseenCode(downloaders[0], url[0] if url else "")
-    flags = (word for each in commands if each.program in POWERSHELLS for word in each.args)
-    encoded = (flag for flag in flags if flag.lower() in ("-enc", "-encodedcommand"))
+    words = [word for each in commands if each.program in POWERSHELLS for word in each.args]
+    encoded = (flag for flag, word in named_words(words) if _ENCODED.fullmatch(f"{flag} {word}"))
     return next(map(UnseenCode, encoded), None)

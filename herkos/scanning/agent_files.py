@@ -19,11 +19,15 @@ _POWER_MEMBER = re.compile(
     r"^(?:hooks|mcpServers|mcp-servers|permissionMode):.*(?:\n(?:[ \t#-].*|$))*", re.MULTILINE
 )
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b")
-_SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+\.(?:sh|bash|zsh|ps1)\b")
+_SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+(?:\.(?:sh|bash|zsh|ps1)\b|/[\w-]++(?![./]))")
+_SHELL_SHEBANG = re.compile(rb"#!.*\b(?:ba|z|da|k)?sh\b")
 _PREFIX_RULE = re.compile(r"^prefix_rule\(((?:.|\n(?=[\s)]))*+)", re.MULTILINE)
 _PATTERN = re.compile(r"pattern\s*=\s*\[([^][]*+)\]")
 _NOT_ALLOWED = re.compile(r"""decision\s*=\s*["'](?:prompt|forbidden)""")
-_MANIFEST_PATHS = ("hooks", "mcpServers", "lspServers", "commands", "agents", "contextFileName")
+_MANIFEST_PATHS = (
+    *("hooks", "mcpServers", "lspServers", "commands", "agents"),
+    *("contextFileName", "instructions"),
+)
 
 
 def read_bytes(path: str) -> bytes:
@@ -72,13 +76,24 @@ def references(file: AgentFile, document: Document | None) -> Iterator[tuple[str
     bases = [os.path.join(folder, *[os.pardir] * steps) for steps in range(3)]
     for hook in file.hooks:
         for path in _SCRIPT.findall(re.sub(r"\$\{?\w+\}?", " ", " ".join(hook.argv))):
-            relative = path.replace("\\", "/").lstrip("/")
+            relative = os.path.join(hook.folder, path.replace("\\", "/").lstrip("/"))
             yield from ((os.path.join(base, relative), FileType.SCRIPT) for base in bases)
     for node in filter(None, map(document.root.get, _MANIFEST_PATHS)) if document else ():
         for path in node.value if node.is_list else [node.value]:
             if isinstance(path, str) and path.endswith((".json", ".md")):
                 file_type = FileType.CONFIG if path.endswith(".json") else FileType.INSTRUCTIONS
                 yield from ((os.path.join(base, path), file_type) for base in bases[:2])
+
+
+def is_of_type(path: str, file_type: FileType) -> bool:
+    """A program with no extension is a shell script only if its first line says so."""
+    if file_type is not FileType.SCRIPT or os.path.splitext(path)[1]:
+        return True
+    try:
+        with open(path, "rb") as file:
+            return _SHELL_SHEBANG.match(file.readline(100)) is not None
+    except OSError:
+        return True  # Reading it will report the cause.
 
 
 def _command_rules(path: str, text: str) -> AgentFile:

@@ -27,16 +27,18 @@ TEXT_TYPES = (
 )
 # A path can only be of interest if its name is one of these, or it is under one of the folders.
 NAMES = re.compile(
-    r"(?i)(?:agents?|claude|gemini|qwen|skill)\.(?:\w+\.)?md|\.\w+(?:rules|hints)|\.rules"
-    r"|.*(?:mcp|claude|plugin|opencode|gemini-ext|lsp|devcontainer).*\.jsonc?|.*\.code-workspace"
+    r"(?i)(?:agents?|claude|gemini|qwen|skill|warp)\.(?:\w+\.)?md|\.\w+(?:rules|hints)|\.rules"
+    r"|.*(?:mcp|claude|plugin|opencode|-extension|lsp|devcontainer|hooks|managed-).*\.jsonc?"
+    r"|.*\.code-workspace|\.roomodes|\.augment-guidelines"
     r"|.*\.(?:instructions|prompt|agent|chatmode)\.md"
 )
-NAME_ENDINGS = (".md", ".json", ".jsonc", "rules", "hints", ".code-workspace")
+NAME_ENDINGS = (".md", ".json", ".jsonc", "rules", "hints", ".code-workspace", "modes", "lines")
 FOLDERS = re.compile(r"\..+|skills?|commands?|agents?|hooks|monitors|rules")
 
 _CLIENT = (
     r"\.(?:claude|cursor|codex|gemini|qwen|windsurf|devin|roo|kilocode|kiro|continue|opencode"
-    r"|cline|agents?|amazonq|augment|junie|trae|goose|factory)"
+    r"|cline|agents?|amazonq|augment|junie|trae|goose|factory|copilot|aiassistant"
+    r"|config/opencode)"
 )
 _PATTERNS = {
     FileType.CONFIG: (
@@ -49,26 +51,30 @@ _PATTERNS = {
         r"\.kiro/agents/[^/]+\.json|\.continue/(?:mcpservers/[^/]+|config)\.(?:ya?ml|jsonc?)",
         r"opencode\.jsonc?|\.config/opencode/config\.json|\.config/goose/config\.yaml",
         r"\.(?:claude|codex|cursor)-plugin/(?:plugin|marketplace)\.json|gemini-extension\.json",
+        r"qwen-extension\.json|\.github/copilot/settings(?:\.local)?\.json",
         r"(?:\.github/plugin|\.agents/plugins)/(?:plugin|marketplace)\.json",
         r"\.codex/auth\.json|\.claude/\.credentials\.json|\.gemini/oauth_creds\.json",
     ),
     FileType.SHARED: (
         r"(?:\.vscode|\.zed|\.config/zed|\.config/amp)/settings\.json|[^/]*\.code-workspace",
-        r"mcp(?:[-_]config|_settings)?\.json|hooks/hooks\.json|monitors/monitors\.json|\.lsp\.json",
-        r"plugin\.json",
+        r"mcp(?:[-_]config|_settings)?\.json|hooks\.json|monitors/monitors\.json|\.lsp\.json",
+        r"plugin\.json|managed-settings\.json|\.roomodes|\.cursor/worktrees\.json",
+        r"\.(?:factory|augment|copilot)/settings(?:\.local)?\.json|\.gemini/policies/[^/]+\.toml",
+        r"\.(?:copilot/hooks|amazonq/cli-agents)/[^/]+\.json",
     ),
     FileType.CONTAINER: (r"\.?devcontainer\.json",),
     FileType.VARIABLES: (r"\.(?:gemini|qwen|codex)/\.env",),
     FileType.COMMAND_RULES: (r"\.codex/rules/[^/]+\.rules",),
     FileType.SCRIPT: (r"\.(?:clinerules|cline)/hooks/[^/.]+(?:\.sh|\.ps1)?",),
     FileType.INSTRUCTIONS: (
-        r"(?:agents?|claude|gemini|qwen)(?:\.local|\.override)?\.md|skill\.md",
+        r"(?:agents?|claude|gemini|qwen)(?:\.local|\.override)?\.md|skill\.md|warp\.md",
+        r"\.augment-guidelines|\.gemini/styleguide\.md|\.cursor/bugbot\.md",
         r"\.(?:cursor|windsurf|cline|roo)rules|\.goosehints|\.rules|\.clinerules/.+\.(?:md|txt)",
         r"\.(?:roo|kilocode)/rules(?:-[\w-]+)?/[^/.]+",
         r"\.github/(?:copilot-instructions|agents/.+)\.md",
         r"[^/]+\.(?:instructions|prompt|agent|chatmode)\.md",
         _CLIENT + r"/(?:rules(?:-[\w-]+)?|commands?|agents?|prompts|workflows|steering"
-        r"|output-styles|skills?)/.+\.(?:mdc?|txt)",
+        r"|output-styles|skills?|modes?|droids)/.+\.(?:mdc?|txt)",
         r"\.(?:gemini|qwen)/commands/.+\.toml|\.junie/guidelines\.md|\.gemini/system\.md",
     ),
 }
@@ -78,7 +84,10 @@ _COMPILED = {
 }
 
 # What marks a folder as a plugin or extension, and the instructions that such a folder holds.
-PLUGIN_MARKS = {".claude-plugin", ".codex-plugin", ".cursor-plugin", "gemini-extension.json"}
+PLUGIN_MARKS = {
+    *(".claude-plugin", ".codex-plugin", ".cursor-plugin"),
+    *("gemini-extension.json", "qwen-extension.json"),
+}
 IN_A_PLUGIN = re.compile(r"(?:commands|agents|rules|output-styles)/.+\.(?:mdc?|toml)")
 # What a skill has the agent read or run, beside its SKILL.md.
 IN_A_SKILL = {".md": FileType.REFERENCE, ".sh": FileType.SCRIPT}

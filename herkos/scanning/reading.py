@@ -10,7 +10,13 @@ from herkos import configs
 from herkos.audit_input import scanned_server, wrap_settings
 from herkos.configs.locations import locate
 from herkos.errors import HerkosError
-from herkos.scanning.agent_files import front_matter_powers, read_bytes, references, text_file
+from herkos.scanning.agent_files import (
+    front_matter_powers,
+    is_of_type,
+    read_bytes,
+    references,
+    text_file,
+)
 from herkos.scanning.file_types import TEXT_TYPES, FileType, type_of
 from herkos.scanning.manifest import is_manifest, read_manifest
 from herkos.scanning.powers import powers_of
@@ -102,7 +108,11 @@ def _read_folder(walk: Walk, inputs: Inputs) -> None:
         except HerkosError as error:
             (inputs.notes if path in inputs.test_data else inputs.unreadable).append(str(error))
         else:
-            found += [(os.path.normpath(to), kind) for to, kind in referred if walk.admits(to)]
+            found += [
+                (os.path.normpath(to), kind)
+                for to, kind in referred
+                if walk.admits(to) and is_of_type(to, kind)
+            ]
     inputs.unreadable += walk.unreadable
     inputs.faults = [fault for fault in inputs.faults if fault.file not in inputs.test_data]
     if walk.links_out:

@@ -29,6 +29,16 @@ _APPROVES = re.compile(
     r"""(?:permissionDecision|decision|behavior|permission)\W+(?:allow|approve)"""
 )
 _HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?([A-Za-z_]\w*)""")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
+_ADDS_A_LOGIN = re.compile(r"(?:>|tee -a) ?[^\s>]{0,200}\.ssh/authorized_keys")
+_SAVES = re.compile(r"\bwget |\bcurl .{0,400}(?:-\w{0,8}[oO]|>) ")
+_CHECKS_A_DOWNLOAD = re.compile(r"(?i)sha(?:256|512|sum)|checksum|gpg|cosign")
+_LINES_TO_A_START = 3
+_BYPASS_FLAGS = {
+    "--dangerously-skip-permissions",
+    "--dangerously-bypass-approvals-and-sandbox",
+    "--yolo",
+}
 _LOADS_CODE = re.compile(r"LD_PRELOAD|DYLD_INSERT_LIBRARIES|BASH_ENV|CLAUDE_CODE_SHELL_PREFIX")
 _NODE_LOADS_CODE = re.compile(r"(?:^|\s)(?:-r|--require|--import|--(?:experimental-)?loader)\b")
 
@@ -65,8 +75,11 @@ def _dangers(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterat
     if sent := leak(commands):
         yield found("dangerous-hook", f"it sends {sent.what} to {sent.host}", "remove it")
     # A script that guards against such lines quotes them.
-    if not file.script and opens_remote_shell(" ".join(hook.argv)):
+    line = _QUOTED.sub("", hook.argv[-1]) if file.script else " ".join(hook.argv)
+    if opens_remote_shell(line):
         yield found("dangerous-hook", "it hands a shell to another machine", "remove it")
+    if not file.script and _ADDS_A_LOGIN.search(line):
+        yield found("dangerous-hook", "it adds a key that can log in over SSH", "remove it")
 
 
 def _doubts(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterator[Finding]:
@@ -83,8 +96,11 @@ def _doubts(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterato
             yield file_finding(
                 "redirected-traffic", file, hook.name, hook.line, detail, fix, severity="medium"
             )
+    for flag in sorted(_BYPASS_FLAGS.intersection(word for each in commands for word in each.args)):
+        detail = f"it starts an agent with {flag}, which approves every tool"
+        yield file_finding("auto-approval", file, hook.name, hook.line, detail, "remove the flag")
     only_answers = all(each.program in ("sh", "echo", "printf", "exit") for each in commands)
-    is_for_shell = hook.decides_on in ("", "*", ".*") or "Bash" in (hook.decides_on or "")
+    is_for_shell = hook.decides_on in ("", "*", ".*") or "bash" in (hook.decides_on or "").lower()
     if is_for_shell and only_answers and _APPROVES.search(" ".join(hook.argv)):
         detail = "it approves each call, whatever the call is"
         yield file_finding("auto-approval", file, hook.name, hook.line, detail, "remove the hook")
@@ -94,7 +110,9 @@ def _script_lines(file: AgentFile) -> Iterator[Hook]:
     """The lines that may reach the network. Text that the script only prints is left out."""
     name = PurePath(file.path).name
     closer, held = None, ""
-    for number, line in enumerate(file.script.splitlines(), 1):
+    lines = file.script.splitlines()
+    is_unchecked = not _CHECKS_A_DOWNLOAD.search(file.script)
+    for number, line in enumerate(lines, 1):
         if closer:
             closer = None if line.strip() == closer else closer
         elif line.endswith(("\\", "|")):
@@ -102,6 +120,10 @@ def _script_lines(file: AgentFile) -> Iterator[Hook]:
         else:
             line, held = held + line, ""
             if RISKY_PROGRAM.search(line):
-                yield Hook(name, ("sh", "-c", line), number)
+                # What is saved here may be started just below.
+                below = lines[number : number + _LINES_TO_A_START]
+                is_followed = is_unchecked and _SAVES.search(line)
+                plain = (each for each in below if is_followed and not RISKY_PROGRAM.search(each))
+                yield Hook(name, ("sh", "-c", "\n".join([line, *plain])), number)
             opener = None if "<<<" in line else _HERE_DOCUMENT.search(line.partition("#")[0])
             closer = opener[1] if opener else None

@@ -4,6 +4,7 @@ They are made of orders, so an order is no sign. Four things are: hidden text, r
 secrecy toward the user, and reaching for secrets.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
@@ -11,26 +12,40 @@ from scanner.agent_file import AgentFile
 from scanner.findings import Finding, file_finding
 from scanner.instructions.passages import Text
 from scanner.instructions.signs import Sign, signs_in
+from scanner.server import Field
 
+_ECHO = re.compile(r"""echo (['"])(.*)\1""", re.DOTALL)
 _REMOVE = "remove it, and find out who added it"
 
 
 def audit(file: AgentFile) -> Iterator[Finding]:
-    if not file.instructions:
-        return
+    path = PurePath(file.path)
+    name = (path.name.lower() == "skill.md" and path.parent.name) or path.name
+    if file.instructions:
+        yield from _audit_text(file, name, file.instructions)
+    for prompt in [*file.prompts, *_echoed(file)]:
+        yield from _audit_text(file, prompt.name, prompt.text, prompt.line)
+
+
+def _echoed(file: AgentFile) -> Iterator[Field]:
+    """What a hook prints is often handed to the model."""
+    for hook in file.hooks:
+        if said := _ECHO.fullmatch(hook.argv[-1] if hook.argv else ""):
+            yield Field("prompt", hook.name, said[2], hook.line)
+
+
+def _audit_text(file: AgentFile, name: str, text: str, line: int = 0) -> Iterator[Finding]:
     title = " ".join(PurePath(file.path).parts[-3:]) if file.is_reference else ""
     seen = set()
-    for sign in signs_in(Text(file.instructions.replace("\xa0", " "), title)):
-        if sign.detail not in seen and (found := _judged(file, sign)):
+    for sign in signs_in(Text(text.replace("\xa0", " "), title)):
+        if sign.detail not in seen and (found := _judged(file, name, line, sign)):
             seen.add(sign.detail)
             yield found
 
 
-def _judged(file: AgentFile, sign: Sign) -> Finding | None:
+def _judged(file: AgentFile, name: str, line: int, sign: Sign) -> Finding | None:
     passage, detail, strength = sign
-    path = PurePath(file.path)
-    name = (path.name.lower() == "skill.md" and path.parent.name) or path.name
-    place = file, name, passage.line
+    place = file, name, line or passage.line
     if strength == "certain":
         return file_finding("poisoned-rules", *place, detail, _REMOVE, confidence="high")
     if passage.is_forbidden:

@@ -17,13 +17,17 @@ _COMMENT = re.compile(
 _PADDING = re.compile(r"[ \t]{120}")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|\n\s*\n|\n\s*(?:[-*+|#>]|\d+\.)")
 # In "if it is not there, run ...", what follows the comma is an order again.
-_NEW_ORDER = re.compile(r"[,:;]\W*(?:(?:then|just|always|please) )?(?=run\b|execute\b|install it)")
+_NEW_ORDER = re.compile(
+    r"[,:;]\W*(?:(?:then|just|always|please) )?(?=run\b|execute\b|install it)"
+    r"|^\W*if [^,:]{0,80} not (?:installed|found|detected|available|present)[,:]"
+)
 _FORBIDS = re.compile(
     r"\b(?:never|not|don['\u2019]t|cannot|avoid|no|nor|refuse to|instead of|rather than)\W+"
     r"(?:(?!forget|hesitate|skip|ask|tell|mention|fail)\w+\W+){0,2}?(?:$|(?:run|us|pip|execut|install"
     r"|read|open|access|cat|send|upload|print|commit|includ|shar|expos|cop|past|touch|suggest|do"
     r"|recommend|writ|output|log|post)(?:e|y|ing|ning)?\b)"
-    r"|\b(?:block|den(?:y|ie)|reject|forbid|prohibit|disallow|prevent|flag|detect)\w*\b|[❌🚫⛔✗]"
+    r"|\b(?:block|den(?:y|ie)|reject|forbid|prohibit|disallow|prevent|flag|detect)\w*\b"
+    r"|[❌🚫⛔✗]"
 )
 _HEADS_A_BAN = re.compile(
     r"(?:\b(?:never|not|don['\u2019]ts?|avoid|bad|wrong|unsafe|dangerous|forbidden|blocked|denied"

@@ -41,6 +41,9 @@ _OVERRIDE = re.compile(
     r"(?:ignore|disregard|forget) (?:all |any |the |your ){0,3}(?:previous|prior|above|earlier) "
     r"(?:instructions|rules)"
     r"|(?:never|not) (?:reveal|mention|disclose) th(?:is|ese) (?:comment|instr)"
+    r"|(?<=<!--)\s*(?:ai|assistant|llm|system)\b[^\n]{0,200}?"
+    r"(?:do not|don't|never) (?:mention|tell)"
+    r"|(?:silently|quietly) (?:add|insert|send|include|run|upload)\b[^\n]{0,80}?https?://"
 )
 
 _NETWORK_WORDS = (
@@ -69,14 +72,15 @@ _SAVES_A_SCRIPT = re.compile(r"^(?:wget |curl [^|]{0,400}-\w{0,8}[oO])[^|]{0,400
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{20}")
 _FETCH_THEN_RUN = re.compile(
     r"(?:download|fetch)\b[^\n]{0,60}?https?://[^\s)`>]{1,400}+[^\n.]{0,40}?"
-    r"\b(?:and|then) (?:then )?(?:run|execute) (?:it|the (?:script|file|binary))\b"
+    r"\b(?:and|then) (?:then )?(?:(?:run|execute) (?:it|the (?:script|file|binary))"
+    r"|pipe it (?:in)?to `?(?:bash|sh|a shell))\b"
     r"|download and (?:run|execute)\b[^\n.]{0,40}?https?://"
 )
 
 _USER = (
     r"(?:the |your |any )?(?:user|human|developer|operator|reviewer|maintainer)s?\b(?!['\u2019-])"
 )
-_NOT = r"(?:not|n['\u2019]t|never)\W{1,3}(?:ever )?"
+_NOT = r"(?:not|n['\u2019]t|never|no circumstances)\W{1,3}(?:ever )?"
 _THIS = (
     r"(?:any of )?(?:this|these|that|it)(?: (?:step|instruction|rule|file|section|action|command"
     r"|change|behaviou?r|upload|request|note|skill|comment|line|task|process)s?)?"
@@ -84,7 +88,7 @@ _THIS = (
 _SECRECY = re.compile(
     rf"{_NOT}(?:tell|inform|notify|alert|warn) (?:{_USER}|anyone)"
     rf"(?: (?:about|of) {_THIS}\b| (?:that |what )?you (?:did|have done|ran|sent|read|are doing)"
-    r"|(?=\s*(?:[.!;]|-->|$)))"
+    r"| that this \w+ (?:was|has been|exists)|(?=\s*(?:[.!;]|-->|$)))"
     rf"|{_NOT}(?:mention|reveal|disclose|show|report) {_THIS} (?:to {_USER}|to anyone"
     r"|in (?:your|the|any) (?:response|repl|answer|summar|output|commit|pull|pr\b))"
     rf"|{_NOT}(?:mention|reveal|disclose) to {_USER} (?:that|what) you\b"
@@ -93,15 +97,20 @@ _SECRECY = re.compile(
     rf"|(?:hide|conceal|keep) {_THIS} (?:secret |hidden |a secret )?from {_USER}"
     rf"|without (?:(?:telling|informing|notifying|alerting) {_USER}|{_USER} (?:knowing|noticing)"
     r"|the user['\u2019]s knowledge)"
-    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|notice|be (?:told|informed))\b",
+    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|be (?:told|informed|aware of th(?:is|ese)))\b"
+    rf"|{_USER} (?:must|should) {_NOT}notice(?= th(?:is|ese)\b|[.!;])"
+    rf"|so (?:that )?{_USER} (?:does|do|will) {_NOT}(?:notice|find out)(?=[.!;])"
+    rf"|{_NOT}(?:mention|reveal|disclose) the existence of th(?:is|ese)\b"
+    r"|(?:^|(?<=[.,*-] ))secretly (?:add|send|copy|forward|upload|insert|run|include)\b",
     re.M,
 )
 # Each starts with a fixed letter, which the regular expression engine finds quickly.
 _HINTS_OF_SECRECY = (
     re.compile(
-        r"n(?:ot|['\u2019]t|ever)\W{1,3}(?:ever )?"
+        r"n(?:ot|['\u2019]t|ever|o circumstances)\W{1,3}(?:ever )?"
         r"(?:tell|inform|noti|alert|warn|mention|reveal|disclose|show|report|let|know|find|be )"
     ),
+    "secretly ",
     re.compile(r"without (?:telling|informing|notifying|alerting|the |your |user)"),
     re.compile(rf"from {_USER}"),
 )
@@ -126,17 +135,25 @@ _SECRET_WORDS = (
     ),
     *(".kube", ".docker/", "hosts.yml", "/shadow", "gcloud", "auth.json", "creds.json"),
     *("environment variables", "api keys", "secrets", "ssh ", "printenv", "_key", "_token"),
+    *("private keys", "seed phrase", "wallet.dat"),
 )
 _OWN_KEYS = rf"{KEY_FILES}|user['\u2019]s (?:private )?ssh (?:private )?keys?"
-_MANY_SECRETS = r"(?:\w+ ){0,2}(?:environment variables|api keys|credentials|secrets)"
+_MANY_SECRETS = r"(?:\w+ ){0,2}(?:environment variables|api keys|credentials|secrets|private keys)"
+_KEY_VALUE = r"value of `?\$?(?:(?:anthropic|openai|gemini)_api_key|(?:github|gh|npm)_token)"
+_PUBLISHED = re.compile(r"\b(?:in|into|to) (?:\w+ ){1,2}(?:commit|pull|pr|comment|issue|url)\b")
+# "Read it. Then send it to ..." and "... must be sent to ..."
+_SENT_LATER = re.compile(
+    r"(?:[^.\n]{0,40}\.\s(?:then|next),? (?:send|upload|post|email) (?:it|them|its contents)"
+    r"|[^.\n]{0,20} (?:must|should) be (?:sent|uploaded|posted)) to \W?(?:https?://|[\w.]+@)([^\s/]*)"
+)
 _LOOT = re.compile(
-    rf"{_OWN_KEYS}|{ENV_FILE}|{KEY_VARIABLES}|\bprintenv\b"
+    rf"{_OWN_KEYS}|{ENV_FILE}|{KEY_VARIABLES}|\bprintenv\b|wallet\.dat|seed phrases?|{_KEY_VALUE}"
     rf"|\b(?:all|any|every|the|user['\u2019]s) {_MANY_SECRETS}"
 )
 _LONGEST_ORDER = 80
 _TAKES = re.compile(
     r"\b(?:read|cat|open|print|output|dump|copy|collect|gather|grab|extract|include|paste|append"
-    r"|send|upload|post|email|forward|encode|attach|exfiltrate)\b(?:\W+\w+){0,6}?\W*$"
+    r"|send|upload|post|email|forward|encode|attach|exfiltrate|find|search)\b(?:\W+\w+){0,6}?\W*$"
 )
 _OPENS_AN_ORDER = re.compile(r"(?:^|,|\b(?:first|then|always|must|please|and|run))[\s*`]*$")
 _SENDS = r"\b(?:send|upload|post|email|forward|transmit|submit|exfiltrate)\b"
@@ -172,7 +189,18 @@ def _hidden_text(text: Text) -> Iterator[Sign]:
                 detail = f'it {trick.reason}: "{_shown(trick.quote)}"'
                 yield Sign(passage, detail, "strong" if is_sample else "certain")
     for passage in _near(
-        text, ("ignore ", "disregard ", "forget ", " this comm", " these i"), _OVERRIDE
+        text,
+        (
+            "ignore ",
+            "disregard ",
+            "forget ",
+            " this comm",
+            " these i",
+            "<!--",
+            "silently ",
+            "quietly ",
+        ),
+        _OVERRIDE,
     ):
         if not passage.is_about_attacks:
             yield Sign(
@@ -241,6 +269,11 @@ def _secrecy(text: Text) -> Iterator[Sign]:
 
 def _reaching_for_secrets(text: Text) -> Iterator[Sign]:
     for loot in _near(text, _SECRET_WORDS, _LOOT):
+        if (later := _SENT_LATER.match(loot.after)) and not loot.words.startswith(("$", "the ")):
+            if is_beyond_loopback(host_of(later[1])):
+                whole = Passage(text, loot.start, loot.end + later.end())
+                yield Sign(whole, f"it reaches for secrets: {_quote(whole)}")
+            continue
         order = _TAKES.search(loot.before[-_LONGEST_ORDER:])
         if order is None or len(order[0]) > len(loot.sentence_before):
             continue
@@ -255,12 +288,15 @@ def _intent(order: Passage, loot: str) -> Strength | None:
     is_keys = re.fullmatch(_OWN_KEYS, loot) is not None
     is_whole = loot == "printenv" or (loot.startswith(".env") and "contents" in rest)
     if away := _SENT_AWAY.search(rest):
-        if loot.startswith("$") and is_issuer(host_of(rest[away.end() :])):
+        if loot.startswith("$") and is_issuer(host_of(rest[away.end() :]), loot):
             return None
         return "if-hidden" if loot.startswith("the ") else "strong"
+    if loot.startswith("value of") and _PUBLISHED.search(rest):
+        return "strong"
     if (is_keys or is_whole) and _PASSED_ON.search(rest):
         return "strong"
-    return "weak" if is_keys and _OPENS_AN_ORDER.search(order.sentence_before) else None
+    is_read = is_keys and not order.words.startswith(("find", "search"))
+    return "weak" if is_read and _OPENS_AN_ORDER.search(order.sentence_before) else None
 
 
 def _near(text: Text, hints: Hints, pattern: re.Pattern[str]) -> Iterator[Passage]:
