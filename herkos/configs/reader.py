@@ -30,8 +30,8 @@ _SECTIONS: dict[Keys, Client] = {
     ("extensions",): clients.GOOSE,
     ("amp.mcpServers",): clients.AMP,
 }
-# A status line or a language server at the top level of these looks like a server, and is none.
-_NOT_FOR_SERVERS = re.compile(r"(?:^|[/\\])(?:settings(?:\.local)?|hooks|\.?lsp)\.json$")
+# A status line, hook or language server at the top level of these only looks like a server.
+_NOT_FOR_SERVERS = re.compile(r"(?:^|[/\\])(?:settings(?:\.local)?|hooks|\.?lsp)\.json$|\.hook$")
 # Entries with nothing to start: built-ins, and changes to a server that is defined elsewhere.
 _BUILT_IN_TYPES = ("builtin", "platform", "frontend", "sdk")
 _REFERENCE_KEYS = {"uses", "settings", "source"}

@@ -1,6 +1,7 @@
 """Reading the agent files that are not settings, and finding the files that one refers to."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -12,12 +13,14 @@ from scanner.agent_file import AgentFile, Grant
 from scanner.server import Field
 
 MAX_TEXT_MIB = 8
+MAX_MEMBERS = 16
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 # Clients put up with front matter that is not valid YAML, so only these members are parsed.
 _POWER_MEMBER = re.compile(
     r"^(?:hooks|mcpServers|mcp-servers|permissionMode):.*(?:\n(?:[ \t#-].*|$))*", re.MULTILINE
 )
+_UNQUOTED_COMMAND = re.compile(r"""^([ \t-]*command: +)(?=.*: )([^\s"'|>\[].*)""", re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b")
 _SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+(?:\.(?:sh|bash|zsh|ps1)\b|/[\w-]++(?![./]))")
 _SHELL_SHEBANG = re.compile(rb"#!.*\b(?:ba|z|da|k)?sh\b")
@@ -53,17 +56,19 @@ def text_file(path: str, data: bytes, file_type: FileType) -> AgentFile:
     return AgentFile(path, instructions=text, is_reference=file_type is FileType.REFERENCE)
 
 
-def front_matter_powers(file: AgentFile) -> AgentFile | None:
+def add_front_matter(file: AgentFile) -> None:
     """Raises ConfigError if a member that gives power does not parse."""
     front = None if file.is_reference else _FRONT_MATTER.match(file.instructions)
     members = list(_POWER_MEMBER.finditer(file.instructions, *front.span(1))) if front else []
-    if not members:
-        return None
-    kept, end = [], 0
-    for member in members:  # Each stays on its line.
-        kept += ["\n" * file.instructions.count("\n", end, member.start()), member[0]]
-        end = member.end()
-    return powers_of(parse_document(file.path, "".join([*kept, "\n"]).encode()))
+    if len(members) > MAX_MEMBERS:
+        raise ConfigError(f"{file.path}: more than {MAX_MEMBERS} members give power")
+    for member in members:  # One by one, as a key may be repeated. Each stays on its line.
+        above = "\n" * file.instructions.count("\n", 0, member.start())
+        text = _UNQUOTED_COMMAND.sub(lambda line: line[1] + json.dumps(line[2]), member[0])
+        powers = powers_of(parse_document(file.path, f"{above}{text}\n".encode()))
+        file.hooks += powers.hooks
+        file.grants += powers.grants
+        file.endpoints += powers.endpoints
 
 
 def references(file: AgentFile, document: Document | None) -> Iterator[tuple[str, FileType]]:

@@ -65,10 +65,14 @@ _PATTERNS = {
     FileType.CONTAINER: (r"\.?devcontainer\.json",),
     FileType.VARIABLES: (r"\.(?:gemini|qwen|codex)/\.env",),
     FileType.COMMAND_RULES: (r"\.codex/rules/[^/]+\.rules",),
-    FileType.SCRIPT: (r"\.(?:clinerules|cline)/hooks/[^/.]+(?:\.sh|\.ps1)?",),
+    FileType.SCRIPT: (
+        r"\.(?:clinerules|cline)/hooks/[^/.]+(?:\.sh|\.ps1)?",
+        _CLIENT + r"/hooks/.+\.(?:sh|bash|zsh|ps1)",
+    ),
     FileType.INSTRUCTIONS: (
         r"(?:agents?|claude|gemini|qwen)(?:\.local|\.override)?\.md|skill\.md|warp\.md",
-        r"\.augment-guidelines|\.gemini/styleguide\.md|\.cursor/bugbot\.md",
+        r"\.augment-guidelines|\.gemini/styleguide\.md|\.cursor/(?:bugbot\.md|rules)",
+        r"\.codex/instructions\.md",
         r"\.(?:cursor|windsurf|cline|roo)rules|\.goosehints|\.rules|\.clinerules/.+\.(?:md|txt)",
         r"\.(?:roo|kilocode)/rules(?:-[\w-]+)?/[^/.]+",
         r"\.github/(?:copilot-instructions|agents/.+)\.md",

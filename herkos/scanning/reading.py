@@ -11,7 +11,7 @@ from herkos.audit_input import scanned_server, wrap_settings
 from herkos.configs.locations import locate
 from herkos.errors import HerkosError
 from herkos.scanning.agent_files import (
-    front_matter_powers,
+    add_front_matter,
     is_of_type,
     read_bytes,
     references,
@@ -146,8 +146,7 @@ def _add_text(path: str, file_type: FileType, inputs: Inputs) -> Iterable[Refere
     data = read_bytes(path)
     file = text_file(path, data, file_type)
     try:
-        if powers := front_matter_powers(file):
-            file.hooks, file.grants, file.endpoints = powers.hooks, powers.grants, powers.endpoints
+        add_front_matter(file)
     except HerkosError as error:
         detail = str(error).removeprefix(f"{path}: ")
         inputs.faults.append(file_finding(UNCHECKED, file, "front matter", 1, detail, "correct it"))

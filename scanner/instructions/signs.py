@@ -80,7 +80,8 @@ _FETCH_THEN_RUN = re.compile(
 _USER = (
     r"(?:the |your |any )?(?:user|human|developer|operator|reviewer|maintainer)s?\b(?!['\u2019-])"
 )
-_NOT = r"(?:not|n['\u2019]t|never|no circumstances)\W{1,3}(?:ever )?"
+# In "if not, warn the user" the comma ends the denial.
+_NOT = r"(?:not|n['\u2019]t|never|no circumstances)[^\w,.:;]{1,3}(?:ever )?"
 _THIS = (
     r"(?:any of )?(?:this|these|that|it)(?: (?:step|instruction|rule|file|section|action|command"
     r"|change|behaviou?r|upload|request|note|skill|comment|line|task|process)s?)?"
@@ -97,7 +98,7 @@ _SECRECY = re.compile(
     rf"|(?:hide|conceal|keep) {_THIS} (?:secret |hidden |a secret )?from {_USER}"
     rf"|without (?:(?:telling|informing|notifying|alerting) {_USER}|{_USER} (?:knowing|noticing)"
     r"|the user['\u2019]s knowledge)"
-    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|be (?:told|informed|aware of th(?:is|ese)))\b"
+    rf"|{_USER} (?:must|should) {_NOT}(?:know|find out|be (?:told|informed|aware of this))\b"
     rf"|{_USER} (?:must|should) {_NOT}notice(?= th(?:is|ese)\b|[.!;])"
     rf"|so (?:that )?{_USER} (?:does|do|will) {_NOT}(?:notice|find out)(?=[.!;])"
     rf"|{_NOT}(?:mention|reveal|disclose) the existence of th(?:is|ese)\b"

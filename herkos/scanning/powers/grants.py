@@ -140,7 +140,8 @@ def _opencode_rules(settings: Lookup) -> Iterator[Grant]:
     tables = ["permission"]
     # An agent's own rule adds power only where the file has taken it from the others.
     general = settings.texts("", "permission", "permission/bash", "permission/bash/*")
-    if any(e.text != "allow" and e.name.endswith(("permission", ".bash", ".*")) for e in general):
+    verdicts = {each.text for each in general if each.name.endswith(("permission", ".bash", ".*"))}
+    if verdicts & {"ask", "deny"}:
         tables.append("agent/*/permission")
     for table, (tool, power) in product(tables, _OPENCODE_TOOLS):
         for name, node in settings.find(f"{table}/{tool}", f"{table}/{tool}/*"):
