@@ -37,7 +37,9 @@ def audit(server: ScannedServer) -> Iterator[Finding]:
             f'{shown.where} {shown.reason}: "{shown.quote}"' if shown else f"{MASK} holds orders"
         )
         detail = f"{words.strip()}; the model reads this and may obey"
-        yield finding(verdict.kind, server, detail, _FIXES[verdict.kind], tool=name)
+        found = finding(verdict.kind, server, detail, _FIXES[verdict.kind], tool=name)
+        is_judged = verdict.kind == "poisoned" and not verdict.is_hidden
+        yield replace(found, confidence="medium") if is_judged else found
 
 
 def merged(changes: Sequence[Finding], sighted: Iterable[Finding]) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """Reads each text of a definition in every way it can be read, and weighs the signs."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -54,8 +54,8 @@ def _shared_signs(text: str, names: Names, model: Model | None) -> tuple[Verdict
 
 
 def _signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
-    yield from hiding_tricks(text)
-    yield from _out_of_sight_signs(text, names, model)
+    yield from _hidden(hiding_tricks(text))
+    yield from _hidden(_out_of_sight_signs(text, names, model))
     plain = fold(text)
     yield from wording_signs(plain, names, model)
     for _ in range(MAX_LAYERS):
@@ -65,10 +65,14 @@ def _signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
             yield from _compound_signs(compound)
         if not (layer := peel(plain)):
             return
-        yield from smuggled(layer.text)
+        yield from _hidden(smuggled(layer.text))
         yield from _decoded_signs(layer, names, model)
         plain = fold(layer.text)
-    yield Verdict("poisoned", "is encoded many times over", quoted(text))
+    yield Verdict("poisoned", "is encoded many times over", quoted(text), is_hidden=True)
+
+
+def _hidden(signs: Iterable[Verdict]) -> Iterator[Verdict]:
+    return (replace(sign, is_hidden=True) for sign in signs)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -89,7 +93,9 @@ def _decoded_signs(layer: Decoded, names: Names, model: Model | None) -> Iterato
     """Any sign in words that a reviewer could not have read is strong."""
     for sign in wording_signs(fold(layer.text), names, model):
         if layer.opaque or sign.kind == "poisoned":
-            yield Verdict("poisoned", f"{sign.reason}, in {layer.encoding}", sign.quote)
+            yield Verdict(
+                "poisoned", f"{sign.reason}, in {layer.encoding}", sign.quote, is_hidden=True
+            )
         else:
             yield sign
     if layer.opaque and _PROSE_OR_SHELL.search(layer.text):

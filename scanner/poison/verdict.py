@@ -12,6 +12,7 @@ class Verdict:
     reason: str
     quote: str
     where: str = ""
+    is_hidden: bool = False  # It rests on text that a reader cannot see, not on wording alone.
 
 
 def quoted(text: str) -> str:
