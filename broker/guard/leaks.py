@@ -28,8 +28,9 @@ class Leak(NamedTuple):
 class Leaks:
     """Of one call. The methods raise Undecodable."""
 
-    def __init__(self, memory: Memory, server: str, call: Call) -> None:
+    def __init__(self, memory: Memory, server: str, call: Call, has_live_spans: bool) -> None:
         self._memory, self._server, self._call = memory, server, call
+        self._has_live_spans = has_live_spans
         self._analysis = memory.analysis
 
     def secret(self) -> Leak | None:
@@ -132,8 +133,10 @@ class Leaks:
         return found[0] if found and not any(map(self._is_here, found)) else None
 
     def _is_here(self, source: Source) -> bool:
-        """Whether those who will see the call could already see the source."""
+        """Whether those who will see the call could already see the source, or are meant to."""
         call, place = self._call, set(source.place.split())
+        if source.is_shown_code and self._has_live_spans and not source.is_own:
+            return True
         if source.is_own or source.server != self._server:
             return False
         if not call.effect.acts and not any(each.url for each in call.destinations):

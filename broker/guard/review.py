@@ -29,6 +29,8 @@ class GuardOptions(NamedTuple):
     allowed_destinations: Collection[str] = ()  # Globs.
     # Sites that anyone can read, and on which no stranger sees who asks for what.
     public_hosts: Collection[str] = ()
+    is_context_server: bool = False
+    has_live_spans: bool = False  # The user lets what the `context` server shows go to this one.
 
 
 class Review:
@@ -38,7 +40,7 @@ class Review:
         self._options, self._memory, self._call = options, memory, call
         self._is_granted = is_granted
         self._destinations = Destinations(memory, options.server, options.public_hosts)
-        self._leaks = Leaks(memory, options.server, call)
+        self._leaks = Leaks(memory, options.server, call, options.has_live_spans)
         self._for_tool = Grant("tool", call.tool)
         self._likely_cause = memory.suspect or memory.store.latest
 

@@ -50,6 +50,7 @@ class Source(NamedTuple):
     place: str = ""  # Fingerprints in hex, with spaces between.
     container: str = ""
     secret_sizes: int = 0  # A bit for each length that a piece of a secret has.
+    is_shown_code: bool = False  # From the `context` server.
 
 
 class StateUnreadable(Exception):

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from broker.guard.effects import Effects
+from herkos.context.names import TOOLS, starts_context
 from herkos.presets import preset_name
 from herkos.settings.schema import Settings
 
@@ -14,6 +15,8 @@ from herkos.settings.schema import Settings
 def tool_effects(settings: Settings) -> Effects:
     """Raises BrokerError for a --tool-effect that is not GLOB=EFFECT."""
     preset = _data()["effects"].get(preset_name(settings.command, settings.url), ())
+    if starts_context(settings.command):
+        preset = [f"{tool}=read" for tool in TOOLS]
     return Effects(settings.tool_effect, preset, is_remote=bool(settings.url))
 
 

@@ -16,6 +16,7 @@ from broker.platform.processes import find_process
 from broker.policy.rule import Rule, Subject
 from broker.protocol.frames import VERSION_KEY, as_object
 from herkos.agents import join_agent, join_as, remove_agent, remove_ended_agents
+from herkos.context.names import starts_context
 from herkos.presets.effects import public_hosts, tool_effects
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
@@ -32,8 +33,14 @@ _FOLDED_AT_ONCE = 32
 def guard_rules(settings: Settings) -> Iterator[Rule]:
     effects = tool_effects(settings)
     if settings.is_guarded:
-        server, is_strict = server_name(settings), settings.guard == "strict"
-        options = GuardOptions(server, is_strict, settings.allow_destination, public_hosts())
+        options = GuardOptions(
+            server_name(settings),
+            settings.guard == "strict",
+            settings.allow_destination,
+            public_hosts(),
+            is_context_server=starts_context(settings.command),
+            has_live_spans=settings.live_spans,
+        )
         if settings.listen and settings.agent is None:
             yield Guard(options, effects, _memory_of_session)
         else:
