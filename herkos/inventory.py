@@ -113,7 +113,7 @@ class Inventory:
     def old_launch(self) -> Sequence[str]:
         """The launch line that was approved, if it is not the present one."""
         approval = self.approval()
-        if approval and list(approval.launch) != redacted_launch(self.scanned()):
+        if approval and not approval.approves_launch(redacted_launch(self.scanned())):
             return approval.launch
         return ()
 

@@ -53,6 +53,12 @@ class Approval(NamedTuple):
     def launch(self) -> tuple[str, ...]:
         return (self.url,) if self.url else tuple(self.command)
 
+    def approves_launch(self, launch: Sequence[str]) -> bool:
+        """Also the bare URL of an approved mcp-remote line, which is what its wrap has."""
+        is_bridge = any(word.partition("@")[0] == "mcp-remote" for word in self.command)
+        urls = [word for word in self.command if word.startswith(("http://", "https://"))]
+        return tuple(launch) == self.launch or (is_bridge and [*launch] == urls[:1] != [])
+
     def definitions_of(self, name: str) -> list[Tool]:
         usual = [self.tools[name]] if self.tools and name in self.tools else []
         return [*usual, *self.variants.get(name, ())]

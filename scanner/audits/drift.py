@@ -50,7 +50,7 @@ def _changes(server: ScannedServer, baseline: Baseline) -> Iterator[_Change]:
 def _of_launch(server: ScannedServer, approval: Approval) -> Iterator[_Change]:
     old, new = list(approval.launch), redacted_launch(server)
     # A manifest says nothing of how its servers start.
-    if new and old != new:
+    if new and not approval.approves_launch(new):
         if approval.url and server.transport == "remote":
             yield _Change("the URL differs from the baseline", diff(old[0], new[0], "url"))
         else:
