@@ -1,7 +1,7 @@
 """The lines that may leave, as they grow and as their files are edited."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 from index.errors import DecodingLimit
@@ -36,12 +36,13 @@ class ServedSet:
         self._former_names: defaultdict[str, set[str]] = defaultdict(set)
         self.excerpts: list[Excerpt] = []
 
-    def add(self, excerpts: Iterable[Excerpt], hashes: Callable[[str], list[int]]) -> None:
+    def add(self, excerpts: Sequence[Excerpt], hashes: Callable[[str], list[int]]) -> None:
         """`hashes` gives the line hashes of a file as it was when its excerpts were cut."""
+        self.excerpts += excerpts
+        # As one text, since a quotation may run on from one span into the next.
+        self._detector.allow("\n".join(excerpt.text for excerpt in excerpts))
         lines: defaultdict[str, set[int]] = defaultdict(set)
         for excerpt in excerpts:
-            self.excerpts.append(excerpt)
-            self._detector.allow(excerpt.text)
             lines[excerpt.span.file].update(range(excerpt.span.start, excerpt.span.end))
         for path, served in lines.items():
             self._snapshots[path].append(Snapshot(hashes(path), frozenset(served)))

@@ -97,6 +97,13 @@ def test_any_edit_gives_lines_of_the_new_file(before, after, served, is_whole):
     assert served or is_whole or not any(followed.written)
 
 
+def test_a_quotation_may_run_over_several_short_spans(tmp_path):
+    words = PLAN.split()
+    index = indexed(tmp_path, {"plan.md": "\n\n".join(words)})
+    spans = (f"plan.md:{line}-{line + 1}" for line in range(1, 2 * len(words), 2))
+    assert Gate(index, *spans).leak(PLAN) is None
+
+
 def test_an_anchor_that_is_gone_is_a_warning(tmp_path, capsys):
     gate = Gate(indexed(tmp_path, {"billing.py": BILLING}), anchor=("gone", "monthly_invoice"))
     assert "unknown anchor 'gone'" in capsys.readouterr().err
