@@ -55,8 +55,8 @@ def call_activity(record: LogRecord, time: str, client: str | None) -> Activity:
     )
 
 
-def event_activity(record: LogRecord, client: str | None) -> Activity | None:
-    """None for an event that is routine or unknown."""
+def event_activity(record: LogRecord, client: str | None, policy: object) -> Activity | None:
+    """None for an event that is routine or unknown. `policy` is the one in force before it."""
     describe = _DESCRIPTIONS.get(str(record.event))
     if describe is None or (record.allowed and not record.observed):
         return None
@@ -67,6 +67,8 @@ def event_activity(record: LogRecord, client: str | None) -> Activity | None:
         "detail": shared_text(record.detail or record.reason),
         **describe(record),
     }
+    if record.event == "policy" and not members["detail"]:
+        members["detail"] = _difference(policy, record.policy)
     if record.observed:
         members.update(decision="observed", allowed=True)
     return Activity(
@@ -108,7 +110,6 @@ _DESCRIPTIONS: dict[str, Callable[[LogRecord], dict[str, Any]]] = {
         "decision": shared_text(event.state) or "changed",
         "allowed": True,
         "rule": "policy",
-        "detail": shared_text(event.detail) or _rules_in_force(event.policy),
     },
     "rewrite": lambda event: {
         "decision": "rewrote",
@@ -137,12 +138,19 @@ def _listed(names: object) -> str:
     return ", ".join(map(str, names)) if isinstance(names, list) else str(names)
 
 
-def _rules_in_force(policy: object) -> str:
-    """The tool rules only, which are what `allow` and `deny` change."""
-    rules = policy if isinstance(policy, dict) else {}
-    lists = [
-        f"{flag} {_listed(rules[flag])}"
-        for flag in ("allow-tool", "allow-glob", "deny-tool")
-        if flag in rules
-    ]
-    return f"now {'; '.join(lists)}" if lists else "the rules changed"
+def _difference(before: object, after: object) -> str:
+    """As in: +deny-tool write_file, +observe, -guard balanced."""
+    old, new = _settings(before), _settings(after)
+    added, dropped = (
+        (f"+{each}" for each in sorted(new - old)),
+        (f"-{each}" for each in sorted(old - new)),
+    )
+    return ", ".join([*added, *dropped]) or "the rules were read again"
+
+
+def _settings(policy: object) -> set[str]:
+    return {
+        flag if item is True else f"{flag} {item}"
+        for flag, value in (policy.items() if isinstance(policy, dict) else ())
+        for item in (value if isinstance(value, list) else [value])
+    }

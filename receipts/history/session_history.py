@@ -17,6 +17,7 @@ class SessionHistory:
         self.is_selected = True
         self._wanted = wanted
         self._client: str | None = None
+        self._policy: object = None
         self._awaiting_result: dict[int | None, Activity] = {}
 
     @property
@@ -65,7 +66,8 @@ class SessionHistory:
             elif record.event == "client":
                 self._client = shared_text(record.name)
             else:
-                event = event_activity(record, self._client)
+                event = event_activity(record, self._client, self._policy)
+                self._policy = record.policy or self._policy
                 if event and since <= record.time < until and wants(event):
                     found.append(event)
 

@@ -95,7 +95,7 @@ def test_refusals_questions_and_changes_of_rules_are_shown(folder):
     assert plain.stdout == "" and "4 refusals" in plain.stderr
     assert [row["kind"] for row in rows("--events")] == [*refusals, "confirmation", "policy"]
     done = herkos("log")
-    shown = ["bad.example:443", "a repeated key", "hidden", "question 7f3a", "now deny-tool edit"]
+    shown = ["bad.example:443", "a repeated key", "hidden", "question 7f3a", "+deny-tool edit"]
     assert all(text in done.stdout for text in shown) and "ok.example" not in done.stdout
     assert "`herkos review files`" in done.stderr
 
@@ -108,6 +108,15 @@ def test_a_questioned_call_leads_to_its_source_whatever_the_filter(folder):
     assert "x@evil.example  <- web/fetch blog.example at " in herkos("log", "--denied").stdout
     edit(Path(web.path), b"blog.example", b"safe.example")
     assert rows("--denied")[0]["sources"] == [{**link, "time": None, "target": None}]
+
+
+def test_a_change_of_rules_shows_what_differs(folder):
+    log = start(folder, policy={"allow-tool": ["a", "b"], "guard": "strict"})
+    for policy in ({"allow-tool": ["a", "b"], "observe": True}, {"allow-tool": ["a"]}):
+        log.add("event", {"event": "policy", "state": "changed", "policy": policy})
+    log.seal("client_eof")
+    details = [row["detail"] for row in rows("--events")]
+    assert details == ["+observe, -guard strict", "-allow-tool b, -observe"]
 
 
 def test_a_call_with_two_sources_shows_both(folder, tmp_path):
