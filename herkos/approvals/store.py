@@ -38,7 +38,7 @@ class ServerApprovals:
             )
 
     def post(self, question: Question, tool: str, arguments: object) -> str | None:
-        from herkos.serving.logged_arguments import masked_whole
+        from herkos.approvals.masking import masked_whole  # Slow to load, and seldom needed.
 
         try:
             path, now = self._question_path(question.fingerprint) + files.WAITING, time.time()

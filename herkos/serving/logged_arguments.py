@@ -87,22 +87,6 @@ def _masked_url(url: re.Match[str]) -> str:
     return base + mark + re.sub(r"[^&#?]+", part, rest)
 
 
-def masked_whole(arguments: object) -> object:
-    """For a question, which shows all of a call: only the credentials themselves are replaced."""
-    if isinstance(arguments, dict):
-        return {
-            mask_secrets(key): MASK if _is_credential(key, value) else masked_whole(value)
-            for key, value in arguments.items()
-        }
-    if isinstance(arguments, list):
-        return list(map(masked_whole, arguments))
-    return mask_secrets(arguments) if isinstance(arguments, str) else arguments
-
-
-def _is_credential(name: str, value: object) -> bool:
-    return isinstance(value, str) and " " not in value and is_secret_name(name)
-
-
 def _masked(value: object, name: str = "") -> object:
     """With secrets replaced, and no more of each text than could be shown."""
     if isinstance(value, dict):
