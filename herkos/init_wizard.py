@@ -18,6 +18,7 @@ from herkos.registration.selection import label, not_understood, open_configs
 from herkos.scanning import scan
 from herkos.text import advise, counted, say, shell_command
 from receipts.format.keys import load_or_create
+from scanner.audits import exposure
 from scanner.secrets import mask_secrets
 
 
@@ -40,7 +41,7 @@ def initialise(
         advise(f"left alone: {error}")
     plans = [plan_wraps(config, request) for config in configs]
     _show(plans)
-    _say_what_scan_finds(configs)
+    _say_what_scan_finds(configs, request.protect)
     if request.protect:
         _say_protections(plans)
     if not yes and _jobs(plans) and not _agrees(plans, can_ask):
@@ -93,7 +94,7 @@ def _action(job: Job) -> str:
     return f"{'start and ' * job.needs_tools}{action}: {mask_secrets(launch)}"
 
 
-def _say_what_scan_finds(configs: Sequence[Config]) -> None:
+def _say_what_scan_finds(configs: Sequence[Config], will_guard: bool) -> None:
     if not configs:
         return
     try:
@@ -101,6 +102,8 @@ def _say_what_scan_finds(configs: Sequence[Config]) -> None:
     except expected_failures() as error:
         advise(f"scan did not run: {error}")
         return
+    for warning in () if will_guard else exposure.warnings(report.servers):
+        advise(warning)
     # That a server is not wrapped is what this command is here to change.
     found = [each for each in (*report.findings, *report.unchecked) if each.kind != "unbrokered"]
     if not found:
