@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 
 from herkos.configs import Config, Server
-from herkos.configs.launch import launch_line
+from herkos.configs.launch import launch_line, settings_in_force
 from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS, starts_context
+from herkos.errors import HerkosError
 from herkos.presets import preset_name
 from herkos.registration.flags import with_own_folders
 from herkos.registration.paths import launcher_for
@@ -59,7 +60,17 @@ def _set_up(config: Config) -> bool:
     is_gated = not plan.jobs or carry_out(plan, dry_run=False)
     if any(starts_context(server.command) for server in config.servers):
         return is_gated
-    return carry_out(plan_context(config.path, WrapRequest()), dry_run=False) and is_gated
+    # The guard of the other servers must know that the agent has read what `context` shows.
+    protect = any(map(_is_guarded, config.servers))
+    added = plan_context(config.path, WrapRequest(protect=protect))
+    return carry_out(added, dry_run=False) and is_gated
+
+
+def _is_guarded(server: Server) -> bool:
+    try:
+        return server.brokered and settings_in_force(server).is_guarded
+    except HerkosError:
+        return False
 
 
 def _takes_the_gate(server: Server) -> bool:
