@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import click
 
 from herkos.configs import Config
-from herkos.context.setup import set_up_projects
 from herkos.default_paths import default_key
 from herkos.errors import HerkosError, expected_failures
+from herkos.registration.context_setup import set_up_projects
 from herkos.registration.discovering import discover_tools
 from herkos.registration.plan import Job, WrapPlan, WrapRequest, plan_wraps
 from herkos.registration.protection import MEANINGS, protections

@@ -49,7 +49,7 @@ def command(
       herkos register --config .mcp.json --server git --allow-tool git_status
       herkos register --config .mcp.json --name time -- uvx mcp-server-time
     """
-    from herkos.context.setup import plan_context
+    from herkos.registration.context_setup import plan_context
     from herkos.registration.discovering import discover_tools
     from herkos.registration.flags import field_named
     from herkos.registration.plan import WrapRequest, make_plan
