@@ -59,7 +59,13 @@ def test_samples_give_their_servers_and_installs_before_and_after_wrapping(name)
     CliRunner().invoke(cli, ["register", "--config", name, "--all", "--allow-tool", "a"])
     after = scan(name, baseline="b.json")
     assert all(each.brokered for each in after.servers if each.command and not each.disabled)
-    assert as_expected(after) == EXPECTED[name]
+    # A wrap takes the place of mcp-remote, and reaches the URL itself.
+    bridged = {s.name for s in before.servers if "mcp-remote" in " ".join(s.command)}
+    assert as_expected(after) == {
+        **EXPECTED[name],
+        "stdio": sorted({*EXPECTED[name]["stdio"]} - bridged),
+        "remote": sorted({*EXPECTED[name]["remote"], *bridged}),
+    }
     for report in (before, after):
         assert report.is_complete and not report.fails("high")
 
