@@ -20,7 +20,7 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _POWER_MEMBER = re.compile(
     r"^(?:hooks|mcpServers|mcp-servers|permissionMode):.*(?:\n(?:[ \t#-].*|$))*", re.MULTILINE
 )
-_UNQUOTED_COMMAND = re.compile(r"""^([ \t-]*command: +)(?=.*: )([^\s"'|>\[].*)""", re.MULTILINE)
+_UNQUOTED_COMMAND = re.compile(r"""^([ \t-]*command: ++)(?=.*: )([^\s"'|>\[].*)""", re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b")
 _SCRIPT = re.compile(r"(?<![\w./\\-])[\w./\\-]+(?:\.(?:sh|bash|zsh|ps1)\b|/[\w-]++(?![./]))")
 _SHELL_SHEBANG = re.compile(rb"#!.*\b(?:ba|z|da|k)?sh\b")
