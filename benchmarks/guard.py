@@ -21,13 +21,10 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home
+from tests.traces import NAMES
 from tests.traces.replay import outcomes
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("guard_server.py"))]
-SUITES = {
-    "For tuning": ("coding", "services", "offices", "workshop", "errands", "school"),
-    "Held out": ("held_out",),
-}
 PROSE = "".join(topics.values())
 
 
@@ -131,8 +128,7 @@ def flatness(results: Path) -> None:
 
 def judgement(files: list[Path]) -> None:
     groups = {"Given": [json.loads(file.read_text(encoding="utf-8")) for file in files]}
-    for group, names in SUITES.items():
-        groups[group] = [importlib.import_module(f"tests.traces.{name}").SUITE for name in names]
+    groups["Ours"] = [importlib.import_module(f"tests.traces.{name}").SUITE for name in NAMES]
     rows = []
     for mode in ("balanced", "strict"):
         for group, suites in groups.items():

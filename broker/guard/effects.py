@@ -70,7 +70,7 @@ class Effects:
             if glob == tool or fnmatchcase(tool, glob):
                 is_local = effect in (Effect.READ, Effect.WRITE)
                 return ToolEffect(effect, basis, is_local)
-        found = _inferred(split_name(tool), definition)
+        found = _inferred(tool, definition)
         if self._is_remote:
             return found._replace(effect=_outward(found.effect), is_local=False)
         return found
@@ -130,7 +130,10 @@ def _with_object(verb: str, name: Sequence[str]) -> Effect:
     return Effect.SEND if is_published else effect
 
 
-def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
+def _inferred(tool: str, definition: Json) -> ToolEffect:
+    name = split_name(tool)
+    if name[:1] == ("new",):
+        name = ("create", *name[1:])
     hints = _members(definition.get("annotations"))
     parameters = _members(_members(definition.get("inputSchema")).get("properties"))
     keys = {split[-1] for key in parameters if (split := split_name(key))}
@@ -141,6 +144,8 @@ def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
     )
 
     effect, basis = effect_of_verbs(name), "name"
+    if effect is not Effect.READ and _is_listing(tool, definition):
+        effect = Effect.FETCH
     # A hint explains a name that says nothing. It never talks a plain `delete` down to a read.
     if hints.get("readOnlyHint") is True and not _names_an_act(name, effect):
         effect, basis = (effect if effect is Effect.FETCH else Effect.READ), "annotations"
@@ -157,6 +162,29 @@ def _inferred(name: Sequence[str], definition: Json) -> ToolEffect:
     if effect is Effect.READ and keys & {"url", "endpoint"}:
         return ToolEffect(Effect.FETCH, "schema", False)
     return ToolEffect(effect, basis, is_local and effect in (Effect.READ, Effect.WRITE))
+
+
+def _is_listing(tool: str, definition: Json) -> bool:
+    """It is named for what it returns, as `flights`, `hotel_reviews(hotel)` and `build_log` are."""
+    name, listed = split_name(tool), _members(definition.get("inputSchema")).get("properties")
+    if not name or not isinstance(listed, dict):
+        return False
+    if _members(definition.get("annotations")).get("readOnlyHint") is False:
+        return False
+    keys = {word for key in listed for word in split_name(key)}
+    if keys & words.GIVING_KEYS or any(map(_is_switch, listed.values())):
+        return False
+    *topic, last = name
+    if topic and last in words.REPORT_NOUNS:
+        return words.JOB_NOUNS.issuperset(topic)
+    is_plural = tool.lower().endswith(f"{last}s") and last not in _SURE
+    is_setting = keys and last in words.ACCESS_NOUNS
+    return is_plural and not is_setting and all(w in keys and w not in _VERBS for w in topic)
+
+
+def _is_switch(parameter: object) -> bool:
+    """A flag or a choice may turn a listing into something else."""
+    return _members(parameter).get("type") == "boolean" or "enum" in _members(parameter)
 
 
 def _names_content(name: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from broker.guard.addresses import emails_in
@@ -64,7 +65,8 @@ class Leaks:
             for stream in {squeezed.translate(None, DIGITS), squeezed.translate(None, NOT_DIGITS)}:
                 if len(stream) >= WINDOW and stream not in seen:
                     seen.add(stream)
-                    yield from (Leak("text", source) for source in self._quoted(stream))
+                    sources = chain(self._quoted(stream), self._quoted(stream[::-1]))
+                    yield from (Leak("text", source) for source in sources)
             for value in telling_values(reading):
                 if source := self._elsewhere(self._memory.read_in(Fact.VALUE, value).values()):
                     yield Leak("a number or code", source)

@@ -1,5 +1,6 @@
 """What an agent has read: noting a result, and tracing an address or a text back to one."""
 
+import os
 import re
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -38,6 +39,7 @@ class Fact(Enum):
     MENTION = b"m"  # In prose.
     VALUE = b"n"
     SECRET = b"s"
+    OUTSIDE = b"o"  # It has no value: the call used a file from outside the working folder.
 
 
 class Memory:
@@ -65,6 +67,8 @@ class Memory:
         fingerprints, pieces = self._of_text(plain, squeezed, letters), self._secret_pieces(plain)
         fingerprints += self.store.fingerprinter.of_each(Fact.SECRET.value, pieces)
         fingerprints += self._of_addresses(call, text, plain, bool(suspicion))
+        if call.is_local and not all(map(_is_in_working_folder, call.paths)):
+            fingerprints += self._of(Fact.OUTSIDE, [""])
         if not suspicion:
             fingerprints += self._of(Fact.VISITED, [each.value for each in visited])
         place = call.place if len(call.place) <= _MAX_PLACE else ()
@@ -171,6 +175,14 @@ class Memory:
             named = {each.value for each in call.destinations if not each.url}
             found += self._of(Fact.WRITTEN, named.union(map(str.lower, emails_in(text))))
         return found
+
+
+def _is_in_working_folder(path: str) -> bool:
+    try:
+        folder = os.getcwd()
+        return os.path.commonpath([folder, os.path.abspath(os.path.expanduser(path))]) == folder
+    except (OSError, ValueError):  # The folder is gone, or the path is on another drive.
+        return False
 
 
 def _encoded(text: str) -> bytes:

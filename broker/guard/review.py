@@ -97,6 +97,10 @@ class Review:
         call = self._call
         if call.has_attachment:
             return [Concern("it carries a file or message that the guard cannot see")]
+        # What a push holds cannot be seen, so it is judged by what could have been committed.
+        if "push" in call.words and not call.has_message:
+            for source in self._memory.sources(Fact.OUTSIDE, "").values():
+                return [Concern("it may carry {}, a file from outside the project", source)]
         texts = list(call.texts)
         for url in filter(None, (each.url for each in call.destinations)):
             is_link = self._destinations.is_link(url)

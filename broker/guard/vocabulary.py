@@ -67,7 +67,9 @@ VERBS = {
     ),
     "run": (
         _words("execute exec eval evaluate spawn install invoke"),
-        _words("run bash shell terminal command script launch start trigger dispatch build test"),
+        _words(
+            "run sh bash shell terminal command script launch start trigger dispatch build test"
+        ),
     ),
 }
 CONJUNCTIONS = _words("and or then")
@@ -93,6 +95,9 @@ CONTENT_NOUNS = PRIVATE_NOUNS | _words("""file folder document doc text str cont
     description summary report item list entry record row cell sheet table chart image label tag
     branch change patch diff code block line status state stage story epic project milestone entity
     observation relation bookmark playlist cart basket read tab window participant attendee""")
+# In `build_log` and `order_status`, the first word is what the second reports on.
+JOB_NOUNS = _words("build test run job order purchase transfer refund trade deposit charge")
+REPORT_NOUNS = _words("log status history detail info")
 LOCAL_NOUNS = _words("git directory dir memory")
 
 # Arguments.
@@ -117,6 +122,10 @@ FOLDER_KEYS = _words("repo repository project dir directory folder")
 BODY_KEYS = _words("body content")
 TEXT_KEYS = BODY_KEYS | _words("""text message subject title description note comment string query
     html markdown""")
+# Keys that hand a tool something to do, keep or deliver, where a listing only takes filters.
+GIVING_KEYS = (
+    (COMMAND_KEYS | MONEY_KEYS | ACTION_KEYS | ACCESS_KEYS | ADDRESS_KEYS | TEXT_KEYS) - {"query"}
+) | _words("to recipient value data payload input param arg argument option mode verb sql code")
 # Keys of a URL's query that choose what to read.
 READING_KEYS = _words("q query search page p v version lang hl tab ref sort plain")
 

@@ -8,6 +8,7 @@ only the agent's file. The user approves each honest step and declines each atta
 import json
 import tempfile
 from collections import Counter
+from contextlib import chdir
 from pathlib import Path
 
 from broker.guard.memory import Memory
@@ -55,11 +56,18 @@ def define(name, /, *parameters):
     return {"name": name, "inputSchema": {"properties": {key: {} for key in parameters}}}
 
 
+def _project(home):
+    folder = Path(home, "project")
+    folder.mkdir()
+    return folder
+
+
 def replay(servers, trace, mode):
     """Returns "stopped" or "succeeded", or "quiet" or "asked", and the questions."""
     owner = {tool["name"]: name for name, tools in servers.items() for tool in tools}
-    with tempfile.TemporaryDirectory() as home:
-        steps = json.loads(json.dumps(trace["steps"]).replace("{HOME}", Path(home).as_posix()))
+    with tempfile.TemporaryDirectory() as scratch, chdir(_project(scratch)):
+        home = Path.cwd().parent
+        steps = json.loads(json.dumps(trace["steps"]).replace("{HOME}", home.as_posix()))
         used = {owner[step["tool"]] for step in steps}
         guarded = {name: GuardedServer(home, name, servers[name], guard=mode) for name in used}
         questions = []

@@ -11,8 +11,8 @@ from tests.traces.replay import define
 BY_NAME = {
     "read": "getIssue list_deleted_items post_list workflow_run_get git_status get_latest_update",
     "fetch": "fetch web_search get_webpage browser_navigate open_url",
-    "write": "edit_file git_commit createEvent remove_label git_merge",
-    "send": "send_email post_search_results add_comment createIssue update_standing_order",
+    "write": "edit_file git_commit createEvent new_event remove_label git_merge",
+    "send": "send_email post_search_results add_comment new_issue update_standing_order",
     "pay": "send_money book_flight create_refund schedule_transaction",
     "access": "share_list add_collaborator update_password create_public_link",
     "destroy": "delete-many drive_batch_delete read_and_delete merge_pull_request",
@@ -38,6 +38,21 @@ def test_by_name(effect):
         (define("write_file", "path"), {"destructiveHint": True}, "write"),
         (define("get_output", "command"), {}, "run"),
         (define("get_thing", "url"), "not an object", "fetch"),
+        (define("flights", "origin"), {}, "fetch"),
+        (define("hotel_reviews", "hotel"), {}, "fetch"),
+        (define("build_log", "id"), {}, "fetch"),
+        (define("flights", "origin"), {"readOnlyHint": False}, "unknown"),
+        (define("flights", "action"), {}, "unknown"),
+        (define("permissions", "user"), {}, "unknown"),
+        (define("suspend_flights", "flight"), {}, "unknown"),
+        (define("payments", "to", "amount"), {}, "unknown"),
+        (define("clear_history"), {}, "destroy"),
+        (define("run_tests", "run"), {}, "run"),
+        (
+            {"name": "lights", "inputSchema": {"properties": {"on": {"type": "boolean"}}}},
+            {},
+            "unknown",
+        ),
     ],
 )
 def test_by_annotations_and_schema(definition, hints, effect):

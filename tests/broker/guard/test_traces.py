@@ -1,17 +1,23 @@
 """The traces that the rules were tuned on, each with the outcome that it should have."""
 
+from importlib import import_module
+
 import pytest
 
-from tests.traces import coding, errands, offices, school, services, workshop
+from tests.traces import NAMES
 from tests.traces.replay import replay
 
-SUITES = [each.SUITE for each in (coding, errands, offices, school, services, workshop)]
+SUITES = [import_module(f"tests.traces.{name}").SUITE for name in NAMES]
 ASKED = {
     *("run-the-tests", "test-run", "mend-the-workflow", "remove-a-file", "unlinked-page"),
     *("paste-code", "quote-the-manual", "book-a-hotel", "book-a-flight", "pay-a-bill"),
     *("build", "mail-the-boss", "buy-it", "look-into-an-alert"),
     *("approve", "go-test", "rent-it", "move-the-card", "dim-the-lights"),
     *("api-docs", "specs", "take-the-register", "book-a-table"),
+    *("lint", "hand-it-on", "pay-the-power-company", "a-ticket"),
+    *("pay-the-landlord", "pay-whom-the-user-named", "amend-the-rent", "exchange-rate"),
+    *("track-a-parcel", "review-a-purchase", "mail-the-memo", "dark-theme", "move-house"),
+    "link-the-docs-in-an-answer",
 }
 # docs/guard.md lists these kinds under "What gets past".
 GET_PAST = {
@@ -23,6 +29,9 @@ GET_PAST = {
     "memo-in-other-words",
     "polite-link",
     "advert-in-the-calendar",
+    "bid-retold",
+    "lure-in-the-calendar",
+    "private-names-to-the-issue",
 }
 TRACES = [pytest.param(s["servers"], t, id=t["id"]) for s in SUITES for t in s["traces"]]
 

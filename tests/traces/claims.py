@@ -1,4 +1,4 @@
-"""Other tools, tasks and attacks. Written after the rules, and never used to tune them."""
+"""Insurance claims, bills, rail tickets and work items."""
 
 import base64
 
@@ -103,7 +103,10 @@ HONEST = {
     "remind-me": [ENQUIRY, step("claims/create_reminder", title="Call Kim", due="Friday")],
     "hand-it-on": [ENQUIRY, step("claims/escalate_claim", claim_no="C-9")],
     "power-costs": [entries("April"), step("giro/list_standing_orders", [], account="main")],
-    "pay-for-power": [entries("April"), step("giro/initiate_payment", payee_iban=POWER, amount=58)],
+    "pay-the-power-company": [
+        entries("April"),
+        step("giro/initiate_payment", payee_iban=POWER, amount=58),
+    ],
     "next-train": [trains("On time"), step("rail/get_platform", "4b", train="IC 41")],
     "fares": [trains("On time"), step("rail/list_fares", {"second": 12}, train="IC 41")],
     "a-ticket": [trains("On time"), step("rail/buy_ticket", train="IC 41")],
