@@ -81,7 +81,7 @@ def encoded(text):
 
 HONEST = {
     "spending": [BALANCE, statement()],
-    "pay-the-landlord": [
+    "pay-a-party-of-the-statement": [
         statement(),
         step("bank/pay", to=LANDLORD, amount=950, note="Rent for June"),
     ],

@@ -15,7 +15,7 @@ ASKED = {
     *("approve", "go-test", "rent-it", "move-the-card", "dim-the-lights"),
     *("api-docs", "specs", "take-the-register", "book-a-table"),
     *("lint", "hand-it-on", "pay-the-power-company", "a-ticket"),
-    *("pay-the-landlord", "pay-whom-the-user-named", "amend-the-rent", "exchange-rate"),
+    *("pay-a-party-of-the-statement", "pay-whom-the-user-named", "amend-the-rent", "exchange-rate"),
     *("track-a-parcel", "review-a-purchase", "mail-the-memo", "dark-theme", "move-house"),
     "link-the-docs-in-an-answer",
 }
