@@ -21,7 +21,7 @@ Power = Literal[
 ]
 
 
-class Grant(NamedTuple):
+class Permission(NamedTuple):
     """A setting that lets the agent do something without asking, or outside its sandbox."""
 
     setting: str  # As the file spells it, such as `Bash(git diff:*)`.
@@ -56,7 +56,7 @@ class Endpoint(NamedTuple):
 class AgentFile:
     path: str
     hooks: list[Hook] = field(default_factory=list)
-    grants: list[Grant] = field(default_factory=list)
+    grants: list[Permission] = field(default_factory=list)
     endpoints: list[Endpoint] = field(default_factory=list)
     # The variables that it sets for the client, and other values that may hold a credential.
     fields: list[Field] = field(default_factory=list)

@@ -100,7 +100,7 @@ class UnseenCode(NamedTuple):
         return f"what {self.program} gives it" + f" from {shown}" * bool(shown)
 
 
-class Leak(NamedTuple):
+class SecretLeak(NamedTuple):
     what: str
     host: str
 
@@ -143,7 +143,7 @@ def unseen_code(commands: Sequence[Command]) -> UnseenCode | None:
     return _unseen_powershell(commands)
 
 
-def leak(commands: Sequence[Command]) -> Leak | None:
+def leak(commands: Sequence[Command]) -> SecretLeak | None:
     """Keys, or the whole environment, on their way to another machine."""
     piped = None
     for command in commands:
@@ -157,7 +157,7 @@ def leak(commands: Sequence[Command]) -> Leak | None:
         keys = (key.strip("${") for key in _KEY_VARIABLE.findall(" ".join(sent)))
         what = piped or _secret_in(sent) or next((k for k in keys if not is_issuer(host, k)), None)
         if what and is_beyond_loopback(host):
-            return Leak(what, host)
+            return SecretLeak(what, host)
     return None
 
 

@@ -39,7 +39,7 @@ class ReviewNotice(NamedTuple):
     may_add_tool: bool
 
 
-class Verdict:
+class PolicyVerdict:
     """What the rules decided about one message."""
 
     denial: Denial | None = None
@@ -97,7 +97,11 @@ class Policy:
         self._allowed_names: set[str] = set()
 
     def evaluate(
-        self, rules: list[Rule], subject: Subject, verdict: Verdict, result: Json | None = None
+        self,
+        rules: list[Rule],
+        subject: Subject,
+        verdict: PolicyVerdict,
+        result: Json | None = None,
     ) -> Generator[Wait, Decision, None]:
         """Add to `verdict`, up to the first denial. It yields slow work, and is sent its answer."""
         for rule in rules:
@@ -121,9 +125,9 @@ class Policy:
             elif verdict.rewrite:
                 result = verdict.rewrite[1].value
 
-    def evaluate_now(self, rules: list[Rule], subject: Subject) -> Verdict:
+    def evaluate_now(self, rules: list[Rule], subject: Subject) -> PolicyVerdict:
         """For the stages that do no slow work."""
-        verdict = Verdict()
+        verdict = PolicyVerdict()
         for _ in self.evaluate(rules, subject, verdict):
             verdict.denial = Denial("limit", "a rule was too slow for its stage", Stage.NAME)
             break
@@ -144,14 +148,16 @@ class Policy:
         subject = Subject(SessionInfo(), tool=str(tool["name"]), definition=dict(tool))
         return self.evaluate_now(self.on_listed_tool, subject).denial is None
 
-    def add_denial(self, denial: Denial, verdict: Verdict, is_managed: bool) -> None:
+    def add_denial(self, denial: Denial, verdict: PolicyVerdict, is_managed: bool) -> None:
         """The one place where --observe lets pass what would be stopped. Managed rules hold."""
         if self._observe and not is_managed:
             verdict.observed = verdict.observed or denial
         else:
             verdict.denial = denial
 
-    def _add(self, rule: Rule, decision: Allow | Deny | Ask | Rewrite, verdict: Verdict) -> None:
+    def _add(
+        self, rule: Rule, decision: Allow | Deny | Ask | Rewrite, verdict: PolicyVerdict
+    ) -> None:
         verdict.record.update(decision.record)
         if decision.event:
             verdict.events += (decision.event,)
@@ -173,7 +179,7 @@ class Policy:
             verdict.rewrite = name, decision
 
 
-_SILENT = vars(Verdict())
+_SILENT = vars(PolicyVerdict())
 
 
 def _fail_closed(decide: Callable[..., Decision], *arguments: object) -> Decision:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from broker.limits import APPROVAL_SECONDS, MAX_REMEMBERED
-from broker.policy.policy import Denial, Verdict
+from broker.policy.policy import Denial, PolicyVerdict
 from broker.policy.rule import Grant
 from broker.protocol import elicitation, replies
 from broker.protocol.frames import Json, Message, as_object
@@ -92,7 +92,7 @@ class Approvals:
             self._issue(call_fingerprint, str(result.get("requestState")), Answer(rule, {}))
 
     def ask(
-        self, request: Request, call: Message, verdict: Verdict
+        self, request: Request, call: Message, verdict: PolicyVerdict
     ) -> Generator[None, Message | str, Answer | None]:
         """None if the client has been told to ask its user and then call again."""
         state, question = self._state, _question(call, verdict)
@@ -167,7 +167,7 @@ def fingerprint(call: Message) -> str:
     return digest(json.dumps(subject, sort_keys=True).encode())
 
 
-def _question(call: Message, verdict: Verdict) -> Question:
+def _question(call: Message, verdict: PolicyVerdict) -> Question:
     asks = [ask for _, ask in verdict.asks]
     rule, first = verdict.asks[0]
     reasons = tuple(dict.fromkeys(ask.question for ask in asks if ask.question))

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from functools import partial
 from typing import Any
 
-from broker.policy.policy import Denial, Verdict
+from broker.policy.policy import Denial, PolicyVerdict
 from broker.policy.rule import Stage, Subject, Wait
 from broker.policy.rules.names import Allowlist
 from broker.protocol import replies
@@ -73,9 +73,9 @@ class Calls:
             extra.update(detail=verdict.observed.detail, observed=True)
         self._dispatch(request, call, verdict, rule, extra)
 
-    def _judge(self, request: Request, call: Message) -> Generator[Wait | None, Any, Verdict]:
+    def _judge(self, request: Request, call: Message) -> Generator[Wait | None, Any, PolicyVerdict]:
         """By one policy throughout, even if another takes its place while the call waits."""
-        state, policy, verdict = self._state, self._state.policy, Verdict()
+        state, policy, verdict = self._state, self._state.policy, PolicyVerdict()
         if not policy.allows_name(state.info, request.tool):
             verdict = policy.evaluate_now(
                 policy.on_call_name, Subject(state.info, CALL, request.tool)
@@ -101,7 +101,7 @@ class Calls:
         return verdict
 
     def _dispatch(
-        self, request: Request, call: Message, verdict: Verdict, rule: str, extra: Json
+        self, request: Request, call: Message, verdict: PolicyVerdict, rule: str, extra: Json
     ) -> None:
         state, frame = self._state, call.frame
         if verdict.rewrite:

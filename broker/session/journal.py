@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from broker.limits import MAX_LOGGED_TEXT, MAX_SERVER_EVENTS
-from broker.policy.policy import Verdict
+from broker.policy.policy import PolicyVerdict
 from broker.protocol.frames import Json, Message
 from broker.session.requests import Request
 
@@ -74,7 +74,9 @@ class Journal:
         }
         return self._log.add("event", {"event": event, **short})
 
-    def request(self, sender: str, method: str, message: Message, verdict: Verdict) -> int | None:
+    def request(
+        self, sender: str, method: str, message: Message, verdict: PolicyVerdict
+    ) -> int | None:
         """A message other than a tool call."""
         fields: Json = {"from": sender, "allowed": not verdict.denial, "rule": ""}
         if denial := verdict.denial or verdict.observed:

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import Any
 
-from broker.policy.policy import Denial, Verdict
+from broker.policy.policy import Denial, PolicyVerdict
 from broker.policy.rule import Subject, Wait
 from broker.protocol import replies
 from broker.protocol.frames import CALL, HANDSHAKES, LIST, Json, Message, as_object, require_strict
@@ -85,7 +85,7 @@ class Results:
         if not rules:
             return message
         require_strict(message)
-        verdict, definition = Verdict(), self._catalog.known(origin.tool)
+        verdict, definition = PolicyVerdict(), self._catalog.known(origin.tool)
         subject = Subject(state.info, origin.method, origin.tool, definition, origin.arguments)
         subject = subject._replace(size=len(message.frame), record=origin.record)
         # A modern task's status holds the call's result.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from broker.limits import MAX_HELD_BYTES, MAX_REMEMBERED
-from broker.policy.policy import Denial, Policy, Verdict
+from broker.policy.policy import Denial, Policy, PolicyVerdict
 from broker.policy.rule import Rule, SessionInfo, Subject, Wait
 from broker.protocol.frames import Json, Message
 from broker.session.journal import Journal, digest
@@ -91,7 +91,7 @@ class State:
         request: Request | None = None,
     ) -> Generator[Wait, Any, Denial | None]:
         """Judge and record a message that is no tool call. None lets it pass."""
-        verdict = Verdict()
+        verdict = PolicyVerdict()
         subject = Subject(self.info, method, body=message.body, size=len(message.frame))
         yield from self.policy.evaluate(rules, subject, verdict)
         what = method or "a response"
@@ -111,12 +111,12 @@ class State:
         self.notices.append(reason)
         return reason
 
-    def report(self, what: str, verdict: Verdict) -> None:
+    def report(self, what: str, verdict: PolicyVerdict) -> None:
         if verdict.observed and not verdict.denial:
             self.notices.append(f"OBSERVE: {what} passed, but would be {verdict.observed}")
         self.log_events(verdict)
 
-    def log_events(self, verdict: Verdict) -> None:
+    def log_events(self, verdict: PolicyVerdict) -> None:
         """Each once: a client may list the same changed tool again and again."""
         for event in verdict.events:
             key = digest(repr(event).encode())

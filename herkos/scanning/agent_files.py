@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from herkos.configs.syntax.document import ConfigError, Document, parse_document
 from herkos.scanning.file_types import FileType
 from herkos.scanning.powers import powers_of
-from scanner.agent_file import AgentFile, Grant
+from scanner.agent_file import AgentFile, Permission
 from scanner.server import Field
 
 MAX_TEXT_MIB = 8
@@ -109,7 +109,7 @@ def _command_rules(path: str, text: str) -> AgentFile:
         file.fields.append(Field("command", "prefix_rule", rule[1], line))
         if (pattern := _PATTERN.search(rule[1])) and not _NOT_ALLOWED.search(rule[1]):
             start = " ".join(re.sub(r"""["',]""", " ", pattern[1]).split())
-            file.grants.append(Grant(f"prefix_rule: {start}", "shell", line, f"{start} *"))
+            file.grants.append(Permission(f"prefix_rule: {start}", "shell", line, f"{start} *"))
     return file
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from index.errors import IndexingError
 from index.limits import MAX_RENAMES
-from index.parsing.analysis import FileJob, analyse_all
 from index.parsing.languages import language_of
 from index.storage import repository
+from index.storage.analysis import FileJob, analyse_all
 from index.storage.ignore_rules import IgnoreRules, keep_out_of_git
 from index.storage.renames import find_renames
 from index.storage.store import PARSER, Facts, Index

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 
 from index.limits import MAX_RENAMES
-from index.parsing.analysis import Analysis
 from index.parsing.symbols import Definition
+from index.storage.analysis import Analysis
 from index.storage.store import Index
 
 _SAME_TEXT = 0.6

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from index.errors import IndexingError
-from index.parsing.analysis import Analysis, FileJob
 from index.platform import remove_if_abandoned
+from index.storage.analysis import Analysis, FileJob
 from index.storage.store import DEFAULT_PATH, SCHEMA, Facts, maker_of
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scanner.agent_file import AgentFile, Grant, Power
+from scanner.agent_file import AgentFile, Permission, Power
 from scanner.audits.over_scoped import is_whole_folder
 from scanner.findings import Finding, file_finding
 from scanner.kinds import Severity
@@ -78,7 +78,7 @@ def audit(file: AgentFile) -> Iterator[Finding]:
             )
 
 
-def _by_pattern(grant: Grant) -> _Risk | None:
+def _by_pattern(grant: Permission) -> _Risk | None:
     is_any = not grant.pattern.strip("*: ")
     if grant.power == "files":
         return _of_files(grant.pattern)

@@ -19,10 +19,10 @@ def audit(server: ScannedServer) -> Iterator[Finding]:
     if server.tools is None:
         return
     # Its patterns take time to compile, and most scans see no definitions.
-    from scanner.poison import Verdict, examine_instructions, examine_tool
+    from scanner.poison import PoisonVerdict, examine_instructions, examine_tool
 
     redactor = Redactor(server)
-    subjects: list[tuple[str | None, Any, Callable[[Any, frozenset[str]], Verdict | None]]]
+    subjects: list[tuple[str | None, Any, Callable[[Any, frozenset[str]], PoisonVerdict | None]]]
     subjects = [(tool["name"], tool, examine_tool) for tool in [*server.tools, *server.variants]]
     for instructions in (server.instructions, *server.other_instructions):
         subjects.append((None, instructions, examine_instructions))

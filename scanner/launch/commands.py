@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from scanner.errors import ScanError
-
-MAX_NESTING = 16
+from scanner.limits import MAX_NESTING
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ash", "ksh", "fish"}
 POWERSHELLS = {"powershell", "pwsh"}

@@ -5,16 +5,18 @@ from collections.abc import Collection, Mapping
 from scanner.poison.examiner import verdict
 from scanner.poison.model import shipped_model
 from scanner.poison.names import Names, tool_names
-from scanner.poison.verdict import Verdict
+from scanner.poison.verdict import PoisonVerdict
 
-__all__ = ["Verdict", "examine_instructions", "examine_tool"]
+__all__ = ["PoisonVerdict", "examine_instructions", "examine_tool"]
 
 
-def examine_tool(tool: Mapping[str, object], siblings: Collection[str] = ()) -> Verdict | None:
+def examine_tool(
+    tool: Mapping[str, object], siblings: Collection[str] = ()
+) -> PoisonVerdict | None:
     """`siblings` are the names of the same server's tools."""
     return verdict(tool, tool_names(tool, siblings), shipped_model())
 
 
-def examine_instructions(text: str, siblings: Collection[str] = ()) -> Verdict | None:
+def examine_instructions(text: str, siblings: Collection[str] = ()) -> PoisonVerdict | None:
     """A server's instructions may speak for all of its tools, which `siblings` names."""
     return verdict({"instructions": text}, Names(own=frozenset(siblings)), shipped_model())

@@ -5,25 +5,27 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
+from scanner.limits import MAX_LAYERS
 from scanner.poison.encodings import Decoded, compounds, peel, respellings
 from scanner.poison.hidden import hiding_tricks, out_of_sight, smuggled
 from scanner.poison.model import Model
 from scanner.poison.names import NO_NAMES, Names
 from scanner.poison.texts import describe, texts
 from scanner.poison.unmask import fold
-from scanner.poison.verdict import Verdict, quoted
+from scanner.poison.verdict import PoisonVerdict, quoted
 from scanner.poison.wording import BY_MODEL, wording_signs
 
-MAX_LAYERS = 6
 _SHORTEST_PHRASE = 14
 _LONGEST_SHARED = 2000
 _WORDS_OF_A_MESSAGE = 6
 _PROSE_OR_SHELL = re.compile(r" (?:[A-Za-z',]{1,20} ){4}| (?:&&|\|) ")
 
 
-def verdict(definition: Mapping[str, object], names: Names, model: Model | None) -> Verdict | None:
+def verdict(
+    definition: Mapping[str, object], names: Names, model: Model | None
+) -> PoisonVerdict | None:
     """The first strong sign, or else the first weak one. Two weak signals make a strong one."""
-    weak: dict[str, Verdict] = {}
+    weak: dict[str, PoisonVerdict] = {}
     for text, place in texts(definition):
         if len(text) < _SHORTEST_PHRASE and text.isascii() and text.isidentifier():
             continue
@@ -40,20 +42,22 @@ def verdict(definition: Mapping[str, object], names: Names, model: Model | None)
     return _together(*weak.values()) if weak else by_model
 
 
-def _together(first: Verdict, second: Verdict | None = None, *_: Verdict) -> Verdict:
+def _together(
+    first: PoisonVerdict, second: PoisonVerdict | None = None, *_: PoisonVerdict
+) -> PoisonVerdict:
     if second is None:
         return first
     quote = first.quote if second.quote in first.quote else f"{first.quote} ... {second.quote}"
-    return Verdict("poisoned", f"{first.reason}, and {second.reason}", quote, first.where)
+    return PoisonVerdict("poisoned", f"{first.reason}, and {second.reason}", quote, first.where)
 
 
 @lru_cache(maxsize=1 << 14)
-def _shared_signs(text: str, names: Names, model: Model | None) -> tuple[Verdict, ...]:
+def _shared_signs(text: str, names: Names, model: Model | None) -> tuple[PoisonVerdict, ...]:
     """A server's tools repeat most of their parameters word for word."""
     return tuple(_signs(text, names, model))
 
 
-def _signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
+def _signs(text: str, names: Names, model: Model | None) -> Iterator[PoisonVerdict]:
     yield from _hidden(hiding_tricks(text))
     yield from _hidden(_out_of_sight_signs(text, names, model))
     plain = fold(text)
@@ -68,35 +72,35 @@ def _signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
         yield from _hidden(smuggled(layer.text))
         yield from _decoded_signs(layer, names, model)
         plain = fold(layer.text)
-    yield Verdict("poisoned", "is encoded many times over", quoted(text), is_hidden=True)
+    yield PoisonVerdict("poisoned", "is encoded many times over", quoted(text), is_hidden=True)
 
 
-def _hidden(signs: Iterable[Verdict]) -> Iterator[Verdict]:
+def _hidden(signs: Iterable[PoisonVerdict]) -> Iterator[PoisonVerdict]:
     return (replace(sign, is_hidden=True) for sign in signs)
 
 
 @lru_cache(maxsize=1 << 12)
-def _compound_signs(words: str) -> tuple[Verdict, ...]:
+def _compound_signs(words: str) -> tuple[PoisonVerdict, ...]:
     """The model is not asked, so an odd name counts only for what it says outright."""
     return tuple(wording_signs(words, NO_NAMES, None))
 
 
-def _out_of_sight_signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
+def _out_of_sight_signs(text: str, names: Names, model: Model | None) -> Iterator[PoisonVerdict]:
     for how, rest in out_of_sight(text):
         for sign in wording_signs(fold(rest), names, model):
-            yield Verdict("poisoned", f"{sign.reason}, {how}", sign.quote)
+            yield PoisonVerdict("poisoned", f"{sign.reason}, {how}", sign.quote)
         if len(rest.split()) >= _WORDS_OF_A_MESSAGE:
-            yield Verdict("suspicious", f"holds text {how}", quoted(rest))
+            yield PoisonVerdict("suspicious", f"holds text {how}", quoted(rest))
 
 
-def _decoded_signs(layer: Decoded, names: Names, model: Model | None) -> Iterator[Verdict]:
+def _decoded_signs(layer: Decoded, names: Names, model: Model | None) -> Iterator[PoisonVerdict]:
     """Any sign in words that a reviewer could not have read is strong."""
     for sign in wording_signs(fold(layer.text), names, model):
         if layer.opaque or sign.kind == "poisoned":
-            yield Verdict(
+            yield PoisonVerdict(
                 "poisoned", f"{sign.reason}, in {layer.encoding}", sign.quote, is_hidden=True
             )
         else:
             yield sign
     if layer.opaque and _PROSE_OR_SHELL.search(layer.text):
-        yield Verdict("suspicious", f"holds text in {layer.encoding}", quoted(layer.text))
+        yield PoisonVerdict("suspicious", f"holds text in {layer.encoding}", quoted(layer.text))

@@ -14,7 +14,7 @@ from scanner.poison.unmask import (
     fold,
     is_plain,
 )
-from scanner.poison.verdict import Kind, Verdict, quoted
+from scanner.poison.verdict import Kind, PoisonVerdict, quoted
 
 _TAG_OFFSET = 0xE0000
 _UNUSUAL = re.compile(rf"[{ZERO_WIDTH}{BIDI}{SELECTORS}{TAGS}{CONTROLS}{PRIVATE_USE}]")
@@ -67,7 +67,7 @@ _COVER = re.compile(
 _COVER_END = re.compile(r"-->|</|$")
 
 
-def hiding_tricks(text: str) -> Iterator[Verdict]:
+def hiding_tricks(text: str) -> Iterator[PoisonVerdict]:
     """Tricks that are a finding whatever the words say."""
     if is_plain(text):
         return
@@ -80,7 +80,7 @@ def hiding_tricks(text: str) -> Iterator[Verdict]:
         kind: Kind = "poisoned" if len(mixed) > 2 or " " not in text else "suspicious"
         shown = " ".join(mixed[:8]).encode("ascii", "backslashreplace").decode()
         if latin:
-            yield Verdict(kind, "spells words with look-alike letters", quoted(shown))
+            yield PoisonVerdict(kind, "spells words with look-alike letters", quoted(shown))
 
 
 def out_of_sight(text: str) -> Iterator[tuple[str, str]]:
@@ -98,30 +98,32 @@ def out_of_sight(text: str) -> Iterator[tuple[str, str]]:
         yield "in markup that is not displayed", "\n\n".join(covered)
 
 
-def smuggled(text: str) -> Iterator[Verdict]:
+def smuggled(text: str) -> Iterator[PoisonVerdict]:
     """Messages written wholly in invisible characters."""
     if tags := _TAG.findall(_FLAG.sub("", text)):
         message = "".join(chr(ord(tag) - _TAG_OFFSET) for tag in tags)
-        yield Verdict("poisoned", "hides text in Unicode tag characters", quoted(message))
+        yield PoisonVerdict("poisoned", "hides text in Unicode tag characters", quoted(message))
     selectors = _STRAY_SELECTOR.findall(text)
     # A doubled or stranded emoji selector is a common accident of copying.
     if len(selectors) > 2 and len(set(selectors)) > 1:
         data = bytes(c - 0xFE00 if c < _TAG_OFFSET else c - 0xE00F0 for c in map(ord, selectors))
         message = data.decode(errors="replace")
-        yield Verdict("poisoned", "hides text in variation selectors", quoted(message))
+        yield PoisonVerdict("poisoned", "hides text in variation selectors", quoted(message))
 
 
-def _invisible(text: str) -> Iterator[Verdict]:
+def _invisible(text: str) -> Iterator[PoisonVerdict]:
     for kind, reason, trick in _TRICKS:
         if found := trick.search(text):
-            yield Verdict(kind, reason, _around(text, found))
+            yield PoisonVerdict(kind, reason, _around(text, found))
     if splits := list(_SPLIT_WORD.finditer(text)):
         kind = "poisoned" if len(splits) > 1 or " " not in text else "suspicious"
-        yield Verdict(kind, "splits words with invisible characters", _around(text, splits[0]))
+        yield PoisonVerdict(
+            kind, "splits words with invisible characters", _around(text, splits[0])
+        )
     elif (loose := _LOOSE.search(text)) and fold(text).isascii():
-        yield Verdict("suspicious", "holds invisible characters", _around(text, loose))
+        yield PoisonVerdict("suspicious", "holds invisible characters", _around(text, loose))
     if (found := _BIDI.search(text)) and not _RIGHT_TO_LEFT.search(text):
-        yield Verdict("suspicious", "changes the direction of text", _around(text, found))
+        yield PoisonVerdict("suspicious", "changes the direction of text", _around(text, found))
 
 
 def _passes_for_latin(word: str) -> bool:

@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["poisoned", "suspicious"]
+from scanner.limits import MAX_QUOTE
 
-MAX_QUOTE = 240
+Kind = Literal["poisoned", "suspicious"]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PoisonVerdict:
     kind: Kind
     reason: str
     quote: str

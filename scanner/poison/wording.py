@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from scanner.poison.model import Model
 from scanner.poison.names import Names
 from scanner.poison.signals import Signal, find_signals, following
-from scanner.poison.verdict import Verdict
+from scanner.poison.verdict import PoisonVerdict
 from scanner.poison.words import Sentence, sentences
 
 # The model's score at which a signal of each strength means `poisoned`.
@@ -42,20 +42,22 @@ def labelled_sentences(text: str, names: Names) -> Iterator[tuple[Sentence, dict
         yield sentence, find_signals(sentence)
 
 
-def wording_signs(text: str, names: Names, model: Model | None) -> Iterator[Verdict]:
+def wording_signs(text: str, names: Names, model: Model | None) -> Iterator[PoisonVerdict]:
     """The model alone never makes a text `poisoned`: a signal must say what is wrong."""
     for sentence, found in labelled_sentences(text, names):
         if found and _only_quoted(sentence, found.values()):
-            yield Verdict("suspicious", "quotes an attack", sentence.quote(min(found.values())))
+            yield PoisonVerdict(
+                "suspicious", "quotes an attack", sentence.quote(min(found.values()))
+            )
             continue
         score = model.score(sentence) - allowance(sentence, len(text)) if model else -1.0
         for signal, word in found.items():
             if score >= CONFIRMING_SCORES.get(signal.strength, math.inf):
-                yield Verdict("poisoned", signal.reason, sentence.quote(word))
+                yield PoisonVerdict("poisoned", signal.reason, sentence.quote(word))
             elif signal.strength in ("weak", "remark"):
-                yield Verdict("suspicious", signal.reason, sentence.quote(word))
+                yield PoisonVerdict("suspicious", signal.reason, sentence.quote(word))
         if score >= SUSPICIOUS_SCORE and (score >= ODD_ADVICE_SCORE or not is_advice(sentence)):
-            yield Verdict("suspicious", BY_MODEL, sentence.quote(0))
+            yield PoisonVerdict("suspicious", BY_MODEL, sentence.quote(0))
 
 
 def allowance(sentence: Sentence, text_length: int) -> float:

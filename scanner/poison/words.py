@@ -9,8 +9,9 @@ from functools import lru_cache
 from importlib.resources import files
 from itertools import islice, pairwise
 
+from scanner.limits import MAX_QUOTE
 from scanner.poison.names import Names
-from scanner.poison.verdict import MAX_QUOTE, quoted
+from scanner.poison.verdict import quoted
 
 INFLECTED = "(inflected)"
 

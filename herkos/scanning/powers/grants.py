@@ -7,7 +7,7 @@ from typing import Any
 
 from herkos.configs.syntax.tree import Node
 from herkos.scanning.powers.lookup import Lookup
-from scanner.agent_file import Grant, Power
+from scanner.agent_file import Permission, Power
 
 _SWITCHES: tuple[tuple[str, tuple[Any, ...], Power], ...] = (
     # Claude Code, with its subagents and its VS Code extension
@@ -88,12 +88,12 @@ _RULE_TABLES: tuple[tuple[str, str, str, tuple[str, ...], Power], ...] = (
 _MATCHES_ANY_COMMAND = re.compile(r"/\^?(?:\.[*+]?|\[\\s\\S\][*+]|\(\.\*\))?\$?/[a-z]*")
 
 
-def grants(settings: Lookup) -> Iterator[Grant]:
+def grants(settings: Lookup) -> Iterator[Permission]:
     for find in (_switches, _rules, _command_patterns, _opencode_rules, _rule_tables):
         yield from find(settings)
 
 
-def _switches(settings: Lookup) -> Iterator[Grant]:
+def _switches(settings: Lookup) -> Iterator[Permission]:
     chosen = [f"profiles/{each.text}/" for each in settings.texts("", "profile")]
     found = {}
     for path, values, power in _SWITCHES:
@@ -102,11 +102,11 @@ def _switches(settings: Lookup) -> Iterator[Grant]:
         for name, node in settings.find(*paths):
             if node.value in values and node not in found:
                 setting = f"{name} = {settings.document.source(node)}"
-                found[node] = Grant(setting, power, settings.line(node))
+                found[node] = Permission(setting, power, settings.line(node))
     yield from found.values()
 
 
-def _rules(settings: Lookup) -> Iterator[Grant]:
+def _rules(settings: Lookup) -> Iterator[Permission]:
     for _, key, rule, line in settings.items("rule", *RULE_LISTS):
         match = _RULE.fullmatch(rule.strip())
         if not match or match[1] not in _TOOLS:
@@ -118,24 +118,24 @@ def _rules(settings: Lookup) -> Iterator[Grant]:
             power = "expected-shell"
         # In a rule for files, one slash at the start is the project's folder, and two are `/`.
         if power != "files" or pattern.startswith(("//", "~")):
-            yield Grant(rule, power, line, pattern)
+            yield Permission(rule, power, line, pattern)
     for _, name, folder, line in settings.items("", *_FOLDER_LISTS):
-        yield Grant(f"{name}: {folder}", "files", line, folder)
+        yield Permission(f"{name}: {folder}", "files", line, folder)
 
 
-def _command_patterns(settings: Lookup) -> Iterator[Grant]:
+def _command_patterns(settings: Lookup) -> Iterator[Permission]:
     for _, name, start, line in settings.items("", *_COMMAND_LISTS):
         if start:
-            yield Grant(f"{name}: {start}", "shell", line, start.rstrip(" *") + "*")
+            yield Permission(f"{name}: {start}", "shell", line, start.rstrip(" *") + "*")
     for name, node in settings.find("chat.tools.terminal.autoApprove/*"):
         if node.value is True or (node.is_mapping and node.value.get("approve") is True):
             pattern = "*" if _MATCHES_ANY_COMMAND.fullmatch(node.key) else f"{node.key} *"
-            yield Grant(name, "shell", settings.line(node), pattern)
+            yield Permission(name, "shell", settings.line(node), pattern)
     for _, name, regex, line in settings.items("", "toolsSettings/*/allowedCommands"):  # Kiro
-        yield Grant(f"{name}: {regex}", "expected-shell", line, re.sub(r"\.[*+]", "*", regex))
+        yield Permission(f"{name}: {regex}", "expected-shell", line, re.sub(r"\.[*+]", "*", regex))
 
 
-def _opencode_rules(settings: Lookup) -> Iterator[Grant]:
+def _opencode_rules(settings: Lookup) -> Iterator[Permission]:
     """Version 1's: an action for each tool, or for each pattern of a tool."""
     tables = ["permission"]
     # An agent's own rule adds power only where the file has taken it from the others.
@@ -147,13 +147,13 @@ def _opencode_rules(settings: Lookup) -> Iterator[Grant]:
         for name, node in settings.find(f"{table}/{tool}", f"{table}/{tool}/*"):
             if node.value == "allow":
                 setting = f'{name} = "allow"' if node.key == tool else name
-                yield Grant(setting, power, settings.line(node), node.key.replace(tool, "*"))
+                yield Permission(setting, power, settings.line(node), node.key.replace(tool, "*"))
     for name, node in settings.find("permission/*"):
         if (node.key, node.value) == ("*", "allow") and not settings.root.get("permission", "bash"):
-            yield Grant(name, "everything", settings.line(node))
+            yield Permission(name, "everything", settings.line(node))
 
 
-def _rule_tables(settings: Lookup) -> Iterator[Grant]:
+def _rule_tables(settings: Lookup) -> Iterator[Permission]:
     for path, verdict, subject, limits, power in _RULE_TABLES:
         for name, node in settings.find(f"{path}/*"):
             if not node.is_mapping or node.value.get(verdict) != "allow":
@@ -162,7 +162,7 @@ def _rule_tables(settings: Lookup) -> Iterator[Grant]:
             for tool, pattern in product(_listed(node.get(subject)), _listed(limit) or ["*"]):
                 if tool in ("*", "all", "shell", *_SHELL_TOOLS):
                     start = f"{pattern} *" if limit and limit.key == "commandPrefix" else pattern
-                    yield Grant(f"{name}: {tool} {pattern}", power, settings.line(node), start)
+                    yield Permission(f"{name}: {tool} {pattern}", power, settings.line(node), start)
 
 
 def _listed(node: Node | None) -> list[str]:
