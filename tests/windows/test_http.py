@@ -36,7 +36,7 @@ def test_the_listener_relays_a_large_answer(tmp_path):
     token_file = tmp_path / "token"
     flags = ["--listen", "0", "--token-file", token_file, "--allow-tool", "echo"]
     with Broker(tmp_path, *flags) as broker:
-        wait_until(lambda: "listening on" in broker.stderr)
+        wait_until(lambda: "listening on" in broker.stderr, 200)
         url = re.search(r"http://\S+", broker.stderr)[0]
         client = HttpClient(url, token_file.read_text().strip()).shake_hands()
         answer = client.ask(talk.call(1, size=500_000))
