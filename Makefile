@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEERS := tests/peers/node_modules/.installed
+OLD_PEERS := tests/peers/old/node_modules/.installed
 AGENTS := tests/peers/agents/node_modules/.installed
 CONFORMANCE := tests/peers/conformance/node_modules/.installed
 MINIO := $(VENV)/minio/.tried
@@ -17,10 +18,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
 
-test: $(INSTALLED) $(PEERS) $(MINIO) $(CONDA)
+test: $(INSTALLED) $(PEERS) $(OLD_PEERS) $(MINIO) $(CONDA)
 	$(BIN)/pytest -q -rs -n auto
 
-# Claude Code, Codex and opencode are large downloads, so `make test` runs them only once they are here.
+# These clients are large downloads, so `make test` runs them only once they are here.
 test-agents: $(INSTALLED) $(PEERS) $(AGENTS)
 	$(BIN)/pytest -q tests/e2e/test_agent_clients.py tests/e2e/test_live_clients.py \
 		tests/e2e/test_context_agents.py

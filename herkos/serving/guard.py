@@ -20,8 +20,9 @@ from herkos.context.names import starts_context
 from herkos.presets.effects import public_hosts, tool_effects
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
+from index import fingerprints
 from index.errors import DecodingLimit
-from index.gate import boilerplate, decoding, fingerprints
+from index.gate import boilerplate, decoding
 from scanner.results.credentials import find_credentials, is_named_credential
 from scanner.results.orders import suspicion
 from scanner.secrets import find_secrets

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from index.gate.fingerprints import fingerprint, fold, squeeze
+from index.fingerprints import fingerprint, fold, squeeze
 from index.storage import repository
 from index.storage.repository import FileEntry
 from index.storage.store import Index

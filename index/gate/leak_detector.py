@@ -7,10 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import compress
 from typing import NamedTuple
 
-from index.gate.boilerplate import is_licence_file, novelty, without_standard_names
-from index.gate.coverage import Coverage, Places
-from index.gate.decoding import readings
-from index.gate.fingerprints import (
+from index.fingerprints import (
     WINDOW,
     FoldedText,
     digests,
@@ -19,6 +16,9 @@ from index.gate.fingerprints import (
     letter_stream,
     tokens,
 )
+from index.gate.boilerplate import is_licence_file, novelty, without_standard_names
+from index.gate.coverage import Coverage, Places
+from index.gate.decoding import readings
 from index.gate.searchable import letters_in_windows, searchable_windows
 from index.limits import MAX_MESSAGE_QUOTED
 from index.spans import Span

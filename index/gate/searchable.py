@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 
-from index.gate.fingerprints import WINDOW, digit_stream, fold, letter_stream
+from index.fingerprints import WINDOW, digit_stream, fold, letter_stream
 from index.limits import MAX_MESSAGE_QUOTED, MAX_PARSED, MAX_README_QUOTED
 from index.parsing.languages import language_of
 from index.storage import repository

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from index.fingerprints import fold, squeeze
 from index.gate.boilerplate import novelty
-from index.gate.fingerprints import fold, squeeze
 from index.limits import MAX_SECRET_LINE
 
 _SETTING = re.compile(

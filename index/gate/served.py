@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from index.errors import IndexingError
-from index.gate.fingerprints import fingerprint
+from index.fingerprints import fingerprint
 from index.spans import Span, merge, split_lines
 from index.storage import repository
 from index.storage.store import Index

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 from index.errors import DecodingLimit
+from index.fingerprints import fold, letter_stream
 from index.gate.coverage import Coverage
 from index.gate.edits import Snapshot, follow, line_hashes
-from index.gate.fingerprints import fold, letter_stream
 from index.gate.leak_detector import LeakDetector
 from index.gate.served import Excerpt, excerpts_of
 from index.spans import Span, spans_of, split_lines

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.json import encode
 
 from index.errors import IndexingError
-from index.gate.fingerprints import fingerprint
+from index.fingerprints import fingerprint
 from index.limits import MAX_PARSED, MAX_READ, MINIFIED_LINE
 from index.parsing.languages import language_of
 from index.parsing.symbols import Import

@@ -13,18 +13,16 @@ from tests.support.entry_client import NOTICE, EntryClient
 from tests.support.run import HERKOS, PEERS, VENV_BIN
 
 MODULES = PEERS / "node_modules"
-# Each package, the name under which its old version is installed, and the two versions.
+OLD_MODULES = PEERS / "old" / "node_modules"
 UPGRADES = [
-    ("@modelcontextprotocol/server-filesystem", "filesystem-old", "2025.7.1", "2026.8.31"),
-    ("@playwright/mcp", "playwright-old", "0.0.71", "0.0.86"),
+    ("@modelcontextprotocol/server-filesystem", "2025.7.1", "2026.8.31"),
+    ("@playwright/mcp", "0.0.71", "0.0.86"),
 ]
 OFFLINE = ["unshare", "--map-root-user", "--net"]
 
 
 @pytest.fixture
 def project(home, monkeypatch):
-    if not (MODULES / "playwright-old").exists():
-        pytest.skip("needs the old servers in tests/peers/package.json")
     if not shutil.which("unshare") or subprocess.run([*OFFLINE, "true"]).returncode:
         pytest.skip("Playwright's server runs only in a network namespace of its own")
     project = home / "src/shop"
@@ -43,8 +41,8 @@ def project(home, monkeypatch):
 def write_offline_npx(path):
     """It runs the installed copy of the version that it is asked for."""
     cases = []
-    for package, alias, old, new in UPGRADES:
-        for version, folder in ((old, MODULES / alias), (new, MODULES / package)):
+    for package, old, new in UPGRADES:
+        for version, folder in ((old, OLD_MODULES / package), (new, MODULES / package)):
             about = json.loads((folder / "package.json").read_text())
             assert about["version"] == version
             script = folder / next(iter(about["bin"].values()))
@@ -55,7 +53,7 @@ def write_offline_npx(path):
 
 
 def upgraded(text):
-    for package, _, old, new in UPGRADES:
+    for package, old, new in UPGRADES:
         text = text.replace(f"{package}@{old}", f"{package}@{new}")
     return text
 
