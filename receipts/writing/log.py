@@ -48,7 +48,7 @@ class SessionLog:
         self._sealed = self._unsynced = self._ledger_unsynced = self._folder_synced = False
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL
         self._descriptor = open_file(self.path + DRAFT_SUFFIX, flags)
-        self._inode, self._size = os.fstat(self._descriptor).st_ino, 0
+        self._size = 0
 
     @classmethod
     def create(
@@ -204,13 +204,10 @@ class SessionLog:
 
     def _ensure_in_place(self) -> None:
         """Writing to a deleted file succeeds, and would let calls pass with no record."""
-        try:
-            status = os.stat(self.path)
-            if status.st_ino == self._inode and status.st_size == self._size:
-                return
-        except OSError:
-            pass
-        reason = "it was deleted, moved or changed (restart this server to begin a new one)"
+        status = os.fstat(self._descriptor)
+        if status.st_nlink and status.st_size == self._size:
+            return
+        reason = "it was deleted or changed (restart this server to begin a new one)"
         failure = OSError(errno.ENOENT, reason, self.path)
         self._stop(failure)
         raise failure

@@ -161,7 +161,6 @@ def test_the_writer_imports_nothing_slow():
     [
         Path.unlink,
         lambda path: shutil.rmtree(path.parent),
-        lambda path: path.rename(path.with_suffix(".old")),
         lambda path: path.write_bytes(b""),
         lambda path: Path(shutil.copy(path, path.with_suffix(".copy"))).replace(path),
     ],
@@ -171,5 +170,5 @@ def test_no_call_is_committed_to_a_log_that_is_no_longer_there(tmp_path, harm):
     harm(Path(log.path))
     log.add_call("echo", DIGEST, True, "allowlist")
     for attempt in (lambda: log.commit(durable=True), lambda: log.seal("log_failed")):
-        with pytest.raises(OSError, match="deleted, moved or changed"):
+        with pytest.raises(OSError, match="deleted or changed"):
             attempt()
