@@ -21,6 +21,7 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(folder))
     if sys.platform == "win32":
+        monkeypatch.delenv("PYTHONUTF8", raising=False)  # The tests need it; herkos must not.
         monkeypatch.setenv("USERPROFILE", str(folder))
         monkeypatch.setenv("APPDATA", str(folder / ".config"))
         monkeypatch.setenv("LOCALAPPDATA", str(folder / ".local" / "state"))

@@ -45,4 +45,4 @@ jobs:
           python -m venv .venv
           .venv/Scripts/python -m pip install --editable . --requirement tests/windows/requirements.txt
           cd tests/peers && npm install --no-package-lock --no-audit --no-fund && cd ../..
-          .venv/Scripts/python -X utf8 -m pytest -q -rs -n auto @tests/windows/selection.txt
+          PYTHONUTF8=1 .venv/Scripts/python -m pytest -q -rs -n auto @tests/windows/selection.txt

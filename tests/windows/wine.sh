@@ -9,7 +9,7 @@ folder=$(realpath "$1")
 root=$(realpath "$(dirname "$0")/../..")
 export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
 export WINEPATH="Z:${folder//\//\\}\\base;Z:${folder//\//\\}\\base\\Library\\bin"
-export HERKOS_TEST_NODE_BIN="Z:$folder/shims" LC_ALL=C.UTF-8
+export HERKOS_TEST_NODE_BIN="Z:$folder/shims" LC_ALL=C.UTF-8 PYTHONUTF8=1
 unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
 
 # Python cannot start under Wine on a terminal or a file, so all three streams are pipes.
