@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from broker.sandbox.support import describe_support
 from herkos.configs import read_config
 from herkos.configs.launch import client_target_of
 from herkos.files import ChangedMeanwhile
@@ -12,6 +11,7 @@ from herkos.probing.probe import probe
 from herkos.registration.discovering import discover_tools
 from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out
+from tests.broker.sandbox.users import needs_sandbox
 from tests.herkos.registration.edits import entry, register, unregister, wraps, write_config
 from tests.support.entry_client import EntryClient
 from tests.support.fake_http import FakeHttp
@@ -290,7 +290,7 @@ def test_a_goose_header_with_a_variable_is_left_alone(path):
     assert not register(write_config(path, "extensions", s=remote), "s")
 
 
-@pytest.mark.skipif(not describe_support().available, reason="this machine cannot isolate")
+@needs_sandbox
 @pytest.mark.parametrize("in_policy", [False, True])
 def test_no_command_that_lists_tools_lets_a_server_out_of_its_sandbox(path, tmp_path, in_policy):
     private, seen = tmp_path / "private", tmp_path / "seen"
