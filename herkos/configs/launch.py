@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from herkos.configs.clients import GEMINI
 from herkos.configs.mcp_remote import read_mcp_remote
 from herkos.configs.server import Server
 from herkos.configs.syntax.tree import names_at
@@ -157,6 +158,8 @@ def _passed_on(server: Server) -> dict[str, str]:
 def _environment(server: Server, inherited: dict[str, str]) -> dict[str, str]:
     env = inherited | _env_file(server)
     env |= {name: expanded(server, text) for name, text in server.env.items()}
+    if os.name == "nt" and server.client is GEMINI:  # It also expands %NAME%, in `env` alone.
+        env |= {name: os.path.expandvars(env[name]) for name in server.env}
     members = server.env_node.members if server.env_node else {}
     unset = {name for name, node in members.items() if node.value is None}
     return {name: value for name, value in env.items() if name not in unset}
