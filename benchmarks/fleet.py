@@ -63,8 +63,10 @@ def write_member(folder: Path, calls: int, per_signature: int, per_object: int, 
         mock.patch("os.fsync", lambda _: None),
     ):
         for start in range(0, calls, CALLS_PER_SESSION):
+            length = min(CALLS_PER_SESSION, calls - start)
+            clock[0] += length * (PERIOD_NS // calls - 10**9)
             log = SessionLog.create(str(laptop / "logs"), key, header)
-            for made in range(1, min(CALLS_PER_SESSION, calls - start) + 1):
+            for made in range(1, length + 1):
                 tool = RARE_TOOL if chance.random() < RARE_SHARE else chance.choice(TOOLS)
                 seq = log.add_call(tool, chance.randbytes(32).hex(), True, "allowlist")
                 if made % per_signature == 0:
@@ -75,7 +77,6 @@ def write_member(folder: Path, calls: int, per_signature: int, per_object: int, 
                     shipper.ship(key, more_to_come=True)
             log.seal("client_eof")
             shipper.ship(key, more_to_come=True)
-            clock[0] += made * (PERIOD_NS // calls - 10**9)
     shutil.rmtree(laptop)
     return entry
 
