@@ -64,7 +64,11 @@ def approve_part(
 
 
 def _place(baseline: Baseline, server: ScannedServer) -> tuple[str, str, str]:
-    file = PurePath(os.path.relpath(os.path.realpath(server.file), baseline.folder)).as_posix()
+    path = os.path.realpath(server.file)
+    try:
+        file = PurePath(os.path.relpath(path, baseline.folder)).as_posix()
+    except ValueError:  # It is on another drive.
+        file = PurePath(path).as_posix()
     # Only a file with several projects needs the scope to tell its servers apart.
     return server.name, file, server.scope if server.scope not in ("user", "project") else ""
 
