@@ -63,9 +63,7 @@ def test_no_folder_or_link_on_the_way_can_be_swapped(place):
     control, isolated = place.pair("--isolate", common=flags)
     for name in ("link", "keys/deep", "keys", "audit/logs", "audit"):
         assert isolated(f"os.rename('{name}', '{name}.old')") == "EBUSY"
-        # And back, since a broker whose log has moved passes no more calls.
-        back = f"os.rename('{name}.old', '{name}')"
-        assert control(f"os.rename('{name}', '{name}.old') or {back}") is None
+        assert control(f"os.rename('{name}', '{name}.old')") is None
 
 
 def test_other_files_still_move_between_those_folders(place):
