@@ -17,7 +17,7 @@ from herkos.presets import preset_name
         ("/venv/bin/python -m mcp_server_git", "git"),
         (r"C:\venv\Scripts\mcp-server-git.exe", "git"),
         ("cmd /c npx @playwright/mcp@latest", "playwright"),
-        ("docker run -i ghcr.io/github/github-mcp-server", "github"),
+        ("docker run -i registry.example.com/github/github-mcp-server", "github"),
         ("deno run npm:chrome-devtools-mcp@1", "chrome-devtools"),
         ("node server.js /src/mcp-server-git", None),
         ("npx @other/mcp-server-git", None),
