@@ -19,7 +19,7 @@ demo: $(INSTALLED) $(PEERS)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED) $(PEERS) $(OLD_PEERS) $(MINIO) $(CONDA)
-	$(BIN)/pytest -q -rs -n auto
+	$(BIN)/pytest -q -rs -n auto --dist worksteal
 
 # These clients are large downloads, so `make test` runs them only once they are here.
 test-agents: $(INSTALLED) $(PEERS) $(AGENTS)
