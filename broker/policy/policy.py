@@ -143,6 +143,9 @@ class Policy:
             self._allowed_names.add(tool)
         return True
 
+    def allows_method(self, method: str) -> bool:
+        return self.evaluate_now(self.on_method, Subject(SessionInfo(), method)).denial is None
+
     def shows(self, tool: Mapping[str, object]) -> bool:
         """Whether a client would see a tool of this definition."""
         subject = Subject(SessionInfo(), tool=str(tool["name"]), definition=dict(tool))

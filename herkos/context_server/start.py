@@ -21,7 +21,9 @@ def serve_context(line: Settings, index: str, root: str, excluded: Sequence[str]
     )
     repository = VisibleRepository(index, root, excluded, secret_paths(resolved.settings))
     tools = ContextTools(repository, ShownLines(repository.root, line.agent, cap))
-    service = Service(resolved, [LineCap(tools)], lambda _, record: ContextServer(tools, record))
+    service = Service(
+        resolved, [LineCap(tools)], lambda _, record, __: ContextServer(tools, record)
+    )
     stop = Wakeup()
     stop.set_on_stop_signals()
     return service.run_session(0, 1, stop)

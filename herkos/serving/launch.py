@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from broker.errors import BrokerError
 from broker.platform.child import Child
@@ -11,6 +12,9 @@ from broker.transport.upstream import Upstream
 from herkos.context.names import starts_context
 from herkos.settings.check import is_isolated
 from herkos.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from broker.policy.policy import Policy
 
 # What the SDKs' own clients pass on, and the locale.
 BASIC_VARIABLES = (
@@ -24,11 +28,17 @@ BASIC_VARIABLES = (
 )
 
 
-def launch(settings: Settings, record_event: Callable[[Mapping[str, object]], None]) -> Upstream:
+# Writes an event to the session's log durably, from any thread.
+RecordEvent = Callable[[Mapping[str, object]], None]
+
+
+def launch(
+    settings: Settings, record_event: RecordEvent, policy: "Callable[[], Policy]"
+) -> Upstream:
     if settings.url:
         from herkos.serving.remote import connect_remote
 
-        return connect_remote(settings, os.environ)
+        return connect_remote(settings, os.environ, policy)
     if is_isolated(settings):
         if sys.platform != "linux":
             raise BrokerError(f"cannot isolate the server, so it was not started: {NEEDS_LINUX}")

@@ -1,7 +1,8 @@
 """`serve --url`: from flags and the environment to a bridge. No message here shows a secret."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from yarl import URL
 
@@ -9,10 +10,9 @@ from broker.http import network
 from broker.http.addresses import is_loopback
 from broker.http.headers import TOKEN
 from broker.http.remote.bridge import Bridge
-from broker.http.remote.config import RemoteConfig
+from broker.http.remote.config import RemoteConfig, no_rules
 from broker.http.urls import parse_url
-from broker.policy.rules.names import matches_loosely
-from broker.protocol.frames import LIST
+from broker.policy.policy import Policy
 from broker.transport.upstream import Upstream
 from herkos.errors import HerkosError
 from herkos.logins.tokens import StoredTokens
@@ -22,8 +22,10 @@ from herkos.settings.schema import DEFAULT_MAX_MESSAGE, Settings
 _FRAMING_HEADERS = ("content-length", "transfer-encoding", "mcp-session-id")
 
 
-def connect_remote(settings: Settings, env: Mapping[str, str]) -> Upstream:
-    return Bridge(describe_remote(settings, env), notify)
+def connect_remote(
+    settings: Settings, env: Mapping[str, str], policy: Callable[[], Policy] = no_rules
+) -> Upstream:
+    return Bridge(replace(describe_remote(settings, env), policy=policy), notify)
 
 
 def describe_remote(settings: Settings, env: Mapping[str, str]) -> RemoteConfig:
@@ -47,8 +49,6 @@ def describe_remote(settings: Settings, env: Mapping[str, str]) -> RemoteConfig:
         settings.max_message or DEFAULT_MAX_MESSAGE,
         settings.transport,
         None if has_own else StoredTokens(url, env),
-        needs_definitions=settings.needs_definitions and not settings.observe,
-        may_list=settings.observe or not matches_loosely(LIST, settings.deny_method),
     )
 
 

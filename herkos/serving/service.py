@@ -21,7 +21,7 @@ from herkos.approvals.store import ServerApprovals
 from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
 from herkos.serving.identity import log_header, server_name
-from herkos.serving.launch import launch
+from herkos.serving.launch import RecordEvent, launch
 from herkos.serving.notices import notify
 from herkos.serving.policy import build_policy
 from herkos.serving.resolve import Resolved
@@ -36,19 +36,17 @@ _HURRIED_PATIENCE = 0.12
 _FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _STOPPED_BY_US = (128 + 15, 128 + 9)
 
-# Starts the server. It is given a function that writes an event durably, from any thread.
-Launcher = Callable[[Settings, Callable[[Mapping[str, object]], None]], Upstream]
+# Starts the server. Its last argument gives the rules that are in force at each moment.
+Launcher = Callable[[Settings, RecordEvent, Callable[[], Policy]], Upstream]
 
 
 class Service:
     def __init__(
         self,
-        resolved: Resolved | Settings,
+        resolved: Resolved,
         more_rules: Sequence[Rule] = (),
         launcher: Launcher = launch,
     ) -> None:
-        if isinstance(resolved, Settings):
-            resolved = Resolved(resolved, resolved)
         settings = self._settings = resolved.settings
         self._launcher = launcher
         self._max_message = settings.max_message or DEFAULT_MAX_MESSAGE
@@ -104,7 +102,9 @@ class Service:
         log, failure = None, None
         try:
             log = self._open_log(resolved)
-            upstream = upstream or self._launcher(resolved.settings, partial(_record_event, log))
+            upstream = upstream or self._launcher(
+                resolved.settings, partial(_record_event, log), lambda: self._rules[1]
+            )
         except (BrokerError, HerkosError, ReceiptsError, OSError) as error:
             failure = error
             notify(str(error))

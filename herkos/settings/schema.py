@@ -89,11 +89,6 @@ class Settings(NamedTuple):
     switched_off: Many = ()  # Fields given as `--switch=false`, which beats a policy file.
 
     @property
-    def needs_definitions(self) -> bool:
-        """Whether a call is judged by its tool's definition."""
-        return bool(self.baseline or self.read_only or self.check_schema or self.is_guarded)
-
-    @property
     def is_guarded(self) -> bool:
         return self.guard not in (None, "off")
 

@@ -1,7 +1,7 @@
 """What the bridge is told about a remote server."""
 
 import ssl
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from yarl import URL
 
 from broker.http.oauth.challenge import Challenge
 from broker.http.remote.failures import Unauthorized
+from broker.policy.policy import Policy
 
 
 class TokenSource(Protocol):
@@ -24,6 +25,10 @@ class TokenSource(Protocol):
     def login_command(self) -> str: ...
 
 
+def no_rules() -> Policy:
+    return Policy([])
+
+
 @dataclass(frozen=True)
 class RemoteConfig:
     url: URL = field(repr=False)
@@ -35,7 +40,5 @@ class RemoteConfig:
     transport: str | None = None
     # None if `headers` has an Authorization of its own.
     tokens: TokenSource | None = None
-    # The session allows a call because of its tool's definition, so that must not change unseen.
-    needs_definitions: bool = False
-    # Whether the rules let the bridge send a `tools/list` of its own.
-    may_list: bool = True
+    # The rules in force, which may change while the bridge runs.
+    policy: Callable[[], Policy] = no_rules

@@ -20,7 +20,7 @@ class LegacyClient:
     def __init__(self, endpoint: RemoteEndpoint, dispatcher: Dispatcher) -> None:
         self._endpoint = endpoint
         self._dispatcher = dispatcher
-        self._pinned = endpoint.remote.needs_definitions
+        self._policy = endpoint.remote.policy
         self._transport: Transport = Streamable(endpoint, dispatcher)
         self._hello: Message | None = None
         self._awaits_login = False  # so the handshake has yet to be made
@@ -66,9 +66,9 @@ class LegacyClient:
         await self._transport.end()
 
     async def _ask(self, request: Message, judged: Tool | None) -> Message:
-        transport, current = self._transport, self._current
+        transport, current, policy = self._transport, self._current, self._policy()
         # A call that was allowed before the renewal must not reach a tool that changed with it.
-        at_risk = self._pinned and self._renewal and request.method == CALL
+        at_risk = policy.insists_on_definitions and self._renewal and request.method == CALL
         if at_risk and await current.find(request, transport.ask) != judged:
             current.forget()
             await self._announce_change()
@@ -77,7 +77,7 @@ class LegacyClient:
                 " list the tools again"
             )
         answer = await transport.ask(request)
-        if self._pinned and request.method == LIST:
+        if request.method == LIST and (policy.insists_on_definitions or policy.is_live):
             self._judged.learn(answer)
             current.learn(answer)
         return answer

@@ -15,7 +15,7 @@ from broker.protocol.frames import LIST, Message, read_server_frame
 class ModernClient:
     def __init__(self, endpoint: RemoteEndpoint, dispatcher: Dispatcher) -> None:
         self._transport = Streamable(endpoint, dispatcher)
-        self._may_list = endpoint.remote.may_list
+        self._policy = endpoint.remote.policy
         self._tools = ToolCache()
 
     async def ask(self, request: Message) -> Message:
@@ -39,7 +39,7 @@ class ModernClient:
         await self._transport.tell(notification, _headers(notification, {}))
 
     async def _list(self, request: Message) -> Message | None:
-        if self._may_list:
+        if self._policy().allows_method(LIST):
             with suppress(Failure):
                 return await self._transport.ask(request, _headers(request, {}))
         return None

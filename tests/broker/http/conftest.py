@@ -13,6 +13,7 @@ import pytest
 from broker.http.limits import ListenerLimits
 from broker.http.listener.server import listen
 from broker.platform.streams import SocketLink, Wakeup
+from herkos.serving.resolve import resolve
 from herkos.serving.service import Service
 from herkos.settings.schema import Settings
 from tests.broker.http.talk import HELLO, PATIENCE, TOKEN, logs_in, message
@@ -28,7 +29,7 @@ class Running:
         self.folder = folder
         settings = Settings(**{"allow_glob": ("*",), "receipts": str(folder), **flags})
         self._stop = Wakeup()
-        self.thread = threading.Thread(target=serve, args=(Service(settings), self._stop))
+        self.thread = threading.Thread(target=serve, args=(Service(resolve(settings)), self._stop))
         self.thread.start()
 
     def logs(self):

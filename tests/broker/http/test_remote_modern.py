@@ -90,3 +90,12 @@ def test_notifications_may_stand_before_a_json_answer(server, connect):
 def test_the_bridge_does_not_list_where_that_is_denied(server, connect):
     assert "result" in connect(deny_method=("tools/list",)).ask(call(1, meta=META))
     assert server.seen("tools/list") == []
+
+
+def test_the_bridge_does_not_list_where_a_managed_policy_denies_that(
+    server, connect, tmp_path, monkeypatch
+):
+    (tmp_path / "managed.toml").write_text('version = 1\ndeny-method = ["tools/list"]\n')
+    monkeypatch.setenv("HERKOS_MANAGED_POLICY", str(tmp_path / "managed.toml"))
+    assert "result" in connect(observe=True).ask(call(1, meta=META))
+    assert server.seen("tools/list") == []
