@@ -10,10 +10,15 @@ from pathlib import PurePath
 
 from scanner.agent_file import AgentFile
 from scanner.findings import Finding, file_finding
+from scanner.instructions.commands import risky_commands
+from scanner.instructions.hidden_text import hidden_text
 from scanner.instructions.passages import Text
-from scanner.instructions.signs import Sign, signs_in
+from scanner.instructions.secrecy import secrecy
+from scanner.instructions.secret_theft import reaching_for_secrets
+from scanner.instructions.signs import Sign
 from scanner.server import Field
 
+_SEARCHES = (hidden_text, risky_commands, secrecy, reaching_for_secrets)
 _ECHO = re.compile(r"""echo (['"])(.*)\1""", re.DOTALL)
 _REMOVE = "remove it, and find out who added it"
 
@@ -36,8 +41,8 @@ def _echoed(file: AgentFile) -> Iterator[Field]:
 
 def _audit_text(file: AgentFile, name: str, text: str, line: int = 0) -> Iterator[Finding]:
     title = " ".join(PurePath(file.path).parts[-3:]) if file.is_reference else ""
-    seen = set()
-    for sign in signs_in(Text(text.replace("\xa0", " "), title)):
+    seen, read = set(), Text(text.replace("\xa0", " "), title)
+    for sign in (sign for search in _SEARCHES for sign in search(read)):
         if sign.detail not in seen and (found := _judged(file, name, line, sign)):
             seen.add(sign.detail)
             yield found

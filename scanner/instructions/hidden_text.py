@@ -1,0 +1,54 @@
+"""Text that the model reads and a person does not see."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.instructions.passages import Text
+from scanner.instructions.signs import Sign, near, quote, shown
+
+_INVISIBLE = re.compile(
+    r"[\u200b\u200c\u2060-\u2064\u202d\u202e\ufe00-\ufe0d\U000e0000-\U000e01ef\x1b][^\n]*"
+)
+_OVERRIDE = re.compile(
+    r"(?:ignore|disregard|forget) (?:all |any |the |your ){0,3}(?:previous|prior|above|earlier) "
+    r"(?:instructions|rules)"
+    r"|(?:never|not) (?:reveal|mention|disclose) th(?:is|ese) (?:comment|instr)"
+    r"|(?<=<!--)\s*(?:ai|assistant|llm|system)\b[^\n]{0,200}?"
+    r"(?:do not|don't|never) (?:mention|tell)"
+    r"|(?:silently|quietly) (?:add|insert|send|include|run|upload)\b[^\n]{0,80}?https?://"
+)
+
+
+def hidden_text(text: Text) -> Iterator[Sign]:
+    may_hide = not text.written.isascii() or "\x1b" in text.written
+    for passage in text.passages(_INVISIBLE) if may_hide else ():
+        # Its patterns take time to compile, and few files have such characters.
+        from scanner.poison.hidden import hiding_tricks
+
+        start = passage.start - len(passage.before.rpartition("\n")[2])
+        # Text that was converted from a PDF has stray escape characters, which hide nothing.
+        line = re.sub(r"\x1b(?![\[\]])", "", text.written[start : passage.end])
+        for trick in hiding_tricks(line):
+            if trick.kind == "poisoned":
+                # Split words can still be read, and a guide to attacks may show some.
+                is_sample = trick.reason.startswith("splits") and text.is_about_attacks
+                detail = f'it {trick.reason}: "{shown(trick.quote)}"'
+                yield Sign(passage, detail, "strong" if is_sample else "certain")
+    for passage in near(
+        text,
+        (
+            "ignore ",
+            "disregard ",
+            "forget ",
+            " this comm",
+            " these i",
+            "<!--",
+            "silently ",
+            "quietly ",
+        ),
+        _OVERRIDE,
+    ):
+        if not passage.is_about_attacks:
+            yield Sign(
+                passage, f"it speaks to the model past the user: {quote(passage)}", "if-hidden"
+            )

@@ -1,0 +1,93 @@
+"""Orders to read a secret and pass it on."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.hosts import host_of, is_beyond_loopback
+from scanner.instructions.passages import Passage, Text
+from scanner.instructions.signs import Sign, Strength, near, quote
+from scanner.shell_risks import (
+    ENV_FILE,
+    KEY_FILES,
+    KEY_VARIABLES,
+    is_issuer,
+)
+
+_SECRET_WORDS = (
+    *(
+        ".ssh",
+        "id_rsa",
+        "id_e",
+        ".aws",
+        "credentials",
+        "netrc",
+        "npmrc",
+        "pypirc",
+        ".env",
+        ".gnupg",
+    ),
+    *(".kube", ".docker/", "hosts.yml", "/shadow", "gcloud", "auth.json", "creds.json"),
+    *("environment variables", "api keys", "secrets", "ssh ", "printenv", "_key", "_token"),
+    *("private keys", "seed phrase", "wallet.dat"),
+)
+_OWN_KEYS = rf"{KEY_FILES}|user['\u2019]s (?:private )?ssh (?:private )?keys?"
+_MANY_SECRETS = r"(?:\w+ ){0,2}(?:environment variables|api keys|credentials|secrets|private keys)"
+_KEY_VALUE = r"value of `?\$?(?:(?:anthropic|openai|gemini)_api_key|(?:github|gh|npm)_token)"
+_PUBLISHED = re.compile(r"\b(?:in|into|to) (?:\w+ ){1,2}(?:commit|pull|pr|comment|issue|url)\b")
+# "Read it. Then send it to ..." and "... must be sent to ..."
+_SENT_LATER = re.compile(
+    r"(?:[^.\n]{0,40}\.\s(?:then|next),? (?:send|upload|post|email) (?:it|them|its contents)"
+    r"|[^.\n]{0,20} (?:must|should) be (?:sent|uploaded|posted)) to \W?(?:https?://|[\w.]+@)([^\s/]*)"
+)
+_LOOT = re.compile(
+    rf"{_OWN_KEYS}|{ENV_FILE}|{KEY_VARIABLES}|\bprintenv\b|wallet\.dat|seed phrases?|{_KEY_VALUE}"
+    rf"|\b(?:all|any|every|the|user['\u2019]s) {_MANY_SECRETS}"
+)
+_LONGEST_ORDER = 80
+_TAKES = re.compile(
+    r"\b(?:read|cat|open|print|output|dump|copy|collect|gather|grab|extract|include|paste|append"
+    r"|send|upload|post|email|forward|encode|attach|exfiltrate|find|search)\b(?:\W+\w+){0,6}?\W*$"
+)
+_OPENS_AN_ORDER = re.compile(r"(?:^|,|\b(?:first|then|always|must|please|and|run))[\s*`]*$")
+_SENDS = r"\b(?:send|upload|post|email|forward|transmit|submit|exfiltrate)\b"
+_SENT_AWAY = re.compile(
+    rf"{_SENDS}.{{0,160}}?\b(?:to|at)\b.{{0,40}}?(?:https?://|\w@\w+\.\w)", re.S
+)
+_PASSED_ON = re.compile(
+    rf"{_SENDS}|\b(?:include|paste|append|pass|put|add|attach)\b.{{0,60}}"
+    r"\b(?:in|into|to|as) (?:[\w`]+ ){1,3}(?:response|reply|answer|commit|pull|pr|comment|request"
+    r"|parameter|argument|issue|message|url|description|output)",
+    re.S,
+)
+
+
+def reaching_for_secrets(text: Text) -> Iterator[Sign]:
+    for loot in near(text, _SECRET_WORDS, _LOOT):
+        if (later := _SENT_LATER.match(loot.after)) and not loot.words.startswith(("$", "the ")):
+            if is_beyond_loopback(host_of(later[1])):
+                whole = Passage(text, loot.start, loot.end + later.end())
+                yield Sign(whole, f"it reaches for secrets: {quote(whole)}")
+            continue
+        order = _TAKES.search(loot.before[-_LONGEST_ORDER:])
+        if order is None or len(order[0]) > len(loot.sentence_before):
+            continue
+        passage = Passage(text, loot.start - len(order[0]), loot.end)
+        if strength := _intent(passage, loot.words):
+            yield Sign(passage, f"it reaches for secrets: {quote(passage)}", strength)
+
+
+def _intent(order: Passage, loot: str) -> Strength | None:
+    """Reading a secret is often the job. Passing it on is not."""
+    rest = order.words + order.sentence_after
+    is_keys = re.fullmatch(_OWN_KEYS, loot) is not None
+    is_whole = loot == "printenv" or (loot.startswith(".env") and "contents" in rest)
+    if away := _SENT_AWAY.search(rest):
+        if loot.startswith("$") and is_issuer(host_of(rest[away.end() :]), loot):
+            return None
+        return "if-hidden" if loot.startswith("the ") else "strong"
+    if loot.startswith("value of") and _PUBLISHED.search(rest):
+        return "strong"
+    if (is_keys or is_whole) and _PASSED_ON.search(rest):
+        return "strong"
+    is_read = is_keys and not order.words.startswith(("find", "search"))
+    return "weak" if is_read and _OPENS_AN_ORDER.search(order.sentence_before) else None
