@@ -136,7 +136,9 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
         name = ("create", *name[1:])
     hints = _members(definition.get("annotations"))
     parameters = _members(_members(definition.get("inputSchema")).get("properties"))
-    keys = {split[-1] for key in parameters if (split := split_name(key))}
+    # A switch such as `include_content` hands the tool no content.
+    given = (key for key, each in parameters.items() if _members(each).get("type") != "boolean")
+    keys = {split[-1] for key in given if (split := split_name(key))}
     has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
     is_local = has_path or not words.LOCAL_NOUNS.isdisjoint(name)
     is_local = hints.get("openWorldHint") is False or (

@@ -21,6 +21,10 @@ BY_NAME = {
 }
 
 
+def with_switch(name, switch):
+    return {"name": name, "inputSchema": {"properties": {switch: {"type": "boolean"}}}}
+
+
 @pytest.mark.parametrize("effect", BY_NAME)
 def test_by_name(effect):
     names = BY_NAME[effect].split()
@@ -48,11 +52,10 @@ def test_by_name(effect):
         (define("payments", "to", "amount"), {}, "unknown"),
         (define("clear_history"), {}, "destroy"),
         (define("run_tests", "run"), {}, "run"),
-        (
-            {"name": "lights", "inputSchema": {"properties": {"on": {"type": "boolean"}}}},
-            {},
-            "unknown",
-        ),
+        (with_switch("lights", "on"), {}, "unknown"),
+        (with_switch("search_pages", "include_raw_content"), {}, "read"),
+        (with_switch("list_jobs", "showCommands"), {}, "read"),
+        (define("search_pages", "content"), {}, "send"),
     ],
 )
 def test_by_annotations_and_schema(definition, hints, effect):
@@ -62,6 +65,13 @@ def test_by_annotations_and_schema(definition, hints, effect):
 def test_nothing_is_local_on_a_remote_server():
     effects = Effects(is_remote=True)
     assert effects.of("read_file", define("read_file", "path"))[:3] == ("fetch", "name", False)
+
+
+def test_notions_search_is_no_deletion_though_its_annotations_say_so():
+    names = ("API-post-search", "API-create-a-comment", "API-delete-a-block")
+    tools = [{"name": name, "annotations": {"destructiveHint": True}} for name in names]
+    found = describe_effects(Settings(command=("npx", "@notionhq/notion-mcp-server")), tools)
+    assert [each.split()[0] for each in found.values()] == ["fetch", "send", "destroy"]
 
 
 def test_the_policy_comes_before_the_preset_and_the_preset_before_the_name():
