@@ -4,16 +4,24 @@ import signal
 import sys
 
 if sys.platform == "win32":
-    import faulthandler
+    from ctypes import byref, c_void_p
+    from ctypes.wintypes import HANDLE
 
-    OVERRUN_STATUS = 1
+    from broker.platform.windows.kernel import checked, kernel32
+
+    OVERRUN_STATUS = 1460  # ERROR_TIMEOUT
+    _timer = HANDLE()
 
     def limit_time(seconds: float) -> None:
         """Windows has no timer of processor time, so this one runs by the clock."""
+        if _timer.value:
+            kernel32.DeleteTimerQueueTimer(None, _timer, None)
+            _timer.value = None
         if seconds:
-            faulthandler.dump_traceback_later(seconds, exit=True)
-        else:
-            faulthandler.cancel_dump_traceback_later()
+            # The system calls ExitProcess itself: a callback in Python would wait for the GIL.
+            ending = kernel32.ExitProcess, c_void_p(OVERRUN_STATUS)
+            due = round(seconds * 1000)
+            checked(kernel32.CreateTimerQueueTimer(byref(_timer), None, *ending, due, 0, 0))
 
 else:
     OVERRUN_STATUS = -signal.SIGPROF

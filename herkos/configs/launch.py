@@ -86,10 +86,9 @@ def variable_for(header: str) -> str:
     return "HERKOS_HEADER_" + re.sub(r"[^A-Z0-9]", "_", header.upper())
 
 
-def expanded(server: Server, text: str) -> str:
-    return expand(
-        text, server.client.expands, VariableScope(os.environ, _workspace(server), server.file)
-    )
+def expanded(server: Server, text: str, more_forms: tuple[str, ...] = ()) -> str:
+    scope = VariableScope(os.environ, _workspace(server), server.file)
+    return expand(text, server.client.expands + more_forms, scope)
 
 
 def folder_of(server: Server) -> str:
@@ -157,9 +156,8 @@ def _passed_on(server: Server) -> dict[str, str]:
 
 def _environment(server: Server, inherited: dict[str, str]) -> dict[str, str]:
     env = inherited | _env_file(server)
-    env |= {name: expanded(server, text) for name, text in server.env.items()}
-    if os.name == "nt" and server.client is GEMINI:  # It also expands %NAME%, in `env` alone.
-        env |= {name: os.path.expandvars(env[name]) for name in server.env}
+    more_forms = ("%V%",) if os.name == "nt" and server.client is GEMINI else ()
+    env |= {name: expanded(server, text, more_forms) for name, text in server.env.items()}
     members = server.env_node.members if server.env_node else {}
     unset = {name for name, node in members.items() if node.value is None}
     return {name: value for name, value in env.items() if name not in unset}

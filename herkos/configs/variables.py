@@ -62,6 +62,7 @@ _FORMS: dict[str, tuple[str, Lookup]] = {
     "${env:V}": (r"\$\{env:(?P<env>\w+)\}", lambda match, scope: scope.env.get(match["env"], "")),
     "${V}": (r"\$\{(?P<name>\w+)(?::-(?P<default>[^{}]*))?\}", _braced),
     "$V": (r"\$(?P<bare>\w+)", lambda match, scope: scope.env.get(match["bare"])),
+    "%V%": (r"%(?P<percent>\w+)%", lambda match, scope: scope.env.get(match["percent"])),
     "{env:V}": (r"\{(?P<kind>env|file):(?P<subject>[^{}]+)\}", _opencode),
     "${{ secrets.V }}": (
         r"\$\{\{\s*secrets\.(?P<secret>\w+)\s*\}\}",

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -38,6 +39,15 @@ def test_each_client_expands_its_own_forms_once(
         meant,
         str(tmp_path),
     )
+
+
+def test_gemini_expands_percent_signs_on_windows_and_in_env_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("V", "value")
+    entry = {"command": "x", "args": ["%V%"], "env": {"E": "%V% 5%"}}
+    config = write(tmp_path / ".gemini/settings.json", {"mcpServers": {"s": entry}})
+    target = target_of(read_config(config).servers[0])
+    assert target.settings.command[1] == "%V%"
+    assert target.env["E"] == ("value 5%" if os.name == "nt" else "%V% 5%")
 
 
 def test_env_beats_the_env_file_and_null_unsets(tmp_path, monkeypatch):
