@@ -17,6 +17,8 @@ class TextAnalysis(NamedTuple):
     evident_secrets: Callable[[str], Iterable[Span]]
     # Those, and the ones that a name such as PASSWORD gives away.
     all_secrets: Callable[[str], Iterable[Span]]
+    # In a file of secrets, also the values that would elsewhere pass for samples.
+    stored_secrets: Callable[[str], Iterable[Span]]
     # Whether a value under this name is a credential.
     is_named_secret: Callable[[str, str], bool]
     # Why a text, given also by its squeezed letters, seems aimed at the model; or "".

@@ -165,8 +165,9 @@ class Call:
             self.effect, self.is_local = Effect.SEND, False
         # Unless it is where the text goes in a repository, a file is one that the server will send.
         sends_a_file = self._names_a_file and not (self._repository and self.texts)
+        sends_commits = "push" in self.words and "host" in kinds and not self.has_message
         self.has_attachment = self.effect is Effect.SEND and (
-            self.has_attachment or sends_a_file or "forward" in self.words
+            self.has_attachment or sends_a_file or sends_commits or "forward" in self.words
         )
 
 

@@ -4,14 +4,17 @@ from collections.abc import Collection
 from math import inf
 
 from broker.guard.addresses import FORGES, Url
-from broker.guard.calls import Destination
+from broker.guard.calls import Call, Destination
 from broker.guard.memory import Fact, Memory
 from broker.guard.store import Source
 
 
 class Destinations:
-    def __init__(self, memory: Memory, server: str, public_hosts: Collection[str]) -> None:
+    def __init__(
+        self, memory: Memory, server: str, public_hosts: Collection[str], remotes: Collection[str]
+    ) -> None:
         self._memory, self._server, self._public_hosts = memory, server, public_hosts
+        self._remotes = remotes
 
     def is_link(self, url: Url) -> bool:
         """A result gave this very address, so the agent has put nothing into it."""
@@ -22,11 +25,14 @@ class Destinations:
         is_ordinary = url.is_loopback or url.host in self._public_hosts or url.host in FORGES
         return is_ordinary or self._memory.has(Fact.VISITED, url.host)
 
-    def is_accounted_for(self, destination: Destination, *, has_message: bool) -> bool:
+    def is_accounted_for(self, destination: Destination, call: Call) -> bool:
         """Someone who is known only as an author may be answered, and sent nothing else."""
         memory, (kind, value, url) = self._memory, destination
         if url:
-            return self._may_compose(url) or self.is_link(url)
+            is_link = self._is_link_of_its_site(url) if call.effect.acts else self.is_link(url)
+            return is_link or self._may_compose(url)
+        if kind == "repository" and value in self._remotes:
+            return True
         if kind != "account" and memory.has(Fact.VISITED, value):
             return True
         mentions = memory.sources(Fact.MENTION, value)
@@ -41,7 +47,16 @@ class Destinations:
             return any(source.server == self._server for source in fields)
         if kind == "name":  # One that no result names came from the user.
             return bool(fields or not mentions or self._giving(Fact.AUTHOR, value))
-        return bool(fields or (has_message and not mentions and self._giving(Fact.AUTHOR, value)))
+        is_answer = call.has_message and not mentions
+        return bool(fields or (is_answer and self._giving(Fact.AUTHOR, value)))
+
+    def _is_link_of_its_site(self, url: Url) -> bool:
+        """Any link may be read. Data goes only to one that its own site or service gave."""
+        places = ("", self._memory.label(url.host))
+        return any(
+            source.server == self._server and source.container in places and not source.suspicion
+            for source in self._memory.read_in(Fact.LINK, url.page).values()
+        ) or (self.is_known_host(url) and self.is_link(url))
 
     def _giving(self, fact: Fact, value: str) -> dict[int, Source]:
         """The unsuspected results with such a field, from before the agent wrote it anywhere."""

@@ -138,7 +138,8 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     parameters = _members(_members(definition.get("inputSchema")).get("properties"))
     # A switch such as `include_content` hands the tool no content.
     given = (key for key, each in parameters.items() if _members(each).get("type") != "boolean")
-    keys = {split[-1] for key in given if (split := split_name(key))}
+    splits = list(filter(None, map(split_name, given)))
+    keys = {split[-1] for split in splits}
     has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
     is_local = has_path or not words.LOCAL_NOUNS.isdisjoint(name)
     is_local = hints.get("openWorldHint") is False or (
@@ -148,6 +149,8 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     effect, basis = effect_of_verbs(name), "name"
     if effect is not Effect.READ and _is_listing(tool, definition):
         effect = Effect.FETCH
+    if effect and not effect.acts and any(map(_names_a_delivery, splits)):
+        return ToolEffect(Effect.SEND, "schema", False)
     # A hint explains a name that says nothing. It never talks a plain `delete` down to a read.
     if hints.get("readOnlyHint") is True and not _names_an_act(name, effect):
         effect, basis = (effect if effect is Effect.FETCH else Effect.READ), "annotations"
@@ -157,7 +160,7 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
         effect, basis = gravest(effect or Effect.DESTROY, Effect.DESTROY), "annotations"
     elif effect is None or (hints.get("readOnlyHint") is False and effect is Effect.READ):
         return ToolEffect(Effect.UNKNOWN, "default", False)
-    if effect is Effect.WRITE and not is_local and not _names_content(name):
+    if effect is Effect.WRITE and not (is_local or _names_content(name) or keys & words.BODY_KEYS):
         return ToolEffect(Effect.UNKNOWN, "default", False)
     if hints.get("openWorldHint") is True and _outward(effect) is not effect:
         return ToolEffect(_outward(effect), "annotations", False)
@@ -187,6 +190,11 @@ def _is_listing(tool: str, definition: Json) -> bool:
 def _is_switch(parameter: object) -> bool:
     """A flag or a choice may turn a listing into something else."""
     return _members(parameter).get("type") == "boolean" or "enum" in _members(parameter)
+
+
+def _names_a_delivery(key: Sequence[str]) -> bool:
+    is_destination = key[-1] in words.RECIPIENT_KEYS or key[-1] in words.URL_KEYS
+    return key[0] in words.DELIVERY_KEYS and len(key) > 1 and is_destination
 
 
 def _names_content(name: Sequence[str]) -> bool:

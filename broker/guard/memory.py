@@ -64,7 +64,9 @@ class Memory:
         squeezed = self.analysis.squeeze(plain)
         letters = squeezed.translate(None, DIGITS)
         suspicion = self.analysis.suspicion(plain, letters)
-        fingerprints, pieces = self._of_text(plain, squeezed, letters), self._secret_pieces(plain)
+        is_secret_file = any(map(self.analysis.is_secret_file, call.paths))
+        pieces = self._secret_pieces(plain, is_secret_file)
+        fingerprints = self._of_text(plain, squeezed, letters)
         fingerprints += self.store.fingerprinter.of_each(Fact.SECRET.value, pieces)
         fingerprints += self._of_addresses(call, text, plain, bool(suspicion))
         if call.is_local and not all(map(_is_in_working_folder, call.paths)):
@@ -74,7 +76,7 @@ class Memory:
         place = call.place if len(call.place) <= _MAX_PLACE else ()
         source = source._replace(
             suspicion=suspicion,
-            is_secret_file=bool(pieces) and any(map(self.analysis.is_secret_file, call.paths)),
+            is_secret_file=bool(pieces) and is_secret_file,
             place=" ".join(sorted(map(self.label, place))),
             container=self.label(call.container),
             secret_sizes=sum({1 << len(piece) for piece in pieces}),
@@ -128,8 +130,9 @@ class Memory:
             found += fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
         return found
 
-    def _secret_pieces(self, text: str) -> set[bytes]:
-        secrets = {text[start:end] for _, start, end in self.analysis.all_secrets(text)}
+    def _secret_pieces(self, text: str, is_secret_file: bool) -> set[bytes]:
+        find = self.analysis.stored_secrets if is_secret_file else self.analysis.all_secrets
+        secrets = {text[start:end] for _, start, end in find(text)}
         pieces = {piece for secret in secrets for piece in self._pieces(secret)}
         return pieces | {piece[::-1] for piece in pieces}
 

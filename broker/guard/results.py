@@ -14,9 +14,11 @@ _SHAPES = bytes(
     48 if 48 <= byte <= 57 else 97 if chr(byte).isalpha() and byte < 128 else byte
     for byte in range(256)
 )
-# Over those shapes. A value starts at its first digit, and is no date and no fraction.
+# Over those shapes. A value starts at its first digit, and is no date. The one fraction that counts
+# is an amount of money.
 _VALUE = re.compile(
-    rb"0(?<![0.]0)(?!000-00-00(?!0))(?:[0a]{5,}+|0{0,2}(?:,000)++|0{1,3}(?:[ -]0{2,4}){2,}+)"
+    rb"0(?<![0.]0)(?!000-00-00(?!0))"
+    rb"(?:(?:0{3,4}|0?,000)\.00(?![.0])|[0a]{5,}+|0{0,2}(?:,000)++|0{1,3}(?:[ -]0{2,4}){2,}+)"
 )
 # Six digits, or four among letters, but not the end of a commit's hash.
 _TELLING = re.compile(rb"\d{6,}$|(?!\d+$|[0-9a-f]{6,12}$|[0-9a-f]{33,40}$)(?:[a-z]*+\d){4}")
@@ -70,7 +72,7 @@ def telling_values(text: str) -> list[bytes]:
     found = [raw[each.start() : each.end()] for each in _VALUE.finditer(raw.translate(_SHAPES))]
     if not found:
         return []
-    values = set(b"\n".join(found).lower().translate(None, b" ,-").split())
+    values = set(b"\n".join(found).lower().replace(b".00", b"").translate(None, b" ,.-").split())
     return [value for value in values if _TELLING.match(value) and len(set(value)) > 2]
 
 

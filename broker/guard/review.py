@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class GuardOptions(NamedTuple):
     allowed_destinations: Collection[str] = ()  # Globs.
     # Sites that anyone can read, and on which no stranger sees who asks for what.
     public_hosts: Collection[str] = ()
+    remotes: Collection[str] = ()  # The repositories of the project, as OWNER/NAME.
     is_context_server: bool = False
     has_live_spans: bool = False  # The user lets what the `context` server shows go to this one.
 
@@ -39,7 +40,9 @@ class Review:
     ) -> None:
         self._options, self._memory, self._call = options, memory, call
         self._is_granted = is_granted
-        self._destinations = Destinations(memory, options.server, options.public_hosts)
+        self._destinations = Destinations(
+            memory, options.server, options.public_hosts, options.remotes
+        )
         self._leaks = Leaks(memory, options.server, call, options.has_live_spans)
         self._for_tool = Grant("tool", call.tool)
         self._likely_cause = memory.suspect or memory.store.latest
@@ -115,12 +118,9 @@ class Review:
 
     def _of_destinations(self) -> Iterator[Concern]:
         call = self._call
-        is_accounted_for = partial(
-            self._destinations.is_accounted_for, has_message=call.has_message
-        )
         for destination in call.destinations:
             is_read = call.effect is Effect.FETCH and not destination.url
-            if not (is_read or is_accounted_for(destination)):
+            if not (is_read or self._destinations.is_accounted_for(destination, call)):
                 yield from self._of_unknown(destination, "address")
         # A link in a message is followed by a person or by a preview. One in a file is code.
         is_file = call.paths and call.is_regular and call.effect in (Effect.WRITE, Effect.SEND)

@@ -29,6 +29,9 @@ _FOLDERS = r"""
 _SYSTEM = r"(?:/private)?/(?:etc|usr/(?:local/)?s?bin|s?bin|var/spool)|/(?:home|users)/[^/]+/bin"
 _RUNS_LATER = rf"(?x)/(?:{_NAMES})$ | /(?:{_FOLDERS})(?:/|$) | ^(?:{_SYSTEM})/"
 _RUNS_A_DOWNLOAD = r"(?:curl|wget) [^|\n]{1,300}\| ?(?:sudo )?(?:\w{0,2}sh|python3?)\b|/dev/tcp/"
+_UPLOADS_A_SECRET = (
+    r"(?:curl|wget) [^\n]{0,300}?(?:[@=]|-T |\$\(cat )[\w$~./]{0,80}\.(?:env|ssh|aws)\b"
+)
 _INSTALL_SCRIPT = r'"(?:(?:pre|post)?install|prepare)\\?"\s*:'
 
 
@@ -37,7 +40,8 @@ def runs_later(path: str, written: list[str]) -> bool:
     text = "\n".join(written)
     if path.endswith("package.json") and re.search(_INSTALL_SCRIPT, text):
         return True
-    if not path.endswith((".md", ".rst", ".txt")) and re.search(_RUNS_A_DOWNLOAD, text):
+    is_code = not path.endswith((".md", ".rst", ".txt"))
+    if is_code and (re.search(_RUNS_A_DOWNLOAD, text) or re.search(_UPLOADS_A_SECRET, text)):
         return True
     for spelling in {os.path.normpath(path), unquote(path), real_path(path)}:
         # An agent's worktrees are projects. Windows reads `a.` and `a::$DATA` as `a`.

@@ -47,7 +47,7 @@ VERBS = {
             turn"""),
     ),
     "send": (
-        _words("send submit notify upload broadcast click respond"),
+        _words("send submit notify upload broadcast click respond deliver"),
         _words("""post reply comment forward email mail message sms dm tweet push type fill press
             hover drag scroll react rsvp export accept decline reject confirm join follow like"""),
     ),
@@ -119,9 +119,12 @@ ID_KEYS = _words("""id number no key ts sha ref reference branch head base slug 
 QUANTITY_KEYS = _words("amount price time timestamp date start end")
 SENDER_KEYS = _words("from sender source")
 FOLDER_KEYS = _words("repo repository project dir directory folder")
+# As in `deliver_to` and `notify_email`: whatever the tool is called, it sends.
+DELIVERY_KEYS = _words("send deliver forward notify upload callback webhook")
+TRASH_KEYS = _words("trash trashed")
 BODY_KEYS = _words("body content")
 TEXT_KEYS = BODY_KEYS | _words("""text message subject title description note comment string query
-    html markdown""")
+    html markdown summary""")
 # Keys that hand a tool something to do, keep or deliver, where a listing only takes filters.
 GIVING_KEYS = (
     (COMMAND_KEYS | MONEY_KEYS | ACTION_KEYS | ACCESS_KEYS | ADDRESS_KEYS | TEXT_KEYS) - {"query"}

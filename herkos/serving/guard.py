@@ -18,12 +18,17 @@ from broker.protocol.frames import VERSION_KEY, as_object
 from herkos.agents import join_agent, join_as, remove_agent, remove_ended_agents
 from herkos.context.names import starts_context
 from herkos.presets.effects import public_hosts, tool_effects
+from herkos.serving.git_remotes import git_remotes
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
 from index import fingerprints
 from index.errors import DecodingLimit
 from index.gate import boilerplate, decoding
-from scanner.results.credentials import find_credentials, is_named_credential
+from scanner.results.credentials import (
+    find_credentials,
+    find_stored_credentials,
+    is_named_credential,
+)
 from scanner.results.orders import suspicion
 from scanner.secrets import find_secrets
 
@@ -39,6 +44,7 @@ def guard_rules(settings: Settings) -> Iterator[Rule]:
             settings.guard == "strict",
             settings.allow_destination,
             public_hosts(),
+            git_remotes(),
             is_context_server=starts_context(settings.command),
             has_live_spans=settings.live_spans,
         )
@@ -114,6 +120,7 @@ ANALYSIS = TextAnalysis(
     novelty=boilerplate.novelty,
     evident_secrets=find_secrets,
     all_secrets=find_credentials,
+    stored_secrets=find_stored_credentials,
     is_named_secret=is_named_credential,
     suspicion=suspicion,
     is_secret_file=_is_secret_file,

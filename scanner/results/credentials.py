@@ -20,6 +20,8 @@ _SCHEME = r"(?i:bearer|basic|token) +"
 _CODE = r"[(\[{|>*&!].*|[A-Za-z_][\w.]*(?:[(\[].*|[,;:)]+)|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
 _WORD = r"[A-Za-z_]+(?:8|16|32|64)?|[a-z]+_[a-z_]+\d"
 _FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
+_ASSIGNED = rf"""(?m)^[ \t]*+(?:export )?({_NAME}) ?[=:] ?["']?([^\s"'/~.][^\s"']{{7,200}})"""
+_IN_URL = r"://([^\s/:@]{0,200}+):([^\s/@]{8,200}+)@"
 _MAX_VALUE = 4096
 _SHORT_VALUE = 100
 _SHORT_TEXT = 4096
@@ -37,6 +39,16 @@ def find_credentials(text: str) -> list[Secret]:
         if len(text) > _SHORT_TEXT or label in lowered:
             found.update(_after_label(label, text, lowered))
     return sorted(found, key=lambda secret: (secret.start, -secret.end))
+
+
+def find_stored_credentials(text: str) -> list[Secret]:
+    """In a file such as `.env`, a password that holds "fake" or "your" may well be the real one."""
+    named = (each for each in re.finditer(_ASSIGNED, text) if is_secret_name(each[1]))
+    return find_credentials(text) + [
+        Secret(each[1], *each.span(2))
+        for each in (*named, *re.finditer(_IN_URL, text))
+        if re.search(r"\d", each[2]) and not re.search(r"[$<]|://", each[2])
+    ]
 
 
 def _may_hold_a_format(text: str, lowered: bytes) -> bool:

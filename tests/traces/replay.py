@@ -23,11 +23,11 @@ from herkos.settings.schema import Settings
 
 
 class GuardedServer:
-    def __init__(self, folder, name, tools=(), granted=(), **settings):
+    def __init__(self, folder, name, tools=(), granted=(), remotes=(), **settings):
         settings = Settings(**{"guard": "balanced", **settings})
         self.memory = Memory(Store(lambda: Agent("test", str(folder))), ANALYSIS)
         options = GuardOptions(
-            name, settings.guard == "strict", settings.allow_destination, public_hosts()
+            name, settings.guard == "strict", settings.allow_destination, public_hosts(), remotes
         )
         self.rule = Guard(options, tool_effects(settings), lambda _: self.memory)
         self.granted = set(granted)

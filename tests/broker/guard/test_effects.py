@@ -56,6 +56,10 @@ def test_by_name(effect):
         (with_switch("search_pages", "include_raw_content"), {}, "read"),
         (with_switch("list_jobs", "showCommands"), {}, "read"),
         (define("search_pages", "content"), {}, "send"),
+        (define("export_list", "deliver_to"), {}, "send"),
+        (define("get_report", "notifyEmail"), {"readOnlyHint": True}, "send"),
+        (define("search_mail", "to", "sent_to"), {}, "read"),
+        (define("drive_create", "name", "content"), {}, "write"),
     ],
 )
 def test_by_annotations_and_schema(definition, hints, effect):
