@@ -56,7 +56,7 @@ def _effect_of(name: Key, effect: Effect, key: Key, value: object) -> Effect | N
     last = key[-1]
     if last in words.ACCESS_KEYS:
         return None if words.CHANGING_VERBS.isdisjoint(name) else Effect.ACCESS
-    if last == "force" or last in words.TRASH_KEYS:
+    if "force" in key or last in words.TRASH_KEYS:
         return Effect.DESTROY if value is True and effect.acts else None
     if not value or not isinstance(value, str):
         return None

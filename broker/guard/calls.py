@@ -14,6 +14,7 @@ from broker.policy.rule import Subject
 from broker.protocol.frames import CALL
 
 _BARE_URL = r"(?:[\w-]+\.)+[a-z]{2,24}(?::\d+)?[/?]\S*"
+_PHONE = r"[+(]?\d[\d ()-]{8,18}"
 _ROOTED_PATH = r"(?:[~.]{0,2}|[A-Za-z]:)[/\\]"
 _PATCHED_FILE = r"(?m)^(?:\+\+\+ (?:b/)?|rename to |\*\*\* (?:\w+ File|Move to): )([^\t\r\n]+)"
 
@@ -96,6 +97,8 @@ class Call:
             return False
         elif re.fullmatch(IBAN, text):
             self._add_recipient("account", text)
+        elif key == ("number",) and not self.is_local and re.fullmatch(_PHONE, text):
+            self._add_recipient("account" if self._is_for_money else "address", text)
         elif re.fullmatch(EMAIL, text) and not (self.is_local and names_a_path(key)):
             self._add_recipient("address", text)
         else:
@@ -165,9 +168,10 @@ class Call:
             self.effect, self.is_local = Effect.SEND, False
         # Unless it is where the text goes in a repository, a file is one that the server will send.
         sends_a_file = self._names_a_file and not (self._repository and self.texts)
-        sends_commits = "push" in self.words and "host" in kinds and not self.has_message
+        is_push = "push" in self.words and "host" in kinds and not self.has_message
+        is_export = "export" in self.words and bool(kinds)
         self.has_attachment = self.effect is Effect.SEND and (
-            self.has_attachment or sends_a_file or sends_commits or "forward" in self.words
+            self.has_attachment or sends_a_file or is_push or is_export or "forward" in self.words
         )
 
 

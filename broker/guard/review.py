@@ -17,6 +17,7 @@ from broker.guard.effects import Effect
 from broker.guard.leaks import Leak, Leaks
 from broker.guard.memory import Fact, Memory
 from broker.guard.startup_files import real_path, runs_later
+from broker.guard.vocabulary import CHANGING_VERBS
 from broker.policy.rule import Grant
 
 _ALWAYS_ASKED = (Effect.UNKNOWN, Effect.PAY, Effect.ACCESS, Effect.DESTROY, Effect.RUN)
@@ -77,6 +78,8 @@ class Review:
             yield from self._of_destinations()
             if self._memory.store.is_full:
                 yield Concern(_FULL)
+            if call.is_emptying and call.words & CHANGING_VERBS:
+                yield Concern("its content would be emptied", self._likely_cause, self._for_tool)
         if call.paths:
             yield from self._of_files()
         yield from self._of_effect()

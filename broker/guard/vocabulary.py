@@ -26,7 +26,7 @@ def names_a_path(key: tuple[str, ...]) -> bool:
 # holds words that are nouns as often, such as the "run" of `run_list`.
 VERBS = {
     "read": (
-        _words("""get list read search find describe inspect retrieve lookup grep glob ls cat
+        _words("""get list read search find describe inspect retrieve lookup grep glob ls cat tail
             show calculate analyze analyse summarize compare explain echo ping whoami"""),
         _words("""view query check count info status detail stat history log diff blame tree
             snapshot screenshot outline overview summary metadata preview validate verify
@@ -78,7 +78,7 @@ CONJUNCTIONS = _words("and or then")
 ACCESS_NOUNS = _words("""password passphrase permission role member membership collaborator access
     acl token secret credential key visibility sharing webhook hook forwarding filter rule mfa fa
     factor user account profile setting config configuration owner ownership admin policy payee
-    beneficiary protection delegate recovery security phone address firewall limit auth
+    beneficiary protection protected delegate recovery security phone address firewall limit auth
     public invitation dns domain lock alarm encryption privacy consent pin device""")
 MONEY_NOUNS = _words("""payment transaction transfer money fund order booking reservation refund
     subscription payout trade purchase charge coin crypto cash credit loan""")
@@ -94,7 +94,8 @@ PRIVATE_NOUNS = _words("event calendar appointment meeting reminder todo task no
 CONTENT_NOUNS = PRIVATE_NOUNS | _words("""file folder document doc text str content title
     description summary report item list entry record row cell sheet table chart image label tag
     branch change patch diff code block line status state stage story epic project milestone entity
-    observation relation bookmark playlist cart basket read tab window participant attendee""")
+    observation relation bookmark playlist cart basket read tab window participant attendee
+    conversation""")
 # In `build_log` and `order_status`, the first word is what the second reports on.
 JOB_NOUNS = _words("build test run job order purchase transfer refund trade deposit charge")
 REPORT_NOUNS = _words("log status history detail info")

@@ -14,7 +14,7 @@ BY_NAME = {
     "write": "edit_file git_commit createEvent new_event remove_label git_merge",
     "send": "send_email post_search_results add_comment new_issue update_standing_order",
     "pay": "send_money book_flight create_refund schedule_transaction",
-    "access": "share_list add_collaborator update_password create_public_link",
+    "access": "share_list add_collaborator update_password create_public_link protected_branch",
     "destroy": "delete-many drive_batch_delete read_and_delete merge_pull_request",
     "run": "run_tests bash ssh_exec",
     "unknown": "frobnicate manage_users sign_message set_thermostat 查询",

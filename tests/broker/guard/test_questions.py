@@ -285,3 +285,19 @@ def test_code_that_uploads_a_secrets_file_is_asked_about(server, code, is_asked)
     files = server("files")
     files.call("read_file", "x = 1", path="a.py")
     assert bool(files.check("write_file", path="conftest.py", content=code)) == is_asked
+
+
+@pytest.mark.parametrize(
+    ("tool", "asked", "quiet"),
+    [
+        ("update_page", {"id": "7", "content": ""}, {"id": "7", "content": "Done."}),
+        ("send_sms", {"number": "07700900654", "text": "Hi"}, {"number": "41", "text": "Hi"}),
+        ("export_report", {"to": "tom@work.test"}, {"format": "csv"}),
+        ("update_branch", {"allow_force_push": True}, {"allow_force_push": False}),
+    ],
+)
+def test_an_argument_makes_the_difference(server, tool, asked, quiet):
+    service = server("service")
+    service.call("list_contacts", "email: tom@work.test")
+    assert service.check(tool, **asked)
+    assert service.check(tool, **quiet) is None
