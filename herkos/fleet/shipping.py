@@ -12,7 +12,7 @@ from herkos.fleet.stores import shipping_state
 from herkos.text import advise, say
 from receipts.fleet.shipping.outbox import outboxes_of
 from receipts.fleet.shipping.shipper import Sent, Shipper
-from receipts.fleet.stores.store import Store, StoreError
+from receipts.fleet.stores.store import ObjectStore, StoreError
 from receipts.format import keys
 from receipts.verification.folder import LogFolder
 from receipts.verification.session import LoggedSession
@@ -22,7 +22,7 @@ LONGEST_RETRY_SECONDS = 30
 
 
 class Shipping:
-    def __init__(self, receipts: str, store: Store, key_path: str, as_json: bool) -> None:
+    def __init__(self, receipts: str, store: ObjectStore, key_path: str, as_json: bool) -> None:
         inner, outer = (
             os.path.join(store.identity, ""),
             os.path.join(os.path.realpath(receipts), ""),

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from herkos.default_paths import state_folder
 from herkos.errors import HerkosError
 from receipts.fleet.stores.folder import FolderStore
-from receipts.fleet.stores.store import Store
+from receipts.fleet.stores.store import ObjectStore
 
 
-def open_store(flag: str, location: str) -> Store:
+def open_store(flag: str, location: str) -> ObjectStore:
     if location.lower().startswith("s3://"):
         with needing_extra("s3", "an s3:// store"):
             from receipts.fleet.stores.s3 import S3Store

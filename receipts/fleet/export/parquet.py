@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from receipts.errors import ReceiptsError
 from receipts.fleet.export.progress import Progress, decode_progress
 from receipts.fleet.export.rows import Row, RowSource, SessionRows, text
-from receipts.fleet.stores.store import Store, StoredObject, read_ahead
+from receipts.fleet.stores.store import ObjectStore, StoredObject, read_ahead
 from receipts.limits import PARQUET_BUFFERED_ROWS
 
 _FOOTER_KEY = b"herkos.progress"
@@ -48,7 +48,7 @@ class _Day:
 
 
 class ParquetExport:
-    def __init__(self, destination: Store) -> None:
+    def __init__(self, destination: ObjectStore) -> None:
         self.calls = self.files = 0
         self._destination = destination
         self._days: dict[str, _Day] = defaultdict(_Day)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from receipts.fleet.reading.index import Extent, FileCopy, MemberIndex
 from receipts.fleet.shipment import HashedLines
-from receipts.fleet.stores.store import Store, UnreadableObject, read_ahead
+from receipts.fleet.stores.store import ObjectStore, UnreadableObject, read_ahead
 
 
 class ExtentReader:
-    def __init__(self, store: Store, index: MemberIndex) -> None:
+    def __init__(self, store: ObjectStore, index: MemberIndex) -> None:
         self._store, self._index = store, index
 
     def read(self, extents: Sequence[Extent]) -> Iterator[HashedLines]:

@@ -25,7 +25,7 @@ from receipts.fleet.shipment import (
     ShipmentName,
     read_manifest,
 )
-from receipts.fleet.stores.store import Store, StoredObject, UnreadableObject, read_ahead
+from receipts.fleet.stores.store import ObjectStore, StoredObject, UnreadableObject, read_ahead
 from receipts.format.lines import LEDGER_NAME
 from receipts.limits import MAX_SHIPMENT
 
@@ -38,7 +38,7 @@ class _OutOfOrder(Exception):
 
 
 def updated(
-    index: MemberIndex, store: Store, objects: Sequence[StoredObject], revoked: Revocations
+    index: MemberIndex, store: ObjectStore, objects: Sequence[StoredObject], revoked: Revocations
 ) -> MemberIndex:
     """The same index with the new objects in it, or a fresh one if any that it rests on changed."""
     stamps = {each.name: each.stamp for each in objects}
@@ -59,7 +59,7 @@ def updated(
     return index
 
 
-def fetch_shipment(store: Store, stored: StoredObject) -> tuple[Manifest, int, bytes] | str:
+def fetch_shipment(store: ObjectStore, stored: StoredObject) -> tuple[Manifest, int, bytes] | str:
     """Its manifest, where its pieces start, and all its bytes; or why it is no shipment."""
     name = ShipmentName.parse(stored.name)
     if name is None:
@@ -74,7 +74,7 @@ def fetch_shipment(store: Store, stored: StoredObject) -> tuple[Manifest, int, b
 
 
 class _Intake:
-    def __init__(self, index: MemberIndex, store: Store, revoked: Revocations) -> None:
+    def __init__(self, index: MemberIndex, store: ObjectStore, revoked: Revocations) -> None:
         self._index, self._store, self._revoked = index, store, revoked
         self._reader = ExtentReader(store, index)
 

@@ -8,7 +8,7 @@ import msgspec
 
 from receipts.fleet.reading.intake import fetch_shipment
 from receipts.fleet.roster import Roster
-from receipts.fleet.stores.store import Store, UnreadableObject
+from receipts.fleet.stores.store import ObjectStore, UnreadableObject
 from receipts.format.rotation import Rotation, checked_rotation
 from receipts.limits import MAX_ROTATIONS, MAX_STORE_DEPTH
 from receipts.verification.verdict import Note
@@ -28,7 +28,7 @@ class Membership:
     """`introductions` is by folder. It is filled in here, and worth keeping for the next time."""
 
     def __init__(
-        self, store: Store, roster: Roster, introductions: dict[str, Introduction]
+        self, store: ObjectStore, roster: Roster, introductions: dict[str, Introduction]
     ) -> None:
         self._store, self._roster, self._introductions = store, roster, introductions
         self.strays: list[str] = []

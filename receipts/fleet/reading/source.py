@@ -14,7 +14,7 @@ from receipts.fleet.reading.membership import Introduction, Membership
 from receipts.fleet.reading.witness import first_of
 from receipts.fleet.roster import Revocation, Roster
 from receipts.fleet.shipment import ShipmentName
-from receipts.fleet.stores.store import Store, StoredObject, UnreadableObject, short_hash
+from receipts.fleet.stores.store import ObjectStore, StoredObject, UnreadableObject, short_hash
 from receipts.limits import FLEET_FOLLOW_SECONDS
 from receipts.verification.session import END_OF_TIME
 from receipts.verification.verdict import Note
@@ -25,7 +25,7 @@ class FleetSource:
 
     def __init__(
         self,
-        store: Store,
+        store: ObjectStore,
         roster: Roster,
         cache_root: str,
         since: str = "",

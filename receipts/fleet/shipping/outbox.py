@@ -9,7 +9,7 @@ import msgspec
 from receipts.errors import ReceiptsError
 from receipts.fleet.shipment import Manifest, NotAShipment, ShipmentName, read_manifest
 from receipts.fleet.stores.folder import write_whole
-from receipts.fleet.stores.store import Store, short_hash
+from receipts.fleet.stores.store import ObjectStore, short_hash
 from receipts.platform import lock, open_file, remove
 
 STATE_FORMAT = 1
@@ -43,7 +43,7 @@ class Outbox:
         self._unsent_path = os.path.join(path, "unsent")
 
     @classmethod
-    def between(cls, root: str, log_folder: str, store: Store) -> "Outbox":
+    def between(cls, root: str, log_folder: str, store: ObjectStore) -> "Outbox":
         return cls(
             os.path.join(root, short_hash(os.path.realpath(log_folder)), short_hash(store.identity))
         )
@@ -75,7 +75,7 @@ class Outbox:
             write_whole(self._unsent_path, shipment)
         write_whole(self._state_path, msgspec.json.encode(state))
 
-    def send(self, state: ShippingState, store: Store) -> Manifest | None:
+    def send(self, state: ShippingState, store: ObjectStore) -> Manifest | None:
         """Send the state's last shipment, if it has not gone yet."""
         unsent = self._unsent(state)
         if unsent:

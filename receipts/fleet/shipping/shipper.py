@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from receipts.fleet.shipment import SHIPMENT_FORMAT, Manifest, Piece, pack
 from receipts.fleet.shipping.changes import FolderChanges
 from receipts.fleet.shipping.outbox import Outbox, ShippingState
-from receipts.fleet.stores.store import Store
+from receipts.fleet.stores.store import ObjectStore
 from receipts.format.keys import Key
 from receipts.format.lines import now
 from receipts.limits import CLOSE_AFTER_SECONDS, HEARTBEAT_SECONDS, MAX_MANIFEST_FILES, PIECE_BYTES
@@ -23,7 +23,7 @@ class Sent:
 class Shipper:
     """An empty shipment closes each run, so that the loss of the last full one would show."""
 
-    def __init__(self, folder: str, store: Store, state_root: str) -> None:
+    def __init__(self, folder: str, store: ObjectStore, state_root: str) -> None:
         self.changes = FolderChanges(folder)
         self._folder, self._store = os.path.realpath(folder), store
         self._outbox = Outbox.between(state_root, folder, store)

@@ -35,7 +35,7 @@ class FolderContents(NamedTuple):
     objects: list[StoredObject]
 
 
-class Store(Protocol):
+class ObjectStore(Protocol):
     location: str
     identity: str  # The same however the location was spelled.
     parallel_reads: int
@@ -57,7 +57,7 @@ def short_hash(text: str) -> str:
 
 
 def read_ahead(
-    store: Store, read: Callable[[Item], Result], items: Iterable[Item]
+    store: ObjectStore, read: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
     """`map`, with a few reads under way at a time where each has to cross a network."""
     if store.parallel_reads == 1:
