@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from receipts.fleet.stores.folder import FolderStore
+from receipts.format.records import time_at
 from tests.fleet.team import Laptop, days_ago, statuses
 from tests.receipts import samples
 
@@ -74,6 +76,34 @@ def test_a_gap_is_shown_only_inside_the_period(team, three_days):
     three_days[2].unlink()
     assert team.findings("--since", "60h", "--until", "36h") == {("ada", "deleted")}
     assert team.findings("--since", "36h") == team.findings("--until", "4d") == set()
+
+
+@pytest.mark.parametrize("kind", ["changed", "deleted"])
+def test_a_loss_shows_in_the_period_of_its_calls_however_late_they_were_shipped(team, ada, kind):
+    with days_ago(40):
+        ada.ship()
+    with days_ago(30):
+        ada.session("first")
+    with days_ago(20):
+        ada.session("second")
+    with mock.patch("receipts.fleet.shipping.shipper.MAX_MANIFEST_FILES", 1):
+        ada.ship()
+    period = "--since", "21d", "--until", "19d"
+    assert (team.findings(*period), team.verify(*period)["calls"]) == (set(), 1)
+    for lost in ada.objects()[2:4]:  # The second log, and the ledger.
+        if kind == "changed":
+            lost.write_bytes(lost.read_bytes()[:-9])
+        else:
+            lost.unlink()
+    assert ("ada", kind) in team.findings(*period)
+    assert ("ada", kind) not in team.findings("--until", "41d")
+
+
+def test_leaving_does_not_excuse_an_earlier_silence(team, ada):
+    team.revoke(ada.first_key, time_at(time.time() - 86400))
+    team.store.mkdir()
+    assert team.findings() == set()
+    assert team.findings("--until", "2d") == {("ada", "silent")}
 
 
 def test_an_object_that_comes_back_closes_its_gap(team, three_days, tmp_path):

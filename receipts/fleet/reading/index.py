@@ -12,7 +12,7 @@ from receipts.platform import replace
 from receipts.verification.chain import ChainPosition
 from receipts.verification.log_reader import LogCheckpoint
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 Cached = TypeVar("Cached")
 
 
@@ -66,7 +66,7 @@ class LedgerCopy(FileCopy):
 
 
 class Gap(msgspec.Struct, array_like=True):
-    """Shipments that are not there, between the times of their neighbours."""
+    """Shipments that are not there, and the period in which they and their records were made."""
 
     first: int
     last: int
@@ -82,6 +82,7 @@ class Stream(msgspec.Struct):
     heads: list[str] = []  # The ids that nothing follows yet: one, unless the stream has forked.
     gaps: list[Gap] = []
     forks: dict[int, str] = {}
+    caught_up: str = ""  # When it last had nothing waiting. No later shipment has older records.
     # As of its latest shipment.
     latest: str = ""
     time: str = ""
@@ -104,7 +105,7 @@ class MemberIndex(msgspec.Struct):
     revocations: str = ""  # Those under which it was made.
     stamps: dict[str, str] = {}  # Of every object that was looked at.
     shipments: list[str] = []
-    damaged: dict[str, str] = {}  # Shipments with a changed piece, and their times.
+    damaged: dict[str, tuple[str, str]] = {}  # Shipments with a changed piece, and their periods.
     rejected: dict[str, str] = {}  # Objects that are no shipments, and why.
     refused: dict[str, Refusal] = {}
     streams: dict[str, Stream] = {}

@@ -101,7 +101,8 @@ class _Intake:
             taken.add(name)
             index.shipments.append(stored.name)
             if not is_whole:
-                index.damaged[stored.name] = shipment[0].time
+                stream = index.streams.get(shipment[0].stream)
+                index.damaged[stored.name] = stream.caught_up if stream else "", shipment[0].time
             self._take_shipment(stored, shipment[0], pieces)
 
     def _take_shipment(
@@ -126,6 +127,7 @@ class _Intake:
             stream.latest, stream.time, stream.arrived = name.id, manifest.time, stored.arrived
             stream.running, stream.is_partial = manifest.running, manifest.partial
             stream.is_closed = not (manifest.pieces or manifest.gone)
+            stream.caught_up = stream.caught_up if manifest.partial else manifest.time
         for piece, start, content in pieces:
             digest = bytes.fromhex(piece.digest)
             extent = Extent(len(index.shipments) - 1, start, piece.offset, piece.size, digest)
@@ -188,7 +190,7 @@ def _link(stream: Stream, manifest: Manifest, shipment_id: str) -> None:
     if any(gap.first <= manifest.seq <= gap.last for gap in stream.gaps):
         raise _OutOfOrder
     if manifest.seq > stream.length:
-        stream.gaps.append(Gap(stream.length, manifest.seq - 1, stream.time, manifest.time))
+        stream.gaps.append(Gap(stream.length, manifest.seq - 1, stream.caught_up, manifest.time))
         stream.heads.clear()
     elif manifest.prev in stream.heads:
         stream.heads.remove(manifest.prev)

@@ -122,9 +122,11 @@ class MemberFolder(LogFolder):
 
     def _silence(self) -> Iterator[Note]:
         source, last = self.source, self.last_report
-        keys = source.membership.keys[self.name]
-        if keys and keys <= source.roster.revoked.keys():
-            return  # One who has left is not expected to report.
+        keys, end = source.membership.keys[self.name], time_at(source.period_end())
+        if keys and keys == {
+            key for key, it in source.revoked(self.name).items() if it.start <= end
+        }:
+            return  # One who had left by then is not expected to report.
         if not last:
             yield Note("INCOMPLETE", "silent", "", "has never reported")
         elif last < max(source.since, time_at(source.period_end() - SILENT_AFTER_SECONDS)):

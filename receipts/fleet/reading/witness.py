@@ -39,8 +39,8 @@ def minute(time: str) -> str:
 
 def store_notes(index: MemberIndex) -> Iterator[DatedNote]:
     """Shipments that were changed, deleted or refused, and streams that went back."""
-    for name, time in index.damaged.items():
-        yield failure("changed", name, "its content is not what was signed", time, time)
+    for name, period in index.damaged.items():
+        yield failure("changed", name, "its content is not what was signed", *period)
     for key, refusal in index.refused.items():
         first, last = time_at(refusal.first_arrived), time_at(refusal.last_arrived)
         detail = (
@@ -52,7 +52,7 @@ def store_notes(index: MemberIndex) -> Iterator[DatedNote]:
         stream = index.streams.get(stream_id, Stream("", "", ""))
         if stream.length < length:
             detail = f"{_numbers(stream.length, length - 1)} here at an earlier check"
-            yield failure("deleted", f"stream {stream_id}", detail, stream.time, time)
+            yield failure("deleted", f"stream {stream_id}", detail, stream.caught_up, time)
     for stream_id, stream in index.streams.items():
         yield from _stream_notes(index, stream_id, stream)
 
