@@ -106,6 +106,15 @@ def test_a_member_whose_keys_are_all_revoked_is_not_expected_to_report(team, ada
     assert team.findings() == set()
 
 
+def test_a_name_need_not_fit_the_locale(team, ada):
+    ada.session("read")
+    ada.ship()
+    *flags, roster = team.flags
+    roster.write_text(roster.read_text().replace('"ada"', '"Zoë"'), "utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert team.admin.start("verify", *flags, roster, env=ascii_only).wait() == 0
+
+
 def test_keys_may_lie_in_a_folder_for_each_laptop(team, ada):
     ada.store = team.store / "laptops" / "ada"
     ada.session("read")

@@ -123,9 +123,8 @@ class MemberFolder(LogFolder):
     def _silence(self) -> Iterator[Note]:
         source, last = self.source, self.last_report
         keys, end = source.membership.keys[self.name], time_at(source.period_end())
-        if keys and keys == {
-            key for key, it in source.revoked(self.name).items() if it.start <= end
-        }:
+        ended = {key for key, each in source.revoked(self.name).items() if each.start <= end}
+        if keys and keys == ended:
             return  # One who had left by then is not expected to report.
         if not last:
             yield Note("INCOMPLETE", "silent", "", "has never reported")
