@@ -18,7 +18,7 @@ from broker.http.oauth.errors import Declined, OAuthError
 from broker.http.oauth.fetcher import open_fetcher
 from broker.http.oauth.model import Login, LoginOptions, Secrets
 from herkos.errors import HerkosError
-from herkos.logins.store import LoginStore, Record
+from herkos.logins.store import VERSION, Demand, LoginStore, Record
 from herkos.logins.system_keyring import KeyringFailure, find_keyring
 from herkos.text import advise
 
@@ -82,6 +82,8 @@ def sign_out(url: URL, env: Mapping[str, str]) -> tuple[bool, str | None]:
             return True, str(error)
         problem = _revoke_and_forget(store, record, env) if record else None
         store.delete()
+        if record:  # So that `status` still knows that this server needs a login.
+            store.note(Demand(VERSION, str(store.url)))
     return record is not None, problem
 
 

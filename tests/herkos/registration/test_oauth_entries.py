@@ -145,6 +145,13 @@ def test_from_the_offer_to_status_doctor_and_scan(protected, path):
     assert unregister(path) and path.read_bytes() == original
 
 
+def test_status_asks_for_a_login_after_a_logout_though_the_entry_names_no_client(protected, path):
+    write_config(path, s={"url": protected.url})
+    assert herkos("register", "--config", path, "--server", "s", "--login").returncode == 0
+    herkos("logout", "s")
+    assert "needs a login (not signed in)" in herkos("status").stdout
+
+
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_init_offers_the_sign_in_at_a_terminal(protected, path, answer):
     write_config(path, s={"url": protected.url})
