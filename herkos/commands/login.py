@@ -72,8 +72,11 @@ def command(
     except OAuthError as error:
         advise(f"herkos: {error}")
         sys.exit(1)
-    granted = f" with the scopes {' '.join(record.login.scopes)}" * bool(record.login.scopes)
-    say(f"signed in to {target.url.origin()}{granted}")
+    withheld = record.login.withheld
+    granted = " ".join(scope for scope in record.login.scopes if scope not in withheld)
+    say(f"signed in to {target.url.origin()}{f' with the scopes {granted}' * bool(granted)}")
+    if withheld:
+        advise(f"The provider did not list these scopes as granted: {' '.join(withheld)}.")
     place = "the system's keyring" if record.keyring else LoginStore(target.url).path
     advise(f"The tokens are in {place}.")
 

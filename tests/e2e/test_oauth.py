@@ -135,6 +135,13 @@ def test_tokens_are_in_one_private_file_that_a_broker_finds_without_xdg(
     assert files_with("token-", home) == []
 
 
+def test_login_claims_only_the_scopes_that_were_granted(protected):
+    answer = {"access_token": "token-1", "token_type": "Bearer", "scope": "read"}
+    protected.routes["POST /token"] = lambda request: request.reply(200, answer)
+    done = herkos("login", "--url", protected.url, "--scope", "read admin")
+    assert done.stdout.endswith(" with the scopes read\n") and "granted: admin." in done.stderr
+
+
 def test_tokens_go_into_a_keyring_that_brokers_find_unaided(protected, home, tmp_path, monkeypatch):
     (tmp_path / "test_vault.py").write_text(VAULT)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

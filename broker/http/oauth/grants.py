@@ -90,10 +90,12 @@ async def request_tokens(
         raise OutcomeUnknown(f"the authorization server gave a {kind} token, and no bearer token")
     refresh_token = _text(page, "refresh_token") or secrets.refresh_token
     lifetime = _lifetime(page.json.get("expires_in"))
+    granted = (_text(page, "scope") or "").split()
     renewed = structs.replace(
         login,
         auth_methods=(method,),
-        scopes=joined_scopes(login.scopes, (_text(page, "scope") or "").split()),
+        scopes=joined_scopes(login.scopes, granted),
+        withheld=tuple(scope for scope in login.scopes if granted and scope not in granted),
         obtained_at=asked_at,
         expires_at=lifetime and asked_at + lifetime,
         can_refresh=bool(refresh_token) or login.options.client_credentials,

@@ -45,6 +45,8 @@ class Login(Struct, frozen=True, omit_defaults=True):
     revocation_endpoint: str | None = None
     options: LoginOptions = LoginOptions()
     scopes: tuple[str, ...] = ()
+    # Those of `scopes` that the provider left out of its last answer.
+    withheld: tuple[str, ...] = ()
     obtained_at: float = 0
     expires_at: float | None = None
     can_refresh: bool = False
