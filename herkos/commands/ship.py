@@ -46,7 +46,7 @@ def command(
     Example:
       herkos ship --to team-logs
     """
-    from herkos.fleet.shipping import Shipping
+    from herkos.fleet.shipping import Shipping, usual_folders
     from herkos.fleet.stores import open_store, shipping_state
     from receipts.fleet.shipping.outbox import outboxes_of
 
@@ -56,9 +56,11 @@ def command(
     )
     if not (os.path.isdir(receipts) or is_expected):
         raise HerkosError(f"there is no log folder {receipts}; name yours with --receipts")
-    shipping = Shipping(receipts, open_store("--to", location), key, as_json)
+    source = click.get_current_context().get_parameter_source("receipts")
+    folders = usual_folders() if source is click.core.ParameterSource.DEFAULT else [receipts]
+    shipping = Shipping(folders, open_store("--to", location), key, as_json)
     if again:
-        shipping.shipper.start_anew()
+        shipping.start_anew()
     if follow:
         shipping.follow(interval)
     else:

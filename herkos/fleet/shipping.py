@@ -4,11 +4,14 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from herkos.default_paths import default_receipts
 from herkos.errors import HerkosError
 from herkos.fleet.stores import shipping_state
+from herkos.managed.locations import managed_paths
+from herkos.managed.policy import ManagedPolicy
 from herkos.text import advise, say
 from receipts.fleet.shipping.outbox import outboxes_of
 from receipts.fleet.shipping.shipper import Sent, Shipper
@@ -22,17 +25,21 @@ LONGEST_RETRY_SECONDS = 30
 
 
 class Shipping:
-    def __init__(self, receipts: str, store: ObjectStore, key_path: str, as_json: bool) -> None:
-        inner, outer = (
-            os.path.join(store.identity, ""),
-            os.path.join(os.path.realpath(receipts), ""),
-        )
-        if inner.startswith(outer):
-            raise HerkosError("--to is inside the log folder; a store must outlive that folder")
-        _check_key(receipts, key_path)
-        self.shipper = Shipper(receipts, store, shipping_state())
+    def __init__(
+        self, folders: Sequence[str], store: ObjectStore, key_path: str, as_json: bool
+    ) -> None:
+        for folder in folders:
+            inside = os.path.join(os.path.realpath(folder), "")
+            if os.path.join(store.identity, "").startswith(inside):
+                raise HerkosError("--to is inside the log folder; a store must outlive that folder")
+            _check_key(folder, key_path)
+        self._shippers = [Shipper(folder, store, shipping_state()) for folder in folders]
         self._store, self._key_path, self._as_json = store, key_path, as_json
         self._told: set[str] = set()
+
+    def start_anew(self) -> None:
+        for shipper in self._shippers:
+            shipper.start_anew()
 
     def once(self) -> None:
         self._report(self._ship(more_to_come=False))
@@ -61,12 +68,13 @@ class Shipping:
 
     def _ship(self, more_to_come: bool) -> Sent:
         # Read each time, as it may have been rotated.
-        sent = self.shipper.ship(keys.load_or_create(self._key_path), more_to_come=more_to_come)
-        for name in self.shipper.changes.skipped:
+        key = keys.load_or_create(self._key_path)
+        sent = [shipper.ship(key, more_to_come=more_to_come) for shipper in self._shippers]
+        for name in (name for shipper in self._shippers for name in shipper.changes.skipped):
             if name not in self._told:
                 self._told.add(name)
                 advise(f"herkos: {name} is not named as a log, and was not shipped")
-        return sent
+        return Sent(sum(each.objects for each in sent), sum(each.bytes for each in sent))
 
     def _report(self, sent: Sent) -> None:
         location = self._store.location
@@ -77,6 +85,16 @@ class Shipping:
         else:
             say(f"nothing new to ship to {location}")
         sys.stdout.flush()
+
+
+def usual_folders() -> list[str]:
+    """The user's own, and those to which a managed policy sends logs whatever a line says."""
+    folders = [default_receipts()]
+    try:
+        folders += ManagedPolicy(managed_paths()).log_folders()
+    except HerkosError as error:  # What was logged before it broke should still leave.
+        advise(f"herkos: {error}; only {folders[0]} is shipped")
+    return list({os.path.realpath(folder): folder for folder in folders}.values())
 
 
 def never_shipped(receipts: str, sessions: Iterable[LoggedSession]) -> list[str]:

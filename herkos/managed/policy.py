@@ -57,6 +57,10 @@ class ManagedPolicy:
                 layers.append(Layer(file.path, Settings(**guard), has_allowlist=False))
         return layers
 
+    def log_folders(self) -> list[str]:
+        sections = (section for file in self.files for section in file.sections)
+        return [section.values["receipts"] for section in sections if "receipts" in section.values]
+
     def enforce(self, line: Settings) -> Settings:
         """The line with the log, sandbox and limits forced on it. Raises if it may not run."""
         if file := self.refusing_file(line):

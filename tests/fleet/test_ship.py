@@ -189,6 +189,19 @@ def test_a_log_of_the_go_original_is_shipped_too(team, ada):
     assert len(team.calls()) == verdict["calls"] > 1
 
 
+def test_the_folder_that_a_managed_policy_names_is_shipped_too(team, ada, tmp_path):
+    (policy := tmp_path / "managed.toml").write_text("")
+    ada.env["HERKOS_MANAGED_POLICY"] = str(policy)
+    ada.session("before")
+    assert "managed policy cannot be used" in ada.ship().stderr
+    policy.write_text('receipts = "company"\n[[server]]\nmatch = "*"\nreceipts = "./company"')
+    samples.session(tmp_path / "company", "after", key=ada.key)
+    ada.ship("--receipts", ada.receipts)
+    assert team.calls() == [("ada", "before")]
+    ada.ship()
+    assert (team.findings(), team.calls()) == (set(), [("ada", "before"), ("ada", "after")])
+
+
 def test_mistakes_are_named(team, ada, tmp_path):
     samples.session(tmp_path / "others", "read")
     for flags, cause in [
