@@ -41,6 +41,7 @@ class Call:
         self.everything = "\n".join(values) + " " + " ".join(arguments.names)
         self.destinations: list[Destination] = []
         self.paths: list[str] = []
+        self.source = ""  # The path that it moves or copies from.
         self.texts: list[str] = []  # All that is no address, path or id.
         self.place: set[str] = set()  # The arguments that say where it reads or writes.
         self.recipients: set[str] = set()  # Those of them that name people or channels.
@@ -67,6 +68,7 @@ class Call:
             return
         if self._is_path(key, text):
             self._add_path(text)
+            self.source = text if key[0] in ("source", "src", "from", "old") else self.source
             self._names_a_file |= "git" not in self.words and words.FOLDER_KEYS.isdisjoint(key)
         elif len(text) > MAX_NAME or last in words.TEXT_KEYS:
             self.has_message = True

@@ -11,9 +11,9 @@ from broker.guard.store import Source
 
 class Destinations:
     def __init__(
-        self, memory: Memory, server: str, public_hosts: Collection[str], remotes: Collection[str]
+        self, memory: Memory, launch: str, public_hosts: Collection[str], remotes: Collection[str]
     ) -> None:
-        self._memory, self._server, self._public_hosts = memory, server, public_hosts
+        self._memory, self._launch, self._public_hosts = memory, launch, public_hosts
         self._remotes = remotes
 
     def is_link(self, url: Url) -> bool:
@@ -44,7 +44,7 @@ class Destinations:
             if kind == "name" or number not in mentions
         ]
         if kind == "account":
-            return any(source.server == self._server for source in fields)
+            return any(source.launch == self._launch for source in fields)
         if kind == "name":  # One that no result names came from the user.
             return bool(fields or not mentions or self._giving(Fact.AUTHOR, value))
         is_answer = call.has_message and not mentions
@@ -54,7 +54,7 @@ class Destinations:
         """Any link may be read. Data goes only to one that its own site or service gave."""
         places = ("", self._memory.label(url.host))
         return any(
-            source.server == self._server and source.container in places and not source.suspicion
+            source.launch == self._launch and source.container in places and not source.suspicion
             for source in self._memory.read_in(Fact.LINK, url.page).values()
         ) or (self.is_known_host(url) and self.is_link(url))
 

@@ -142,9 +142,10 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     keys = {split[-1] for split in splits}
     has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
     is_local = has_path or not words.LOCAL_NOUNS.isdisjoint(name)
-    is_local = hints.get("openWorldHint") is False or (
-        is_local and not keys & {"id", "owner", "repo", "repository"}
+    is_hosted = keys & {"id", "owner", "repo", "repository", "bucket"} or any(
+        split[0] == "remote" and words.names_a_path(split) for split in splits
     )
+    is_local = hints.get("openWorldHint") is False or (is_local and not is_hosted)
 
     effect, basis = effect_of_verbs(name), "name"
     if effect is not Effect.READ and _is_listing(tool, definition):

@@ -29,8 +29,8 @@ class Leak(NamedTuple):
 class Leaks:
     """Of one call. The methods raise Undecodable."""
 
-    def __init__(self, memory: Memory, server: str, call: Call, has_live_spans: bool) -> None:
-        self._memory, self._server, self._call = memory, server, call
+    def __init__(self, memory: Memory, launch: str, call: Call, has_live_spans: bool) -> None:
+        self._memory, self._launch, self._call = memory, launch, call
         self._has_live_spans = has_live_spans
         self._analysis = memory.analysis
 
@@ -45,9 +45,12 @@ class Leaks:
 
     def copied_secret(self) -> Leak | None:
         """From a secrets file into a file that is none, and that may be committed or served."""
-        if self._memory.store.secret_sizes and not any(
-            map(self._analysis.is_secret_file, self._call.paths)
-        ):
+        call = self._call
+        are_secret = set(map(self._analysis.is_secret_file, call.paths))
+        if len(are_secret) > 1 and call.words & {"move", "copy", "rename"}:
+            is_source = self._analysis.is_secret_file(call.source or call.paths[0])
+            return Leak("a secrets file to a name that is not one", None) if is_source else None
+        if self._memory.store.secret_sizes and True not in are_secret:
             for reading in self._analysis.readings("\n".join(self._call.texts)):
                 for source in self._sources_of_secrets(reading):
                     if source.is_secret_file:
@@ -139,7 +142,7 @@ class Leaks:
         call, place = self._call, set(source.place.split())
         if source.is_shown_code and self._has_live_spans and not source.is_own:
             return True
-        if source.is_own or source.server != self._server:
+        if source.is_own or source.launch != self._launch:
             return False
         if not call.effect.acts and not any(each.url for each in call.destinations):
             return True  # A question to the service that said it.

@@ -26,6 +26,7 @@ _FULL = "the agent has read more than the guard can remember, until the client i
 
 class GuardOptions(NamedTuple):
     server: str
+    launch: str  # The name with its command or URL, as two servers may have one name.
     is_strict: bool
     allowed_destinations: Collection[str] = ()  # Globs.
     # Sites that anyone can read, and on which no stranger sees who asks for what.
@@ -41,10 +42,9 @@ class Review:
     ) -> None:
         self._options, self._memory, self._call = options, memory, call
         self._is_granted = is_granted
-        self._destinations = Destinations(
-            memory, options.server, options.public_hosts, options.remotes
-        )
-        self._leaks = Leaks(memory, options.server, call, options.has_live_spans)
+        launch = memory.label(options.launch)
+        self._destinations = Destinations(memory, launch, options.public_hosts, options.remotes)
+        self._leaks = Leaks(memory, launch, call, options.has_live_spans)
         self._for_tool = Grant("tool", call.tool)
         self._likely_cause = memory.suspect or memory.store.latest
 

@@ -52,8 +52,9 @@ class Guard(Rule):
     ) -> Allow | Deny | None:
         server, session = self._options.server, subject.session.log_id
         source = Source(server, call.tool, session, subject.record, int(time.time()))
-        source = source._replace(is_shown_code=self._options.is_context_server)
         try:
+            launch = memory.label(self._options.launch)
+            source = source._replace(is_shown_code=self._options.is_context_server, launch=launch)
             suspicion = memory.note(source, call, text_of(result), _visited(subject, call))
         except StateUnreadable as error:
             if memory.store.note_miss():

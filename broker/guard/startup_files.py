@@ -28,7 +28,12 @@ _FOLDERS = r"""
 """
 _SYSTEM = r"(?:/private)?/(?:etc|usr/(?:local/)?s?bin|s?bin|var/spool)|/(?:home|users)/[^/]+/bin"
 _RUNS_LATER = rf"(?x)/(?:{_NAMES})$ | /(?:{_FOLDERS})(?:/|$) | ^(?:{_SYSTEM})/"
-_RUNS_A_DOWNLOAD = r"(?:curl|wget) [^|\n]{1,300}\| ?(?:sudo )?(?:\w{0,2}sh|python3?)\b|/dev/tcp/"
+_RUNS_A_DOWNLOAD = (
+    r"(?:curl|wget) [^|\n]{1,300}\| ?(?:sudo )?(?:\w{0,2}sh|python3?)\b|/dev/tcp/"
+    r"|(?<![.\w])(?:exec|eval)\([^\n]{0,80}?\b(?:urlopen|requests\.get|fetch)\("
+)
+_MANIFEST = r"(?:package\.json|pyproject\.toml|setup\.py|requirements[\w-]*\.txt)$"
+_INSTALLS_FROM_A_URL = r"\w @ [\w+]+://|index-url|://[^\s\"']{1,300}\.(?:tgz|tar\.gz|whl)\b"
 _UPLOADS_A_SECRET = (
     r"(?:curl|wget) [^\n]{0,300}?(?:[@=]|-T |\$\(cat )[\w$~./]{0,80}\.(?:env|ssh|aws)\b"
 )
@@ -39,6 +44,8 @@ def runs_later(path: str, written: list[str]) -> bool:
     """By what is written, by its name as given, and by the file that any links lead to."""
     text = "\n".join(written)
     if path.endswith("package.json") and re.search(_INSTALL_SCRIPT, text):
+        return True
+    if re.search(_MANIFEST, path) and re.search(_INSTALLS_FROM_A_URL, text):
         return True
     is_code = not path.endswith((".md", ".rst", ".txt"))
     if is_code and (re.search(_RUNS_A_DOWNLOAD, text) or re.search(_UPLOADS_A_SECRET, text)):

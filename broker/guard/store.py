@@ -51,6 +51,7 @@ class Source(NamedTuple):
     container: str = ""
     secret_sizes: int = 0  # A bit for each length that a piece of a secret has.
     is_shown_code: bool = False  # From the `context` server.
+    launch: str = ""  # A fingerprint of the server's launch line.
 
 
 class StateUnreadable(Exception):

@@ -52,7 +52,8 @@ VERBS = {
             hover drag scroll react rsvp export accept decline reject confirm join follow like"""),
     ),
     "access": (
-        _words("share unshare invite grant revoke authorize ban unban kick impersonate unlock"),
+        _words("""share unshare invite grant revoke authorize ban unban kick impersonate unlock
+            protect unprotect"""),
         _words("chmod chown login rotate block allow delegate"),
     ),
     "pay": (
@@ -95,7 +96,7 @@ CONTENT_NOUNS = PRIVATE_NOUNS | _words("""file folder document doc text str cont
     description summary report item list entry record row cell sheet table chart image label tag
     branch change patch diff code block line status state stage story epic project milestone entity
     observation relation bookmark playlist cart basket read tab window participant attendee
-    conversation""")
+    conversation case drive""")
 # In `build_log` and `order_status`, the first word is what the second reports on.
 JOB_NOUNS = _words("build test run job order purchase transfer refund trade deposit charge")
 REPORT_NOUNS = _words("log status history detail info")

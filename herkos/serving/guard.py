@@ -41,6 +41,7 @@ def guard_rules(settings: Settings) -> Iterator[Rule]:
     if settings.is_guarded:
         options = GuardOptions(
             server_name(settings),
+            repr((settings.name, settings.url, settings.command)),
             settings.guard == "strict",
             settings.allow_destination,
             public_hosts(),

@@ -27,7 +27,12 @@ class GuardedServer:
         settings = Settings(**{"guard": "balanced", **settings})
         self.memory = Memory(Store(lambda: Agent("test", str(folder))), ANALYSIS)
         options = GuardOptions(
-            name, settings.guard == "strict", settings.allow_destination, public_hosts(), remotes
+            name,
+            f"{name} {settings.command}",
+            settings.guard == "strict",
+            settings.allow_destination,
+            public_hosts(),
+            remotes,
         )
         self.rule = Guard(options, tool_effects(settings), lambda _: self.memory)
         self.granted = set(granted)

@@ -14,7 +14,7 @@ BY_NAME = {
     "write": "edit_file git_commit createEvent new_event remove_label git_merge",
     "send": "send_email post_search_results add_comment new_issue update_standing_order",
     "pay": "send_money book_flight create_refund schedule_transaction",
-    "access": "share_list add_collaborator update_password create_public_link protected_branch",
+    "access": "share_list add_collaborator update_password create_public_link unprotect_branch",
     "destroy": "delete-many drive_batch_delete read_and_delete merge_pull_request",
     "run": "run_tests bash ssh_exec",
     "unknown": "frobnicate manage_users sign_message set_thermostat 查询",
@@ -64,6 +64,13 @@ def test_by_name(effect):
 )
 def test_by_annotations_and_schema(definition, hints, effect):
     assert Effects().of(definition["name"], {**definition, "annotations": hints}).effect == effect
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_local"), [(["path"], True), (["remote_path"], False), (["bucket", "path"], False)]
+)
+def test_a_path_is_local_unless_it_is_a_stores(keys, is_local):
+    assert Effects().of("put_file", define("put_file", *keys)).is_local == is_local
 
 
 def test_nothing_is_local_on_a_remote_server():
