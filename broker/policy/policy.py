@@ -89,6 +89,7 @@ class Policy:
                 self.on_result.setdefault(method, []).append(rule)
         self.needs_definitions = any(rule.needs_definition for rule in everything)
         self.needs_roots = any(rule.needs_roots for rule in everything)
+        self.insists_on_roots = any(rule.insists_on_roots for rule in everything)
         enforced = list(self._managed) if observe else everything
         self.insists_on_definitions = any(rule.needs_definition for rule in enforced)
         self.may_hide_tools = any(

@@ -80,9 +80,7 @@ class Approvals:
         if isinstance(ticket, Answer):
             return call, ticket
         result = as_object(call.params.get("inputResponses")).get(_INPUT_KEY)
-        # Servers reject state that they did not issue.
-        params = {key: value for key, value in call.params.items() if key not in RETRY_KEYS}
-        call = call.with_body({**call.body, "params": params})
+        call = without_retry(call)
         return call, self._conclude(call, ticket, elicitation.answer_in(result))
 
     def carry_over(self, request: Request, result: Json) -> None:
@@ -159,6 +157,12 @@ class Approvals:
         if question_id:
             fields["question"] = question_id
         self._state.journal.event("confirmation", **fields, answer=answer, rule=question.rule)
+
+
+def without_retry(call: Message) -> Message:
+    """Servers reject state that they did not issue."""
+    params = {key: value for key, value in call.params.items() if key not in RETRY_KEYS}
+    return call.with_body({**call.body, "params": params})
 
 
 def fingerprint(call: Message) -> str:

@@ -44,6 +44,9 @@ class Calls:
 
     def _flow(self, request: Request, call: Message) -> Flow:
         state = self._state
+        if state.policy.allows_name(state.info, request.tool) and self._roots.ask_by_retry(call):
+            return
+        call = self._roots.take_from_retry(request, call)
         try:
             call, answer = self._approvals.answer_in_retry(call)
             verdict = yield from self._judge(request, call)
@@ -92,7 +95,7 @@ class Calls:
         if verdict.denial:
             return verdict
         if policy.needs_roots:
-            yield from self._roots.fetch(request)
+            yield from self._roots.fetch(request, call)
         arguments = call.params.get("arguments")
         subject = Subject(
             state.info, CALL, request.tool, definition, arguments, call.body, request.size

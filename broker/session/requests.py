@@ -47,6 +47,7 @@ class Request:
     approval: tuple[str, str] | None = None  # Its fingerprint, and the rule that asked the user.
     task_id: str | None = None  # Also that of a request about a task.
     is_task_complete = False
+    roots: tuple[str, ...] | None = None  # Those that a modern client sent with it.
     protocol_meta: Json | None = None  # For cancelling its task in the modern era.
     # A tool list
     is_first_page = True

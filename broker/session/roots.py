@@ -3,9 +3,14 @@
 from collections.abc import Generator
 
 from broker.limits import ROOTS_SECONDS
-from broker.protocol.frames import Message, as_object
+from broker.protocol import replies
+from broker.protocol.frames import CAPABILITIES_KEY, Message, as_object
+from broker.session.approvals import RETRY_KEYS, without_retry
 from broker.session.requests import Request
 from broker.session.state import State
+
+_INPUT_KEY = "herkos-roots"
+_METHOD = "roots/list"
 
 
 class Roots:
@@ -17,14 +22,40 @@ class Roots:
     def forget(self) -> None:
         self._is_current = False
 
-    def fetch(self, request: Request) -> Generator[None, object, None]:
+    def ask_by_retry(self, call: Message) -> bool:
+        """A modern client never says that its roots have changed, so each new call asks it."""
+        state = self._state
+        is_new = RETRY_KEYS.isdisjoint(call.params)
+        if not (is_new and state.policy.insists_on_roots and _offers_roots(call)):
+            return False
+        result = {
+            "resultType": "input_required",
+            "inputRequests": {_INPUT_KEY: {"method": _METHOD}},
+        }
+        state.client.tell(replies.encode(id=call.id, result=result))
+        return True
+
+    def take_from_retry(self, request: Request, call: Message) -> Message:
+        """Note the answer to `ask_by_retry`, and give the call as the server should get it."""
+        responses = as_object(call.params.get("inputResponses"))
+        if _INPUT_KEY not in responses:
+            return call
+        request.roots = _uris(as_object(responses[_INPUT_KEY]).get("roots"))
+        return without_retry(call)
+
+    def fetch(self, request: Request, call: Message) -> Generator[None, object, None]:
         """Bring `SessionInfo.roots` up to date. Only a legacy client can be asked unprompted."""
         state = self._state
+        # A listener's modern clients share one session. A later round keeps the first one's roots.
+        if call.is_modern and (request.roots is not None or not _offers_roots(call)):
+            state.info.roots = request.roots
+            self._is_current = False
+            return
         if self._waiting is None:
             if self._is_current or "roots" not in state.client_capabilities:
                 return
             self._is_current, self._waiting = True, {}
-            state.client.ask("roots/list", {}, self._on_answer)
+            state.client.ask(_METHOD, {}, self._on_answer)
             state.timers.set(self, state.now + ROOTS_SECONDS, self._stop_waiting)
         waiting = self._waiting
         waiting[request] = None
@@ -36,8 +67,7 @@ class Roots:
     def _on_answer(self, response: Message | str) -> None:
         roots = None if isinstance(response, str) else response.result.get("roots")
         if isinstance(roots, list):
-            uris = (as_object(root).get("uri") for root in roots)
-            self._state.info.roots = tuple(uri for uri in uris if isinstance(uri, str))
+            self._state.info.roots = _uris(roots)
         self._stop_waiting()
 
     def _stop_waiting(self) -> None:
@@ -45,3 +75,12 @@ class Roots:
         waiting, self._waiting = self._waiting, None
         for request in list(waiting or ()):
             self._state.resume(request)
+
+
+def _offers_roots(call: Message) -> bool:
+    return call.is_modern and "roots" in as_object(call.meta.get(CAPABILITIES_KEY))
+
+
+def _uris(roots: object) -> tuple[str, ...]:
+    uris = (as_object(root).get("uri") for root in (roots if isinstance(roots, list) else ()))
+    return tuple(uri for uri in uris if isinstance(uri, str))

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
-from mcp import ClientSession, StdioServerParameters, stdio_client, types
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client, types
 
-from tests.support.run import HERKOS, NODE_BIN
+from tests.support.run import HERKOS, NODE_BIN, PEERS
 
 PROTECTED = ["--project-only", "--deny-secret-files"]
 
@@ -84,3 +84,40 @@ def test_arg_under_names_the_arguments_that_it_leaves_open(project, tmp_path):
     with (tmp_path / "stderr").open("w") as errors:
         anyio.run(work, errors)
     assert "open: destination, paths, source;" in (tmp_path / "stderr").read_text()
+
+
+def test_the_project_follows_a_modern_clients_roots(project, home):
+    other = home / "other"
+    other.mkdir()
+    roots, forms = [project], []
+
+    async def list_roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
+
+    async def fill_in(_, form):
+        forms.append(form.message)
+        return types.ElicitResult(action="accept", content={"approve": True, "colour": "red"})
+
+    async def main():
+        words = ["serve", "--allow-glob", "*", *PROTECTED, "--confirm-tool", "*", "--"]
+        words += [sys.executable, str(PEERS / "sdk_server.py")]
+        server = StdioServerParameters(command=HERKOS, args=words, cwd=home)
+        async with Client(
+            server, list_roots_callback=list_roots, elicitation_callback=fill_in
+        ) as peer:
+
+            async def use(tool, **arguments):
+                return (await peer.call_tool(tool, arguments)).content[0].text
+
+            assert peer.protocol_version == "2026-07-28"
+            assert await use("touch", path="first") == "touched"
+            assert "project-only" in await use("touch", path=str(other / "refused"))
+            roots[:] = [other]
+            assert await use("touch", path="second") == "touched"
+            assert "project-only" in await use("touch", path=str(project / "refused"))
+            assert await use("paint") == "painted red"
+
+    anyio.run(main)
+    made = {*home.rglob("first"), *home.rglob("second"), *home.rglob("refused")}
+    assert made == {project / "first", other / "second"}
+    assert len(forms) == 4, "one for each call that passed, and the server's own"

@@ -24,6 +24,7 @@ class ProjectOnly(Rule):
     name = "project-only"
     stage = Stage.ARGUMENTS
     needs_roots = True
+    insists_on_roots = True
 
     def __init__(self, folder: str, bases: Sequence[str]) -> None:
         self._folder = os.path.realpath(folder)
