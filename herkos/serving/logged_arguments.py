@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from broker.protocol.frames import Json
 from herkos.serving.secrets import find_credential
@@ -20,6 +20,13 @@ _MAX_ITEMS = 20
 _MAX_VALUES = 1024
 _MAX_TARGETS = 3
 _URL = re.compile(r"[A-Za-z][\w+.-]{0,30}://[^\s\"'<>]+")
+# `user:password@host`, whatever the password holds. A port with a path after it is none.
+_LOGIN = (
+    r"([\w.%+-]{0,200}):(?!\d{1,5}[/?#]|[/\\])[^\s\"'<>]{1,400}(?<![/\\])@(?=[\w\[])(?!sha256:)"
+)
+_LOGIN_IN_URL = re.compile(f"(?<=//){_LOGIN}")
+_LEADING_LOGIN = re.compile(f"^(?!mailto:|npm:){_LOGIN}")
+_ADDRESS_WORDS = re.compile(r"(?:url|uri|host|domain)s?(?:name)?$")
 _TARGET_WORDS = re.compile(
     r"(?:path|file|filename|dir|directory|folder|source|destination|cwd|url|uri|host|hostname"
     r"|domain|repo|repository|owner|channel|recipient|table|bucket|namespace)s?(?:name|id)?$|^b?cc$|^to$"
@@ -37,38 +44,44 @@ def describe_arguments(settings: Settings, arguments: object) -> Json:
 
 def target_of(arguments: object) -> str:
     """The paths, hosts and the like that a call names. Of a URL, the host alone."""
-    names = dict.fromkeys(map(_place, islice(_target_values(arguments, False), _MAX_ITEMS)))
+    names = dict.fromkeys(islice(_targets(arguments, ""), _MAX_ITEMS))
     shown = [name for name in names if name]
     text = ", ".join(shown[:_MAX_TARGETS]) + f", {CUT}" * (len(shown) > _MAX_TARGETS)
     return text if len(text) <= MAX_TARGET else text[: MAX_TARGET - 1] + CUT
 
 
-def _target_values(value: object, is_target: bool) -> Iterator[str]:
+def _targets(value: object, name: str) -> Iterator[str]:
     if isinstance(value, dict):
         for key, member in islice(value.items(), _MAX_VALUES):
-            name = re.sub(r"[_-]", "", key[:100].lower())
             if not is_secret_name(key[:100]):
-                yield from _target_values(member, bool(_TARGET_WORDS.search(name)))
+                yield from _targets(member, _folded(key))
     elif isinstance(value, list):
         for item in value[:_MAX_ITEMS]:
-            yield from _target_values(item, is_target)
-    elif is_target and isinstance(value, str) and len(value) < _MASKED_MARGIN:
-        yield value
+            yield from _targets(item, name)
+    elif isinstance(value, str) and len(value) < _MASKED_MARGIN and _TARGET_WORDS.search(name):
+        yield _place(value.strip(), is_address=bool(_ADDRESS_WORDS.search(name)))
 
 
-def _place(value: str) -> str:
-    if "://" in value and not value.startswith("file://"):
-        try:
-            value = urlsplit(value.strip()).netloc.rpartition("@")[2]
-        except ValueError:
-            return ""
-    elif re.match(r"[\w.-]+\.\w+(?::\d+)?(?:/\S*)?[?#]", value):  # A URL with no scheme.
-        value = re.split(r"[/?#]", value)[0]
+def _folded(key: str) -> str:
+    return re.sub(r"[_-]", "", key[:100].lower())
+
+
+def _place(value: str, is_address: bool) -> str:
+    value = _LEADING_LOGIN.sub("", _LOGIN_IN_URL.sub("", value))
+    if value.startswith("data:"):
+        return "data:"
+    if not value.startswith("file:"):
+        # The path of a URL can be a secret too, as a webhook's is.
+        rest = value.partition("//")[2]
+        is_url = "://" in value or (is_address and value.startswith("//"))
+        is_bare_url = is_address or re.match(r"[\w.-]+\.\w+(?::\d+)?(?:/\S*)?[?#]", value)
+        if is_url or (is_bare_url and not value.startswith(("/", ".", "~"))):
+            value = re.split(r"[/?#;]", rest if is_url else value)[0].rpartition("@")[2]
     return mask_text(value) if value.isprintable() else ""
 
 
 def mask_text(text: str) -> str:
-    shown = mask_secrets(_URL.sub(_masked_url, text))
+    shown = mask_secrets(_URL.sub(_masked_url, _LOGIN_IN_URL.sub(rf"\1:{MASK}@", text)))
     return MASK if find_credential(shown) else shown
 
 
@@ -104,6 +117,8 @@ def _masked(value: object, name: str = "") -> object:
     if value is not None and not isinstance(value, bool) and is_secret_name(name):
         return MASK
     if isinstance(value, str):
+        if _TARGET_WORDS.search(_folded(name)):
+            value = _LEADING_LOGIN.sub(rf"\1:{MASK}@", value)
         shown = mask_text(value[: MAX_LOGGED_ARGUMENTS + _MASKED_MARGIN])
         is_whole = len(value) <= MAX_LOGGED_ARGUMENTS + _MASKED_MARGIN
         return shown if is_whole else shown[:MAX_LOGGED_ARGUMENTS] + CUT

@@ -42,12 +42,28 @@ def test_more_keys_than_fit_are_cut_too():
         "https://a.example/c#api_key=hunter2x",
         "https://a.example/PASSWORD=hunter2x",
         "postgres://app:hunter2x@a.example/db",
+        "postgres://app:hunter2x#1@a.example/db",
+        "mongodb://app:x/hunter2x@a.example/db",
+        "//app:hunter2x@a.example/db",
     ],
 )
 def test_a_password_inside_a_url_is_masked(url):
     shown = show_arguments({"url": url, "note": f"see {url} now"})
     assert "hunter2x" not in shown
     assert shown.count("a.example") == 2
+
+
+def test_a_login_before_a_bare_host_is_masked():
+    shown = json.loads(show_arguments({"dbHost": "root:hunter2@db:5432", "q": "to:ada@a.example"}))
+    assert shown == {"dbHost": "root:[secret]@db:5432", "q": "to:ada@a.example"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["http://localhost:5173/@vite/client", "mailto:ada@a.example", r"C:\a\@types", "a:1@sha256:b"],
+)
+def test_an_at_sign_alone_makes_no_login(value):
+    assert json.loads(show_arguments({"source": value})) == {"source": value}
 
 
 def test_an_ordinary_url_is_logged_as_it_is():
@@ -64,6 +80,16 @@ def test_an_ordinary_url_is_logged_as_it_is():
         ({"files": [{"path": "a.py", "content": "text"}]}, "a.py"),
         ({"url": "https://me:hunter2@a.example:8443/x?k=hunter2"}, "a.example:8443"),
         ({"url": "a.example/x?k=hunter2"}, "a.example"),
+        ({"url": "hooks.a.example/services/T0/hunter2"}, "hooks.a.example"),
+        ({"url": "localhost:3000/back?code=hunter2"}, "localhost:3000"),
+        ({"url": "//me:hunter2@a.example/x"}, "a.example"),
+        ({"uri": "postgres://me:hunter#2@a.example/db"}, "a.example"),
+        ({"uri": "jdbc:sqlserver://a.example;user=me;password=hunter2"}, "a.example"),
+        ({"url": "data:text/plain,hunter2"}, "data:"),
+        ({"url": "/docs/page"}, "/docs/page"),
+        ({"host": "root:hunter2@a.example:5432"}, "a.example:5432"),
+        ({"repo": "me:hunter2@a.example/shop.git"}, "a.example/shop.git"),
+        ({"to": "ada@a.example"}, "ada@a.example"),
         ({"repo_path": f"/tmp/{TOKEN}"}, "/tmp/[secret]"),
         ({"owner": "acme", "repo": "shop", "body": "text"}, "acme, shop"),
         ({"source": "line one\nline two"}, ""),
