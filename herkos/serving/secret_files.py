@@ -22,6 +22,8 @@ _SECRET_NAME = re.compile(
     r"|(master|private|server|tls)\.key|\.?credentials\.json|application_default_credentials\.json"
     r"|(client_secret|service[_-]?account).*\.json"
 )
+# What editors and people add to the name of a copy.
+_BACKUP = re.compile(r"^#|[~#]$|\.(bak|backup|old|orig|save)$")
 # Committed in a secret's place, or code about one.
 _STAND_IN = re.compile(
     r"(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema|pub|public|pubkey)([._-]|$)"
@@ -50,6 +52,7 @@ _GENERAL_SETTINGS = (".vscode/settings.json", ".zed/settings.json")
 
 
 def is_secret_name(name: str) -> bool:
+    name = _BACKUP.sub("", name)
     return len(name) < 256 and bool(_SECRET_NAME.fullmatch(name)) and not _STAND_IN.search(name)
 
 
