@@ -35,6 +35,12 @@ def shell_command(words: Iterable[str]) -> str:
     return powershell_command(words) if sys.platform == "win32" else posix_command(words)
 
 
+def herkos_command(verb: str, *names: str) -> str:
+    """Its names may start with a dash, and are then no options."""
+    dashes = ["--"] * any(name.startswith("-") for name in names)
+    return shell_command(["herkos", verb, *dashes, *names])
+
+
 def posix_command(words: Iterable[str]) -> str:
     return " ".join(map(_posix_word, words))
 

@@ -18,7 +18,7 @@ from herkos.registration.login_status import login_command, login_of
 from herkos.registration.paths import PROGRAM, launcher_fault
 from herkos.registration.selection import entry_command, label
 from herkos.serving.policy import REVIEW_NOTICE
-from herkos.text import shell_command
+from herkos.text import herkos_command, shell_command
 from receipts.errors import ReceiptsError
 from receipts.format import keys
 from receipts.platform import is_private, privacy_command
@@ -88,7 +88,7 @@ def check_servers(servers: Sequence[Server], timeout: float) -> list[Checkup]:
             detail = f"it needs an OAuth login: {login.problem}"
             checkup.problems.append(Problem("login", detail, login_command(checkup.server)))
         if checkup.tools == [] and not checkup.problems:
-            fix = f"see why with `{shell_command(['herkos', 'status', checkup.server.name])}`"
+            fix = f"see why with `{herkos_command('status', checkup.server.name)}`"
             checkup.problems.append(Problem("no-tools", "its client sees no tools", fix))
     return [checkups[server] for server in servers]
 
@@ -127,7 +127,7 @@ def _hidden_by_mistake(wrap: Inventory, shown: Sequence[str]) -> Iterator[Proble
     """A tool that a rule of the wrap denies is absent on purpose."""
     server, hidden = wrap.server, wrap.hidden()
     allowed = [name for name in wrap.settings.allow_tool if hidden.get(name) != "deny-tool"]
-    review = shell_command(["herkos", "review", server.name])
+    review = herkos_command("review", server.name)
     awaiting = [name for name, rule in hidden.items() if rule in AWAITING_REVIEW]
     if lacking := [name for name in allowed if name not in wrap.offered and name not in shown]:
         kept = [f"--allow-tool={name}" for name in wrap.settings.allow_tool if name not in lacking]

@@ -8,7 +8,7 @@ from herkos.health.status import Facts
 from herkos.inventory import AWAITING_REVIEW, REASONS
 from herkos.managed.status import describe_managed
 from herkos.registration.selection import scoped_name
-from herkos.text import counted, shell_command
+from herkos.text import counted, herkos_command, shell_command
 
 
 def status_lines(facts: Facts) -> Iterator[str]:
@@ -59,7 +59,7 @@ def _summary(server: Facts) -> str:
 
 
 def _more(server: Facts) -> Iterator[str]:
-    review = shell_command(["herkos", "review", server["name"]])
+    review = herkos_command("review", server["name"])
     if awaiting := server["awaiting_review"]:
         kinds = Counter(server["hidden_tools"][name] for name in awaiting)
         counts = " and ".join(f"{kinds[kind]} {kind}" for kind in AWAITING_REVIEW if kinds[kind])

@@ -9,7 +9,7 @@ from itertools import islice
 
 from herkos.history.time_parsing import local_time
 from herkos.history.verdicts import advise_on_keys, note_text
-from herkos.text import advise, counted, printable, say, shell_command
+from herkos.text import advise, counted, herkos_command, printable, say
 from receipts.format.records import LogRecord
 from receipts.history.activity import shared_text
 from receipts.history.origins import Origin
@@ -37,7 +37,7 @@ class LogPrinter:
     def print_past(self) -> None:
         count = self._print(self._reader.past())
         for server in sorted(self._hiding_servers):
-            review = shell_command(["herkos", "review", *["--"] * server.startswith("-"), server])
+            review = herkos_command("review", server)
             advise(f"{server} had definitions hidden; `{review}` shows any that still are")
         if self._left_out:
             advise(f"not shown: {counted(self._left_out, 'refusal')} of other kinds; add --events")

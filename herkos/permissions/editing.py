@@ -9,7 +9,7 @@ from herkos.configs.launch import settings_in_force
 from herkos.inventory import AWAITING_REVIEW, REASONS, Inventory
 from herkos.registration.rewrapping import WrapEdit, editing_wrap
 from herkos.registration.selection import entry_command, where
-from herkos.text import advise, say, shell_command
+from herkos.text import advise, herkos_command, say
 from herkos.tool_access import hiding_rule
 
 
@@ -66,7 +66,7 @@ def report_allowed(wrap: Inventory, tools: Sequence[str], verb: str = "allowed")
 def _way_on(wrap: Inventory, name: str, rule: str) -> str:
     server = wrap.server
     if rule in (*AWAITING_REVIEW, "unapproved"):
-        return f"see it with `{shell_command(['herkos', 'review', server.name])}`"
+        return f"see it with `{herkos_command('review', server.name)}`"
     if rule == "read-only":
         return f"`{entry_command('register', server, '--unset', 'read-only')}` drops that rule"
     if rule == "managed":
@@ -74,5 +74,5 @@ def _way_on(wrap: Inventory, name: str, rule: str) -> str:
     denials = [each for each in wrap.settings.deny_tool if matches_loosely(name, [each])]
     if wrap.settings.policy:
         return f"the denial {denials[0]} is in its rules file or in {wrap.settings.policy}"
-    lift = shell_command(["herkos", "allow", server.name, *denials])
+    lift = herkos_command("allow", server.name, *denials)
     return f"`{lift}` allows every tool that this denial covers"

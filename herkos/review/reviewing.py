@@ -14,7 +14,7 @@ from herkos.registration.selection import entry_command, is_once_wrapped, where
 from herkos.review.differences import compare
 from herkos.review.powers import Rank
 from herkos.review.server_review import ReviewItem, ServerReview
-from herkos.text import advise, counted, printable, say, shell_command
+from herkos.text import advise, counted, herkos_command, printable, say, shell_command
 
 
 class ApprovalFlags(NamedTuple):
@@ -95,7 +95,7 @@ def ask(reviews: Sequence[ServerReview]) -> bool:
         review.forget_shown()
         left = [item.change.name for item in review.items if item not in chosen]
         if tools := list(dict.fromkeys(name for name in left if name)):
-            deny = shell_command(["herkos", "deny", review.name, *tools])
+            deny = herkos_command("deny", review.name, *tools)
             advise(f"The others stay hidden. `{deny}` ends the reminders.")
     return is_done
 

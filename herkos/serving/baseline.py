@@ -9,7 +9,7 @@ from broker.policy.rules.baseline import BaselineRule, NewTools
 from herkos.serving.identity import server_name
 from herkos.settings.schema import Settings
 from herkos.state.hidden_tools import HiddenToolRecorder, notes_key
-from herkos.text import shell_command
+from herkos.text import herkos_command, shell_command
 from scanner.baseline import load_baseline
 
 # The rules are built again at each change, and the recorder outlives them.
@@ -21,7 +21,7 @@ def baseline_rules(settings: Settings) -> Iterator[Rule]:
     pins = load_baseline(path).pins(name, [settings.url] if settings.url else settings.command)
     record = _recorder(notes_key(path, name, pins))
     if settings.rules:
-        advice = f"ask the user to run `{shell_command(['herkos', 'review', name])}`"
+        advice = f"ask the user to run `{herkos_command('review', name)}`"
     else:
         config = ["--config", pins.config] if pins.config else []
         scan = shell_command(["herkos", "scan", *config, "--probe", "--baseline", path])

@@ -11,7 +11,7 @@ from broker.policy.rules.timeout import Timeout
 from herkos.serving.identity import server_name
 from herkos.serving.resolve import Resolved
 from herkos.settings.schema import Settings
-from herkos.text import shell_command
+from herkos.text import herkos_command
 
 REVIEW_NOTICE = {
     "name": "herkos_review_needed",
@@ -93,7 +93,7 @@ def _allowlist(settings: Settings) -> Allowlist:
             return "other tools are hidden: ask the user to run `herkos review`"
         if not settings.name or not _is_plain(tool):
             return "ask the user to add it to the --allow-tool flags"
-        command = shell_command(["herkos", "allow", server_name(settings), tool])
+        command = herkos_command("allow", server_name(settings), tool)
         return f"if it is needed, ask the user to run `{command}` in their own terminal"
 
     return Allowlist(settings.allow_tool, settings.allow_glob, advice)

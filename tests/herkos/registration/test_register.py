@@ -409,3 +409,13 @@ def test_a_file_that_a_project_brought_along_never_becomes_the_rules(tmp_path):
     path = write_config(tmp_path / ".mcp.json", s=entry(fake_server()))
     register(path, allow_tool=("echo",))
     assert shown_through_the_wrap(path) == ["echo"]
+
+
+def test_advice_about_a_name_that_starts_with_a_dash_can_be_pasted(path):
+    write_config(path, **{"-x": entry(fake_server(tools=["echo"]))})
+    herkos("register", "--config", path, "--all", "--deny-tool", "e*")
+    for words in (["doctor"], ["allow", "--", "-x", "echo"]):
+        done = herkos(*words)
+        advice = shlex.split((done.stdout + done.stderr).split("`")[1])
+        assert herkos(*advice[1:]).returncode == 0
+    assert shown_through_the_wrap(path) == ["echo"]
