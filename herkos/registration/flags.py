@@ -13,9 +13,11 @@ from herkos.errors import HerkosError
 from herkos.registration.added import is_go_entry
 from herkos.registration.paths import for_client
 from herkos.settings.schema import DEFAULTS, FLAGS, Settings
+from scanner.secrets import find_secrets
 
 _PLAIN_NAME = re.compile(r"[\w.:/@+-]+")
 _EXPANDED = re.compile(r"[$`%{}\x00-\x1f]|^~")
+_VARIABLE = re.compile(r"[A-Za-z_][\w.-]*")
 _OPPOSITES = {"receipts": "no_receipts", "no_receipts": "receipts"}
 
 
@@ -29,6 +31,14 @@ def check_given(config: Config, given: Settings) -> None:
         raise HerkosError(
             "a client starts its entries over stdio; use --listen with `herkos serve`"
         )
+    variables = [("--header-env", pair.partition("=")[2]) for pair in given.header_env]
+    variables += [("--bearer-env", given.bearer_env)] if given.bearer_env else []
+    for flag, variable in variables:
+        if not _VARIABLE.fullmatch(variable) or any(find_secrets(variable)):
+            raise HerkosError(
+                f"{flag} takes the name of a variable, not its value, which would be written "
+                "into the config; put the value in the entry's env"
+            )
     for tool in given.allow_tool:
         if _EXPANDED.search(tool) or (config.client.splits_args and not is_plain(tool)):
             raise HerkosError(

@@ -419,3 +419,18 @@ def test_advice_about_a_name_that_starts_with_a_dash_can_be_pasted(path):
         advice = shlex.split((done.stdout + done.stderr).split("`")[1])
         assert herkos(*advice[1:]).returncode == 0
     assert shown_through_the_wrap(path) == ["echo"]
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        f"--header-env=X-Key={TOKEN}",
+        "--header-env=Authorization=Bearer x1",
+        f"--bearer-env={TOKEN}",
+    ],
+)
+def test_a_credential_in_place_of_a_variable_is_not_written(path, flag):
+    words = ["--url", "http://127.0.0.1:9/mcp", "--allow-tool", "echo", flag]
+    done = herkos("register", "--config", path, *words)
+    assert (done.returncode, path.exists()) == (2, False)
+    assert "the name of a variable" in done.stderr and flag.split("=")[-1] not in done.stderr
