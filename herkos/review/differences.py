@@ -25,7 +25,8 @@ class Change(NamedTuple):
     @property
     def key(self) -> str:
         """The same for the same change in another config."""
-        return digest([self.name, list(self.old), list(self.new)])
+        # A file that has the server in several projects has each old definition several times.
+        return digest([self.name, sorted(set(map(digest, self.old))), list(self.new)])
 
 
 class Comparison(NamedTuple):

@@ -136,7 +136,7 @@ def approve(
             continue
         _show_whole(review, review.items if flags.everything else chosen)
         if unseen := review.not_shown_before(chosen):
-            subjects = ", ".join(item.subject for item in unseen)
+            subjects = ", ".join(dict.fromkeys(item.subject for item in unseen))
             advise(
                 f"Nothing of {review.name} was approved: {subjects} changed again since "
                 "`review` showed it. Read it above, and run again."

@@ -68,8 +68,10 @@ class ServerReview:
         return any(each.old_launch for each in self.comparisons)
 
     def heading(self) -> Iterator[str]:
-        tools = [item.change for item in self.items if item.change.name is not None]
-        new = sum(not change.old for change in tools)
+        tools = {
+            item.change.name: item.change for item in self.items if item.change.name is not None
+        }
+        new = sum(not change.old for change in tools.values())
         counts = {"new": new, "changed": len(tools) - new, "gone": len(self.gone)}
         summary = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         files = ", ".join(dict.fromkeys(each.wrap.server.file for each in self.comparisons))

@@ -177,3 +177,15 @@ def test_a_text_shows_its_changed_words_in_their_place():
     )
     schema = {"type": "object", "required": ["a b"], "properties": {"x": {"type": "string"}}}
     assert brief(schema) == 'object {required: ["a b"], properties: {x: string}}'
+
+
+def test_a_change_is_shown_once_for_all_projects_and_configs(path, offer, tmp_path, home):
+    servers = {"mcpServers": {"s": entry(read_config(path).servers[0].command)}}
+    claude = home / ".claude.json"
+    claude.write_text(json.dumps({**servers, "projects": {str(tmp_path): servers}}))
+    assert herkos("register", "--config", claude, "--all").returncode == 0
+    offer(tool("a", "Changed."), tool("b"))
+    assert pending() == [("changed", "a")]
+    done = herkos("review", "--approve", "a")
+    assert "s: 1 changed" in done.stdout and done.stdout.count("approved and allowed a") == 3
+    assert pending() == []
