@@ -42,8 +42,14 @@ def check_settings(settings: Settings) -> None:
                 raise HerkosError(f"{spelling(field)} and {spelling(other)} exclude each other")
     if settings.url and settings.command:
         raise HerkosError("give either --url or a command, not both")
-    for field in sorted(given):
-        _check_value(field, getattr(settings, field))
+    check_values(settings)
+
+
+def check_values(settings: Settings) -> None:
+    """Each setting by itself."""
+    for field in FLAGS:
+        if (value := getattr(settings, field)) != DEFAULTS[field]:
+            _check_value(field, value)
     try:
         _check_forms(settings)
     except BrokerError as error:

@@ -9,6 +9,7 @@ from typing import Any
 from broker.errors import BrokerError
 from broker.policy.bounds import Bound
 from herkos.errors import HerkosError
+from herkos.settings.check import check_values
 from herkos.settings.schema import DEFAULTS, FLAGS, Settings
 
 VERSION = 1
@@ -51,7 +52,8 @@ def read_policy(path: str) -> dict[str, Any]:
                 raise ValueError("it is given twice, with - and with _")
             else:
                 values[field] = read_setting(field, value, folder)
-        except (ValueError, BrokerError) as problem:
+                check_values(Settings(**{field: values[field]}))
+        except (ValueError, BrokerError, HerkosError) as problem:
             raise HerkosError(f"{path}, line {line_of(key, text)}: {key}: {problem}") from None
     return values
 
