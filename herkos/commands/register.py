@@ -4,11 +4,11 @@ from typing import Any
 import click
 
 from herkos.commands import config_options
-from herkos.commands.options import serve_options
+from herkos.commands.options import SWITCHED_OFF, TakesSwitchValues, serve_options
 from herkos.settings.schema import Settings
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(cls=TakesSwitchValues, context_settings={"allow_interspersed_args": False})
 @config_options.config_option
 @click.option("--server", metavar="NAME", help="Wrap this entry where it stands.")
 @click.option(
@@ -55,7 +55,7 @@ def command(
     from herkos.registration.plan import WrapRequest, make_plan
     from herkos.registration.registering import carry_out
 
-    given = Settings(**flags)
+    given = Settings(**flags, switched_off=click.get_current_context().meta[SWITCHED_OFF])
     if [server is not None, every, context, bool(given.command or given.url)].count(True) != 1:
         raise click.UsageError(
             "give one of --server NAME, --all, --url URL and -- COMMAND, or --context"

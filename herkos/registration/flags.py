@@ -69,6 +69,9 @@ def merged(config: Config, server: Server, given: Settings, unset: Collection[st
         if field in _OPPOSITES and not getattr(given, _OPPOSITES[field]):
             values[_OPPOSITES[field]] = DEFAULTS[_OPPOSITES[field]]
         values[field] = value
+    values |= dict.fromkeys(given.switched_off, False)
+    still_off = (field for field in old.switched_off if not (values[field] or field in unset))
+    values["switched_off"] = tuple(dict.fromkeys((*still_off, *given.switched_off)))
     if given.name or not (values["name"] or is_go_entry(server)):
         values["name"] = plain_name(given.name or server.name)
     return Settings(**values)

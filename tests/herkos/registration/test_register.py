@@ -434,3 +434,15 @@ def test_a_credential_in_place_of_a_variable_is_not_written(path, flag):
     done = herkos("register", "--config", path, *words)
     assert (done.returncode, path.exists()) == (2, False)
     assert "the name of a variable" in done.stderr and flag.split("=")[-1] not in done.stderr
+
+
+def test_a_switch_that_is_turned_off_goes_into_the_wrap(path, tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text('observe = true\nallow-tool = ["echo"]\n')
+    write_config(path, s=entry(fake_server()))
+    register_all = ["register", "--config", path, "--all"]
+    assert herkos(*register_all, "--policy", policy, "--observe=false").returncode == 0
+    assert shown_through_the_wrap(path) == ["echo"]
+    assert herkos(*register_all, "--observe", "--observe=false").returncode == 2
+    assert herkos(*register_all, "--unset", "observe").returncode == 0
+    assert shown_through_the_wrap(path) == ["echo", "danger"]
