@@ -104,9 +104,22 @@ def _prepare(server: Server) -> Inventory | Problem:
     try:
         wrap = Inventory(server)
     except (HerkosError, ScanError) as error:
-        return Problem("rules", str(error), "restore or correct that file")
+        return Problem("rules", str(error), _way_to_mend_rules(server))
     refusal = managed_problem(wrap.launched)
     return Problem("managed", refusal, "ask your administrator") if refusal else wrap
+
+
+def _way_to_mend_rules(server: Server) -> str:
+    assert server.settings
+    named = {"rules": server.settings.rules, "baseline": server.settings.baseline}
+    gone = [
+        kind for kind, path in named.items() if path and not os.path.exists(path_in(server, path))
+    ]
+    if not gone:
+        return "restore or correct that file"
+    protect = ["--protect"] * ("rules" in gone)
+    anew = entry_command("register", server, "--unset", "allow-tool", *protect)
+    return f"restore that file, or approve and allow all that the server has now with `{anew}`"
 
 
 def _failed_handshake(server: Server, failure: ProbeFailure) -> Problem:

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import sys
 
@@ -446,3 +447,13 @@ def test_a_switch_that_is_turned_off_goes_into_the_wrap(path, tmp_path):
     assert herkos(*register_all, "--observe", "--observe=false").returncode == 2
     assert herkos(*register_all, "--unset", "observe").returncode == 0
     assert shown_through_the_wrap(path) == ["echo", "danger"]
+
+
+@pytest.mark.parametrize("kind", ["rules", "baseline"])
+def test_doctor_gives_the_command_that_replaces_a_lost_file(path, kind):
+    write_config(path, s=entry(fake_server(tools=["echo"])))
+    herkos("register", "--config", path, "--all")
+    os.remove(getattr(wraps(path)["s"], kind))
+    advice = shlex.split(herkos("doctor").stdout.split("`")[1])
+    assert herkos(*advice[1:]).returncode == 0
+    assert shown_through_the_wrap(path) == ["echo"]
