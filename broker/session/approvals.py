@@ -31,7 +31,7 @@ _NEXT_STEP = {
 
 
 class Question(NamedTuple):
-    """All that the rules ask about one call. `rule` and `detail` are the first one's."""
+    """All that the rules ask about one call. `rule` is the first one's."""
 
     fingerprint: str
     rule: str
@@ -176,4 +176,5 @@ def _question(call: Message, verdict: PolicyVerdict) -> Question:
     rule, first = verdict.asks[0]
     reasons = tuple(dict.fromkeys(ask.question for ask in asks if ask.question))
     lasting = tuple(dict.fromkeys(grant for ask in asks for grant in ask.lasting))
-    return Question(fingerprint(call), rule, first.detail, reasons, lasting, verdict.record)
+    detail = next((ask.detail for ask in asks if ask.question), first.detail)
+    return Question(fingerprint(call), rule, detail, reasons, lasting, verdict.record)
