@@ -97,7 +97,7 @@ _DESCRIPTIONS: dict[str, Callable[[LogRecord], dict[str, Any]]] = {
     "connections_omitted": lambda event: {
         "decision": "omitted",
         "rule": "sandbox",
-        "detail": f"{event.count} more attempts to connect, allowed or not, were only counted",
+        "detail": f"connections that were only counted, allowed or not: {event.count} so far",
     },
     "confirmation": lambda event: {
         "decision": "asked",

@@ -299,3 +299,11 @@ def test_a_suggestion_keeps_servers_of_one_name_apart(folder, home):
     session(folder, "echo", policy={"rules": str(home / "used.toml")})
     (words,) = map(shlex.split, herkos("log", "--suggest", cwd=home).stdout.splitlines())
     assert (words[1], *words[-2:]) == ("deny", "used", "spare")
+
+
+def test_omitted_connections_read_as_a_running_total(folder):
+    log = start(folder)
+    for count in (1, 2, 4):
+        log.add("event", {"event": "connections_omitted", "count": count})
+    log.seal("client_eof")
+    assert rows("--events")[-1]["detail"].endswith(": 4 so far")
