@@ -2,6 +2,10 @@ class HerkosError(Exception):
     """A failure whose message tells the user the cause and the next step."""
 
 
+class ServerNotApproved(HerkosError):
+    """The managed policy does not let this server run."""
+
+
 def expected_failures() -> tuple[type[Exception], ...]:
     """Errors that are the user's to mend. For an `except` clause, which runs it only on failure."""
     from broker.errors import BrokerError

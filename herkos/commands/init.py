@@ -33,7 +33,8 @@ def command(
     """Find your clients' configs and offer to wrap their servers.
 
     Makes the signing key, shows what it would start, wrap and protect, and asks. With no terminal
-    and no --yes, it only shows. With --yes, remote servers are wrapped only under --remote.
+    and no --yes, it only shows. With --yes, remote servers are wrapped only under --remote
+    or --login.
 
     \b
     Example:
@@ -46,7 +47,9 @@ def command(
     is_done = initialise(
         configs,
         WrapRequest(
-            remotes=remotes or asks, protect=bool(protect), login=login if asks else bool(login)
+            remotes=remotes or asks or bool(login),
+            protect=bool(protect),
+            login=login if asks else bool(login),
         ),
         probe_timeout,
         yes=yes,

@@ -62,6 +62,7 @@ def command(
         )
     if every and given.name:
         raise click.UsageError("--name names one server, so it cannot go with --all")
+    remotes = remotes or bool(login)
     request = WrapRequest(given, server, project, tuple(map(field_named, unset)), remotes, protect)
     if not dry_run and (login or config_options.can_ask()):
         request = request._replace(login=login)

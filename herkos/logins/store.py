@@ -16,7 +16,7 @@ from herkos.default_paths import config_folder
 from herkos.errors import HerkosError
 from herkos.logins.system_keyring import Keyring, KeyringFailure
 from herkos.private_files import FileLock, make_private_folder, write_private
-from herkos.text import shell_command
+from herkos.text import herkos_command, shell_command
 
 VERSION = 1
 # A path that is made of words. Anything else in a URL could be a secret.
@@ -79,7 +79,7 @@ class LoginStore:
         is_plain = not self.url.query_string and _WORDY_PATH.fullmatch(self.url.raw_path)
         is_stored = os.path.exists(self.path) or os.path.exists(self._demand_path)
         if is_stored and not is_plain:
-            return shell_command(["herkos", verb, self.name])
+            return herkos_command(verb, self.name)
         return shell_command(["herkos", verb, "--url", str(self.url) if is_plain else "URL"])
 
     def locked(self, purpose: str = "write") -> FileLock:

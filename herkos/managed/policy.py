@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from herkos.errors import HerkosError
+from herkos.errors import ServerNotApproved
 from herkos.managed.matching import covers_server, names_server
 from herkos.managed.narrowing import narrowed
 from herkos.managed.reading import (
@@ -64,7 +64,7 @@ class ManagedPolicy:
     def enforce(self, line: Settings) -> Settings:
         """The line with the log, sandbox and limits forced on it. Raises if it may not run."""
         if file := self.refusing_file(line):
-            raise HerkosError(
+            raise ServerNotApproved(
                 f"this server is not among the approved servers of the managed policy "
                 f"{file.path}; ask your administrator to add its launch line or URL"
             )

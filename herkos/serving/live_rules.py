@@ -9,10 +9,11 @@ from contextlib import suppress
 
 from broker.policy.policy import Policy
 from broker.protocol.frames import Json
-from herkos.errors import HerkosError, expected_failures
+from herkos.errors import HerkosError, ServerNotApproved, expected_failures
 from herkos.managed.locations import managed_paths
 from herkos.serving.identity import logged_policy
 from herkos.serving.notices import notify
+from herkos.serving.policy import closed_policy
 from herkos.serving.resolve import Resolved, resolve
 from herkos.settings.schema import FLAGS, LIVE_FIELDS, Settings, spelling
 
@@ -60,6 +61,11 @@ class RulesWatcher:
                     raise HerkosError(f"{path} is empty")
             resolved = self._keeping_fixed_settings(resolve(self._resolved.line))
             policy, digest = self._build(resolved), _digest(resolved.settings)
+        except ServerNotApproved as error:
+            notify(f"{error}; no more calls will pass")
+            event = {"state": "changed", "detail": str(error)}
+            self._publish((self._resolved, closed_policy(str(error))), event)
+            return
         except Exception as error:  # Whatever it is, the watching must go on.
             if self._stamps() == stamps and str(error) != self._problem:
                 self._problem = str(error)

@@ -47,6 +47,12 @@ def build_policy(resolved: Resolved, more_rules: Sequence[Rule] = ()) -> Policy:
     return Policy(rules, managed, observe=settings.observe, is_live=is_live, notice=notice)
 
 
+def closed_policy(reason: str) -> Policy:
+    """For a server that may no longer run: nothing of it can be called or read."""
+    rules = [DenyMethod(["resources/*", "prompts/*"]), Allowlist((), advice=lambda _: reason)]
+    return Policy(rules, is_live=True)
+
+
 def _rules(settings: Settings) -> Iterator[Rule]:
     """Within a stage, rules are asked in this order."""
     if settings.deny_method:

@@ -66,7 +66,7 @@ class SessionLog:
         except OSError as error:
             raise ReceiptsError(
                 f"cannot write a log in {folder}: {error.strerror}; "
-                "name another folder with --receipts, or pass --no-receipts"
+                "make it writable, or name another folder with --receipts"
             ) from error
         return log
 

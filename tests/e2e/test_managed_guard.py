@@ -100,6 +100,18 @@ def test_a_session_with_live_rules_takes_it_up(start, managed, tmp_path):
     assert not is_posted(chat, "Hello.", to="eve@work.test")
 
 
+def test_a_running_server_loses_its_tools_with_its_approval(start, managed, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text("observe = true")
+    chat = start("chat", "--rules", rules)
+    read(chat)
+    managed.write_text("approved-servers = []")
+    wait_until(lambda: len(chat.records("event")) == 1)
+    assert "not among the approved" in chat.ask(call(next(IDS), "get_memo"))["error"]["message"]
+    managed.write_text("version = 1")
+    wait_until(lambda: len(chat.records("event")) == 2)
+    read(chat)
+
+
 def test_it_stands_before_a_remote_server(start):
     read(start("docs"))
     with FakeHttp() as server:
