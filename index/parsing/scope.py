@@ -56,8 +56,11 @@ class Scope:
                 self.references[USE + one.lstrip(COLLECTION)] = None
         paths = types or _value(match)
         if "variable" in match:
-            # Blocks are not told apart, so one name may be several variables of different types.
-            self.bind(dotted(text_of(match["variable"][0])), paths)
+            variable = match["variable"][0]
+            # `const f = () => {}` is a function, and no variable inside itself.
+            if self.kind == "constant" or variable != self.name_node:
+                # Blocks are not told apart, so one name may be variables of several types.
+                self.bind(dotted(text_of(variable)), paths)
         elif "field" not in match:
             self.bind(RESULT, paths, bool(types))
         elif container := self._container():

@@ -100,6 +100,10 @@ INFERRED = {
         "src/x/a.rs": "fn run() { crate::b::get(); }",
         "src/b.rs": 'pub fn get() { "wanted"; }',
     },
+    "the arrow function around it": {
+        "a.ts": "const wrap = (x) => {\n  log('wanted')\n"
+        "  return {\n    run() { return wrap(x) },\n  }\n}",
+    },
     "a static import": {
         "A.java": "package a;\nimport static b.B.get;\nclass A { void run() { get(); } }",
         "B.java": 'package b;\nclass B { static void get() { p("wanted"); } }',
