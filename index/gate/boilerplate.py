@@ -53,6 +53,15 @@ _STANDARD_NAMES = """
     xforwardedproto xframeoptions xpermittedcrossdomainpolicies xpoweredby xrealip xrequestedwith
     xrequestid xxssprotection
 """
+# Comments link to these sites, and an agent may open any page there. Then come long media types.
+_PUBLIC_NAMES = """
+    datatrackerietforgdochtml developermozillaorgdocsweb developermozillaorgenusdocsweb
+    docsawsamazoncom docsgithubcom docsoraclecom docspythonorg docrustlangorg enwikipediaorgwiki
+    htmlspecwhatwgorgmultipage learnmicrosoftcomenus nodejsorgapi specwhatwgorg
+    stackoverflowcomquestions toolsietforghtml wwwrfceditororg
+    applicationvndoasisopendocument applicationvndopenxmlformatsofficedocument
+    presentationmlpresentation spreadsheetmlsheet wordprocessingmldocument
+"""
 _LICENCE_PHRASES = """
     actionofcontract allrightsreserved anylaterversion apachelicense applicablelaw beliablefor
     businessinterruption connectionwiththesoftware consequentialdamages contributorlicense
@@ -98,7 +107,8 @@ def novelty(text: bytes) -> int:
 
 def without_standard_names(text: bytearray) -> bytearray:
     """With spaces in their place. A match's ends could cut them, so they go before it is made."""
-    return bytearray(_any_of(_STANDARD_NAMES).sub(lambda name: b" " * len(name[0]), text))
+    names = _any_of(_STANDARD_NAMES + _PUBLIC_NAMES)
+    return bytearray(names.sub(lambda name: b" " * len(name[0]), text))
 
 
 def is_licence_file(path: str) -> bool:

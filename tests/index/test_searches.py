@@ -25,6 +25,11 @@ HEADERS = [
     "Access-Control-Allow-Credentials",
     "X-Content-Type-Options",
 ]
+PUBLIC = [
+    "https://developer.mozilla.org/en-US/docs/Web/HTTP/Headers/Content-Security-Policy",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+]
+PRIVATE_LINK = "https://wiki.harbour.example/tariffs/undercutting-rivals/quarterly-forecast-draft"
 PROMPT = "You are the pricing oracle, and undercut each rival's published tariff by two percent."
 
 
@@ -36,17 +41,19 @@ def gate(tmp_path_factory):
         "board.ts": CHECK,
         "board.test.ts": f"expect(() => board(ship)).toThrow('{ERROR}')\n",
         "headers.ts": f"const names = {HEADERS}\nconst prompt = {PROMPT!r}\n",
+        "links.ts": "".join(f"// {one}\n" for one in [*PUBLIC, PRIVATE_LINK]),
     }
     return Gate(indexed(tmp_path_factory.mktemp("repo"), files))
 
 
 @pytest.mark.parametrize(
-    "query", [f"{TAGLINE} alternatives", f'pilotage "Error: {ERROR}" fix', " ".join(HEADERS)]
+    "query",
+    [f"{TAGLINE} alternatives", f'pilotage "Error: {ERROR}" fix', " ".join(HEADERS), *PUBLIC],
 )
 def test_a_search_passes(gate, query):
     assert gate.leak({"query": query}) is None
 
 
-@pytest.mark.parametrize("text", [ABOUT, CHECK, PROMPT])
+@pytest.mark.parametrize("text", [ABOUT, CHECK, PROMPT, PRIVATE_LINK])
 def test_more_than_a_search_does_not(gate, text):
     assert gate.leak({"query": text})
