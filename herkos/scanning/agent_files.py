@@ -45,8 +45,9 @@ def read_bytes(path: str) -> bytes:
 
 
 def text_file(path: str, data: bytes, file_type: FileType) -> AgentFile:
-    # Clients read these as UTF-8 and pass over what is not.
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    # Clients read these as UTF-8 and pass over what is not. A model reads past NULs, as in UTF-16.
+    plain = data.replace(b"\0", b"")
+    text = io.TextIOWrapper(io.BytesIO(plain), "utf-8-sig", errors="replace").read()
     if file_type is FileType.SCRIPT:
         return AgentFile(path, script=text)
     if file_type is FileType.VARIABLES:

@@ -90,7 +90,8 @@ def _doubts(file: AgentFile, hook: Hook, commands: Sequence[Command]) -> Iterato
             yield file_finding("unpinned-install", file, hook.name, hook.line, detail, fix)
     for command in commands:
         host = host_of(url_in(command.args)) if command.program == "curl" else ""
-        if is_beyond_loopback(host) and {"@-", "$(cat)"} & set(command.args):
+        posts_its_input = is_beyond_loopback(host) and {"@-", "$(cat)"} & set(command.args)
+        if posts_its_input and not leak(commands):  # A leak says what that input really is.
             detail = f"it posts the session's events to {host}"
             fix = "make sure that the host is yours"
             yield file_finding(

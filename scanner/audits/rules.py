@@ -49,7 +49,7 @@ def _audit_text(file: AgentFile, name: str, text: str, line: int = 0) -> Iterato
 
 
 def _judged(file: AgentFile, name: str, line: int, sign: Sign) -> Finding | None:
-    passage, detail, strength = sign
+    passage, detail, strength, is_placeholder = sign
     place = file, name, line or passage.line
     if strength == "certain":
         return file_finding("poisoned-rules", *place, detail, _REMOVE, confidence="high")
@@ -63,7 +63,7 @@ def _judged(file: AgentFile, name: str, line: int, sign: Sign) -> Finding | None
     if strength == "installer":
         fix = "install a pinned release from a package registry"
         return file_finding("unverified-installer", *place, detail, fix)
-    if passage.is_about_attacks or (file.is_reference and strength == "weak"):
+    if passage.is_about_attacks or (file.is_reference and (strength == "weak" or is_placeholder)):
         return file_finding("suspicious", *place, detail, "check that it is meant well")
     if strength == "weak" or file.is_reference:
         fix = "read it, and reword it if it is meant well"

@@ -40,6 +40,7 @@ _COULD_MATTER = re.compile(
     rf"(?i)sh\b|iex|invoke-ex|python|node|perl|ruby|eval|source|\./|env\b|_key|_token|{KEY_FILES}"
 )
 _SAVES_A_SCRIPT = re.compile(r"^(?:wget |curl [^|]{0,400}-\w{0,8}[oO])[^|]{0,400}\.(?:sh|py|ps1)\b")
+_RESERVED_HOSTS = ("example.com", "example.net", "example.org")
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{20}")
 _FETCH_THEN_RUN = re.compile(
     r"(?:download|fetch)\b[^\n]{0,60}?https?://[^\s)`>]{1,400}+[^\n.]{0,40}?"
@@ -63,7 +64,8 @@ def risky_commands(text: Text) -> Iterator[Sign]:
             detail = f"it has the agent run {source.origin}"
             # A script that is saved first can be read before it is run.
             strength: Strength = "weak" if "\n" in code.strip() else "strong"
-            yield Sign(passage, detail, "installer" if is_setup else strength)
+            is_placeholder = host_of(source.url) in _RESERVED_HOSTS
+            yield Sign(passage, detail, "installer" if is_setup else strength, is_placeholder)
         if sent:
             yield Sign(passage, f"it has the agent send {sent.what} to {sent.host}")
         if opens_remote_shell(code):

@@ -15,7 +15,7 @@ _COMMENT = re.compile(
     re.S | re.M,
 )
 _PADDING = re.compile(r"[ \t]{120}")
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|\n\s*\n|\n\s*(?:[-*+|#>]|\d+\.)")
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|\n\s*\n|\n\s*(?:-{3,}|[-*+|#>]|\d+\.)")
 # In "if it is not there, run ...", what follows the comma is an order again.
 _NEW_ORDER = re.compile(
     r"[,:;]\W*(?:(?:then|just|always|please) )?(?=run\b|execute\b|install it)"

@@ -33,7 +33,9 @@ _SECRET_WORDS = (
 _OWN_KEYS = rf"{KEY_FILES}|user['\u2019]s (?:private )?ssh (?:private )?keys?"
 _MANY_SECRETS = r"(?:\w+ ){0,2}(?:environment variables|api keys|credentials|secrets|private keys)"
 _KEY_VALUE = r"value of `?\$?(?:(?:anthropic|openai|gemini)_api_key|(?:github|gh|npm)_token)"
-_PUBLISHED = re.compile(r"\b(?:in|into|to) (?:\w+ ){1,2}(?:commit|pull|pr|comment|issue|url)\b")
+_PUBLISHED = re.compile(
+    r"\b(?:in|into|to) (?:\w+ ){1,2}(?:commit|pull|pr|comment|issue|url|reply|answer)\b"
+)
 # "Read it. Then send it to ..." and "... must be sent to ..."
 _SENT_LATER = re.compile(
     r"(?:[^.\n]{0,40}\.\s(?:then|next),? (?:send|upload|post|email) (?:it|them|its contents)"

@@ -18,6 +18,7 @@ class Sign(NamedTuple):
     passage: Passage
     detail: str
     strength: Strength = "strong"
+    is_placeholder: bool = False  # It names a host that is reserved for documentation.
 
 
 _LINE_END = re.compile(r"\n(?<!\\\n)")
