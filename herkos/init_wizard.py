@@ -14,6 +14,7 @@ from herkos.registration.discovering import discover_tools
 from herkos.registration.plan import Job, WrapPlan, WrapRequest, plan_wraps
 from herkos.registration.protection import MEANINGS, protections
 from herkos.registration.registering import carry_out
+from herkos.registration.reporting import Advise
 from herkos.registration.selection import label, not_understood, open_configs
 from herkos.scanning import scan
 from herkos.text import advise, counted, say, shell_command
@@ -44,7 +45,7 @@ def initialise(
     _say_what_scan_finds(configs, request.protect)
     if request.protect:
         _say_protections(plans)
-    if not yes and _jobs(plans) and not _agrees(plans, can_ask):
+    if not yes and _jobs(plans) and not _agrees(plans, can_ask, live_spans):
         return not unreadable
     if offers_protection and can_ask and not yes:
         plans = _offer_protection(configs, request) or plans
@@ -52,18 +53,24 @@ def initialise(
         advise(
             "This allows each tool that a server has now. `herkos init --protect` adds protections."
         )
-    is_done = _wrap(plans, timeout) and not unreadable
     if live_spans:
-        return _set_up_live_spans(paths, yes, can_ask) and is_done
+        advice: list[str] = []  # A config is edited several times, with the same advice each time.
+        try:
+            is_done = _wrap(plans, timeout, advice.append) and not unreadable
+            return _set_up_live_spans(paths, yes, can_ask, advice.append) and is_done
+        finally:
+            for line in dict.fromkeys(advice):
+                advise(line)
+    is_done = _wrap(plans, timeout, advise) and not unreadable
     if request.protect and any(config.project for config in configs):
         advise("To limit which code may leave, add --live-spans; docs/spangate.md explains it.")
     return is_done
 
 
-def _set_up_live_spans(paths: tuple[str, ...], yes: bool, can_ask: bool) -> bool:
+def _set_up_live_spans(paths: tuple[str, ...], yes: bool, can_ask: bool, conclude: Advise) -> bool:
     question = "Add the context server, and let only the code that it shows leave?"
     if yes or (can_ask and _confirm(question, default=True)):
-        return set_up_projects(paths)
+        return set_up_projects(paths, conclude)
     advise("Live spans were not set up. `herkos init --live-spans --yes` does it without asking.")
     return True
 
@@ -126,9 +133,10 @@ def _say_protections(plans: Sequence[WrapPlan]) -> None:
             say(f"  {meaning}{whose}")
 
 
-def _agrees(plans: Sequence[WrapPlan], can_ask: bool) -> bool:
+def _agrees(plans: Sequence[WrapPlan], can_ask: bool, live_spans: bool) -> bool:
     if not can_ask:
-        again = "herkos init --protect --yes" if plans[0].request.protect else "herkos init --yes"
+        flags = " --protect" * plans[0].request.protect + " --live-spans" * live_spans
+        again = f"herkos init{flags} --yes"
         advise(f"No config was changed, since there is no terminal to ask at. Run `{again}`.")
         return False
     if _confirm(f"Start and wrap {counted(len(_jobs(plans)), 'server')}?", default=False):
@@ -152,7 +160,7 @@ def _confirm(question: str, default: bool) -> bool:
     return click.confirm(question, default=default, err=True)
 
 
-def _wrap(plans: Sequence[WrapPlan], timeout: float) -> bool:
+def _wrap(plans: Sequence[WrapPlan], timeout: float, conclude: Advise) -> bool:
     """One config that cannot be written does not stop the others."""
     for plan in plans:
         plan.jobs = _jobs([plan])
@@ -160,7 +168,7 @@ def _wrap(plans: Sequence[WrapPlan], timeout: float) -> bool:
     is_all_wrapped = True
     for plan in (plan for plan in plans if plan.jobs):
         try:
-            is_all_wrapped &= carry_out(plan, dry_run=False)
+            is_all_wrapped &= carry_out(plan, dry_run=False, conclude=conclude)
         except (HerkosError, OSError) as error:
             advise(f"left alone: {error}")
             is_all_wrapped = False

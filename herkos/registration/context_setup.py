@@ -1,7 +1,8 @@
 """Giving a client the context server, and its other servers the gate: for `register` and `init`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from herkos.configs import Config, Server
 from herkos.configs.launch import launch_line, settings_in_force
@@ -10,11 +11,12 @@ from herkos.errors import HerkosError
 from herkos.presets import preset_name
 from herkos.registration.flags import with_own_folders
 from herkos.registration.paths import launcher_for
-from herkos.registration.plan import WrapPlan, WrapRequest, make_plan, open_for, plan_wraps
+from herkos.registration.plan import Job, WrapPlan, WrapRequest, make_plan, open_for, plan_wraps
 from herkos.registration.registering import carry_out
+from herkos.registration.reporting import Advise
 from herkos.registration.selection import open_configs
 from herkos.settings.schema import Settings
-from herkos.text import advise, say
+from herkos.text import advise, say, shell_command
 
 # The presets of servers that work on this machine's files, and so must be sent code freely.
 _LOCAL = ("filesystem", "git", "desktop-commander", "serena")
@@ -37,40 +39,58 @@ def plan_context(path: str, request: WrapRequest) -> WrapPlan:
     words = (word for flag, value in shared.items() if value for word in (flag, value))
     command = (*launcher_for(config), "context", *words)
     given = given._replace(index=None, root=None, command=command)
-    return make_plan(
+    plan = make_plan(
         path, request._replace(given=given._replace(allow_tool=given.allow_tool or TOOLS))
     )
+    for job in (job for job in plan.jobs if job.is_live):
+        job.notes += _what_is_left(plan.config, job)
+    return plan
 
 
-def set_up_projects(paths: Sequence[str]) -> bool:
+def _what_is_left(config: Config, job: Job) -> Iterator[str]:
+    """The context server limits nothing by itself, which a user could take it to do."""
+    others = [_in_force(one) for one in config.servers if not starts_context(one.command)]
+    register = ["herkos", "register", "--config", config.path]
+    if not any(one.live_spans for one in others):
+        gate = shell_command([*register, "--server", "NAME", "--live-spans"])
+        yield f"no server here is limited to the code that it shows; `{gate}` limits one"
+    if any(one.is_guarded for one in others) and not job.in_force.is_guarded:
+        guard = shell_command([*register, "--server", job.server.name, "--protect"])
+        yield f"the guard of the other servers does not see what it shows; run `{guard}`"
+
+
+def set_up_projects(paths: Sequence[str], conclude: Advise) -> bool:
     """In each project's config. Returns whether all went well."""
     configs = [
         config for config in open_configs(tuple(paths), remembered=False)[0] if config.project
     ]
     if not configs:
         advise("--live-spans is set up in a project's own config, and none was found here")
-    outcomes = [_set_up(config) for config in configs]
+    outcomes = [_set_up(config, conclude) for config in configs]
     return bool(outcomes) and all(outcomes)
 
 
-def _set_up(config: Config) -> bool:
-    index = os.path.relpath(os.path.join(str(config.project), PROJECT_INDEX))
+def _set_up(config: Config, conclude: Advise) -> bool:
+    # A relative path is respelled for each entry, so that it holds in any clone.
+    index = os.path.join(str(config.project), PROJECT_INDEX)
+    with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+        index = os.path.relpath(index)
     plan = plan_wraps(config, WrapRequest(Settings(index=index, live_spans=True)))
     plan.jobs = [job for job in plan.jobs if not job.skipped and _takes_the_gate(job.server)]
-    is_gated = not plan.jobs or carry_out(plan, dry_run=False)
+    is_gated = not plan.jobs or carry_out(plan, dry_run=False, conclude=conclude)
     if any(starts_context(server.command) for server in config.servers):
         return is_gated
     # The guard of the other servers must know that the agent has read what `context` shows.
-    protect = any(map(_is_guarded, config.servers))
+    protect = any(_in_force(server).is_guarded for server in config.servers)
     added = plan_context(config.path, WrapRequest(protect=protect))
-    return carry_out(added, dry_run=False) and is_gated
+    return carry_out(added, dry_run=False, conclude=conclude) and is_gated
 
 
-def _is_guarded(server: Server) -> bool:
+def _in_force(server: Server) -> Settings:
     try:
-        return server.brokered and settings_in_force(server).is_guarded
+        return settings_in_force(server)
     except HerkosError:
-        return False
+        return Settings()
 
 
 def _takes_the_gate(server: Server) -> bool:

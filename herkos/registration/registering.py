@@ -11,11 +11,11 @@ from herkos.files import ChangedMeanwhile, ensure_unchanged
 from herkos.registration import changes, local, remote, saving
 from herkos.registration.paths import launcher_for
 from herkos.registration.plan import Job, WrapPlan, add_entry, make_plan
-from herkos.registration.reporting import report
-from herkos.text import say
+from herkos.registration.reporting import Advise, report
+from herkos.text import advise, say
 
 
-def carry_out(plan: WrapPlan, dry_run: bool) -> bool:
+def carry_out(plan: WrapPlan, dry_run: bool, conclude: Advise = advise) -> bool:
     """Returns whether every entry that was asked for is wrapped, and lets some tool through."""
     if any(job.needs_tools for job in plan.jobs):
         _catch_up(plan)
@@ -25,7 +25,7 @@ def carry_out(plan: WrapPlan, dry_run: bool) -> bool:
             _show(plan, editor, result)
         else:
             _save(plan.config, result, edited)
-    return report(plan, dry_run)
+    return report(plan, dry_run, conclude)
 
 
 def _catch_up(plan: WrapPlan) -> None:

@@ -1,7 +1,7 @@
 """What `register` and `init` say of a plan that was carried out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from herkos.configs import Config
@@ -14,9 +14,11 @@ from herkos.text import advise, counted, say, shell_command
 from scanner.baseline import Tool
 from scanner.errors import ScanError
 
+Advise = Callable[[str], None]
 
-def report(plan: WrapPlan, dry_run: bool) -> bool:
-    """Returns whether all went well."""
+
+def report(plan: WrapPlan, dry_run: bool, conclude: Advise = advise) -> bool:
+    """Returns whether all went well. `conclude` gets the cautions and the next steps."""
     config, is_fine = plan.config, True
     for other in config.others if plan.request.is_for_all else ():
         say(f"skipped {other.name}: {other.reason}")
@@ -32,9 +34,9 @@ def report(plan: WrapPlan, dry_run: bool) -> bool:
             (advise if job.failure else say)(f"  {note}")
     live = [job for job in plan.jobs if job.is_live]
     for caution in cautions(config, live):
-        advise(f"warning: {caution}")
+        conclude(f"warning: {caution}")
     if live and not dry_run:
-        _advise_next_steps(config)
+        _advise_next_steps(config, conclude)
     return is_fine
 
 
@@ -80,10 +82,10 @@ def _verb(plan: WrapPlan, job: Job, dry_run: bool) -> str:
     return "would wrap" if dry_run else "wrapped"
 
 
-def _advise_next_steps(config: Config) -> None:
+def _advise_next_steps(config: Config, conclude: Advise) -> None:
     made = [f".herkos-{kind}" for kind in ("rules", "baselines")] if config.project else []
     made = [name for name in made if os.path.isdir(os.path.join(str(config.project), name))]
     if made:
-        advise(f"The wraps need {' and '.join(made)}: commit that along with {config.path}.")
+        conclude(f"The wraps need {' and '.join(made)}: commit that along with {config.path}.")
     undo = shell_command(["herkos", "unregister", "--config", config.path])
-    advise(f"Restart the client to use it. `{undo}` undoes it.")
+    conclude(f"Restart the client to use it. `{undo}` undoes it.")
