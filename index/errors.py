@@ -6,5 +6,13 @@ class DamagedIndex(IndexingError):
     """Indexing again mends it."""
 
 
+class NotIndexed(IndexingError):
+    """The index has nothing like a name. Only one that may be stale is worth building again."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}: if it is new, run `herkos index` again")
+        self.cause = cause
+
+
 class DecodingLimit(IndexingError):
     """A message unpacks further than we follow, so what it carries is unknown: refuse it."""

@@ -14,7 +14,7 @@ from herkos.context_server.showing import RecordEvent, ShownLines
 from herkos.errors import HerkosError, expected_failures
 from herkos.settings.schema import DEFAULT_BUDGET
 from herkos.text import counted
-from index.errors import DamagedIndex
+from index.errors import DamagedIndex, NotIndexed
 from index.parsing.symbols import Definition
 
 T = TypeVar("T")
@@ -78,12 +78,16 @@ class ContextTools:
     def call(self, tool: str, given: object, record_event: RecordEvent) -> str:
         """Raises one of `expected_failures`, with a message for the model."""
         arguments = _parse(tool, given)
-        with self._lock:
-            if isinstance(arguments, FindArguments):
-                return self._repairing(partial(self._find, arguments))
-            if isinstance(arguments, OutlineArguments):
-                return self._repairing(partial(self._outline, arguments))
-            return self._repairing(partial(self._select, arguments, record_event))
+        try:
+            with self._lock:
+                if isinstance(arguments, FindArguments):
+                    return self._repairing(partial(self._find, arguments))
+                if isinstance(arguments, OutlineArguments):
+                    return self._repairing(partial(self._outline, arguments))
+                return self._repairing(partial(self._select, arguments, record_event))
+        except NotIndexed as error:
+            advice = "try `find`; secrets files and ignored or excluded paths are never shown"
+            raise HerkosError(f"{error.cause}: {advice}") from error
 
     def question(self, given: object) -> Ask | None:
         """What the user must approve before this `select`, if anything."""

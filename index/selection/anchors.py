@@ -5,7 +5,7 @@ import re
 import sys
 from typing import NamedTuple
 
-from index.errors import IndexingError
+from index.errors import IndexingError, NotIndexed
 from index.parsing.languages import is_test_file, language_of
 from index.parsing.symbols import Definition
 from index.spans import Span, line_count, parse_span
@@ -48,7 +48,8 @@ def find_anchor(index: Index, anchor: str) -> Anchor:
     if len(candidates) > 1:
         raise _ambiguous(anchor, candidates)
     if not found:
-        near = _near_definitions(index, symbol) if not language_of(symbol) else []
+        is_a_path = language_of(symbol) or "/" in symbol
+        near = [] if is_a_path else _successors(index, anchor) or _near_definitions(index, symbol)
         raise _unknown(anchor, "definition", near or _close(symbol, list(index.files)))
     return Anchor(found)
 
@@ -90,6 +91,13 @@ def _lines(index: Index, span: Span) -> Anchor:
     return Anchor([], span._replace(end=min(span.end, count + 1)))
 
 
+def _successors(index: Index, anchor: str) -> list[str]:
+    """Looked up again, since the new name may be in a file that this view of the index hides."""
+    new = renamed(index, anchor) or ""
+    namesakes = index.named(re.split("[:.]", new)[-1])
+    return [new] if any(one.anchor == new for one in namesakes) else []
+
+
 def _near_definitions(index: Index, symbol: str) -> list[str]:
     names = _close(symbol.rpartition(".")[2], index.names())
     near = (one.anchor for name in names for one in index.named(name)[:3])
@@ -106,10 +114,8 @@ def _close(word: str, known: list[str]) -> list[str]:
 
 
 def _unknown(anchor: str, kind: str, near: list[str]) -> IndexingError:
-    advice = (
-        f"did you mean {', '.join(near)}?" if near else "if it is new, run `herkos index` again"
-    )
-    return IndexingError(f"unknown anchor {anchor!r}, which matches no {kind}: {advice}")
+    cause = f"unknown anchor {anchor!r}, which matches no {kind}"
+    return IndexingError(f"{cause}: did you mean {', '.join(near)}?") if near else NotIndexed(cause)
 
 
 def _ambiguous(anchor: str, candidates: list[str]) -> IndexingError:
