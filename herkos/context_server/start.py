@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from broker.platform.streams import Wakeup
 from herkos.context.names import TOOLS
+from herkos.context_server.journal import journal_type
 from herkos.context_server.repository import VisibleRepository
 from herkos.context_server.server import ContextServer
 from herkos.context_server.showing import ShownLines
@@ -22,7 +23,10 @@ def serve_context(line: Settings, index: str, root: str, excluded: Sequence[str]
     repository = VisibleRepository(index, root, excluded, secret_paths(resolved.settings))
     tools = ContextTools(repository, ShownLines(repository.root, line.agent, cap))
     service = Service(
-        resolved, [LineCap(tools)], lambda _, record, __: ContextServer(tools, record)
+        resolved,
+        [LineCap(tools)],
+        lambda _, record, __: ContextServer(tools, record),
+        journal_type(),
     )
     stop = Wakeup()
     stop.set_on_stop_signals()

@@ -46,9 +46,10 @@ class Service:
         resolved: Resolved,
         more_rules: Sequence[Rule] = (),
         launcher: Launcher = launch,
+        journal_type: type[Journal] = Journal,
     ) -> None:
         settings = self._settings = resolved.settings
-        self._launcher = launcher
+        self._launcher, self._journal_type = launcher, journal_type
         self._max_message = settings.max_message or DEFAULT_MAX_MESSAGE
         self._approvals = ServerApprovals(server_name(settings), settings, notify)
         self._describe = None
@@ -108,7 +109,7 @@ class Service:
         except (BrokerError, HerkosError, ReceiptsError, OSError) as error:
             failure = error
             notify(str(error))
-        journal = Journal(log, self._describe)
+        journal = self._journal_type(log, self._describe)
         info = SessionInfo(log.session if log else "", self._approvals.is_granted)
         info.record_event = partial(_record_event, log)
         session = Session(policy, journal, server_name(self._settings), info, self._approvals)

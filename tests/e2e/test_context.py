@@ -11,6 +11,7 @@ import pytest
 from mcp.types import ElicitResult
 
 from herkos.context.shown import decode_record
+from herkos.registration.context_setup import set_up_projects
 from receipts.format.events import check_event
 from tests.index.repos import BILLING, FRAUD, INVOICE, PLAN, write
 from tests.support.clients import SDK_SERVER, connect, python_client, typescript_client
@@ -196,6 +197,71 @@ def test_register_adds_the_server_and_unregister_takes_it_out(repo, home):
     assert FRAUD in session["answers"][0]
     assert herkos("unregister", "--config", config).returncode == 0
     assert not config.exists()
+
+
+def test_init_gives_each_advice_once_and_its_own_flags_to_repeat(repo):
+    web = {"command": SDK_SERVER[0], "args": SDK_SERVER[1:]}
+    write(repo, {".mcp.json": json.dumps({"mcpServers": {"web": web}})})
+    assert "`herkos init --live-spans --yes`" in herkos("init", "--live-spans", cwd=repo).stderr
+    advice = herkos("init", "--live-spans", "--yes", cwd=repo).stderr.splitlines()
+    assert advice[-1].startswith("Restart the client") and len(advice) == len(set(advice))
+
+
+def test_a_project_on_another_drive_is_set_up(repo, monkeypatch):
+    def relpath(path, start=None, real=os.path.relpath):
+        if start is None:
+            raise ValueError("path is on mount 'D:', start on mount 'C:'")
+        return real(path, start)
+
+    config = repo / ".mcp.json"
+    web = {"command": "herkos", "args": ["serve", "--allow-tool", "a", "--", "web"]}
+    config.write_text(json.dumps({"mcpServers": {"web": web}}))
+    monkeypatch.setattr(os.path, "relpath", relpath)
+    assert set_up_projects([str(config)], print)
+    args = json.loads(config.read_text())["mcpServers"]["web"]["args"]
+    assert Path(args[args.index("--index") + 1]) == repo / ".herkos/index"
+
+
+@pytest.mark.parametrize("gate", [[], ["--live-spans"]])
+@pytest.mark.parametrize("protect", [[], ["--protect"]])
+def test_register_says_what_the_server_alone_does_not_do(repo, gate, protect):
+    web = {"command": "herkos", "args": ["serve", "--guard", "balanced", *gate, "--", "web"]}
+    write(repo, {".mcp.json": json.dumps({"mcpServers": {"web": web}})})
+    said = herkos("register", "--config", ".mcp.json", "--context", *protect, cwd=repo).stdout
+    assert ("--server NAME --live-spans" in said) == (not gate)
+    assert ("--server context --protect" in said) == (not protect)
+
+
+@pytest.mark.parametrize("is_wrapped", [True, False])
+def test_a_call_is_logged_once(repo, is_wrapped):
+    wrap = [HERKOS, "serve", "--name", "context", "--allow-tool", "select", "--"] * is_wrapped
+
+    async def work():
+        async with connect([*wrap, *context(repo, "--max-lines", 12)]) as code:
+            for name in ("monthly_invoice", "fraud_score"):
+                await say(code, "select", anchors=[name])
+
+    asyncio.run(work())
+    rows = map(json.loads, herkos("log", "--json").stdout.splitlines())
+    logged = [(row["server"], row["allowed"]) for row in rows if row["kind"] == "call"]
+    passed = [("context", True)] * 2 if is_wrapped else [("herkos-context", True)]
+    assert logged == [*passed, ("herkos-context", False)]
+    assert herkos("verify").returncode == 0
+    assert "11 lines" in herkos("context", "--receipt", "shown.json", cwd=repo).stdout
+
+
+def test_an_unknown_anchor_gets_advice_that_an_agent_can_follow(repo):
+    async def work():
+        async with connect(context(repo, "--exclude", "private/")) as code:
+            unknown = await say(code, "select", anchors=["deploy/fraud"])
+            assert "try `find`" in unknown and "herkos index" not in unknown
+            renamed = BILLING.replace("fraud_score", "risk")
+            write(repo, {"billing.py": renamed})
+            assert "mean billing.py:risk?" in await say(code, "select", anchors=["fraud_score"])
+            write(repo, {"billing.py": "", "private/b.py": renamed})
+            assert "private" not in await say(code, "select", anchors=["risk"])
+
+    asyncio.run(work())
 
 
 def test_a_shown_record_of_format_1_still_reads():
