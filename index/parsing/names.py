@@ -17,6 +17,8 @@ _PATH = re.compile(rf"{_NAME}(?:\.(?:{_NAME}|\[\]))*+")
 _PREFIX = re.compile(r"^(?:(?:new|await|mut)\s+|[&*])+")
 _STRING = re.compile(r"""(["'`])(?:\\.|(?!\1).)*+\1""", re.DOTALL)
 _LITERAL = re.compile(r"""[rbfu]{0,2}["'`]|[/\d]""")
+# `{ ...defaults, x }` has the members of `defaults`.
+_SPREAD = re.compile(rb"\{\s*+\.\.\.([\w.$]++)\s*+[,}]")
 _CAST = re.compile(
     r"^\(.* as ([\w.]+)(?:<.*>)?\)|^.*\.\(\*?([\w.]+)\)|^(?:\w+\.)?cast\(([\w.]+),[^()]*\)"
 )
@@ -59,6 +61,8 @@ def _without_brackets(expression: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def value_path(text: bytes) -> str:
     """What a variable is bound to by `= text`. A literal is a collection of who knows what."""
+    if copy := _SPREAD.match(text):
+        return dotted(copy[1])
     if text.startswith((b"[", b"{")) or _LITERAL.match(text[:3].decode("latin-1")):
         return COLLECTION
     path = dotted(text)

@@ -104,6 +104,12 @@ INFERRED = {
         "a.ts": "const wrap = (x) => {\n  log('wanted')\n"
         "  return {\n    run() { return wrap(x) },\n  }\n}",
     },
+    "a copy made by spreading": {
+        "a.ts": "import { B } from './b'\n"
+        "function run(b: B) { const copy = { ...b, x: 1 }; copy.hooks.get() }",
+        "b.ts": "export type B = { hooks: Hooks }\n"
+        "class Hooks {\n  get() {\n    log('wanted')\n  }\n" + "  x = 0\n" * 300 + "}",
+    },
     "a static import": {
         "A.java": "package a;\nimport static b.B.get;\nclass A { void run() { get(); } }",
         "B.java": 'package b;\nclass B { static void get() { p("wanted"); } }',
