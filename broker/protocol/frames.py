@@ -62,8 +62,9 @@ class Message:
         self.body = body
         self.id: Id | None = body.get("id")
         self.method: str | None = body.get("method")
-        self.params = as_object(body.get("params"))
-        self.result = as_object(body.get("result"))
+        params, result = body.get("params"), body.get("result")
+        self.params: Json = params if isinstance(params, dict) else {}
+        self.result: Json = result if isinstance(result, dict) else {}
 
     @classmethod
     def of(cls, **body: object) -> "Message":

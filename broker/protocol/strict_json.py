@@ -45,7 +45,16 @@ _LENIENT = json.JSONDecoder(parse_int=_integer, parse_constant=_no_constant)
 _STRICT = json.JSONDecoder(
     parse_int=_integer, parse_constant=_no_constant, object_pairs_hook=unique_keys
 )
-read_strictly = _STRICT.decode
+_STRICT_AND_SHORT = json.JSONDecoder(parse_constant=_no_constant, object_pairs_hook=unique_keys)
+
+
+def read_strictly(text: str) -> Any:
+    # Most frames are too short to hold an overlong integer, and have no space around them.
+    if len(text) < _INT_DIGITS_LIMIT and text[:1] == "{":
+        value, end = _STRICT_AND_SHORT.raw_decode(text)
+        if end == len(text):
+            return value
+    return _STRICT.decode(text)
 
 
 def fold_key(key: str) -> str:

@@ -5,6 +5,7 @@ import os
 import time
 from _thread import allocate_lock
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from hashlib import sha256
 
 from receipts.errors import ReceiptsError
@@ -23,6 +24,8 @@ from receipts.format.lines import (
 from receipts.limits import OPEN_LOCK_SECONDS, SEAL_LOCK_SECONDS
 from receipts.platform import lock, open_file, remove, replace, sync_data, sync_folder, write_all
 from receipts.writing.ledger import LockedLedger, sync_ledger
+
+_encode_name = lru_cache(maxsize=256)(encode)
 
 
 class SessionLog:
@@ -88,8 +91,8 @@ class SessionLog:
         extra: Mapping[str, object] | None = None,
     ) -> int:
         rest = (
-            f',"tool":{encode(tool)},"req_hash":"{request_hash}"'
-            f',"allowed":{"true" if allowed else "false"},"rule":{encode(rule)}'
+            f',"tool":{_encode_name(tool)},"req_hash":"{request_hash}"'
+            f',"allowed":{"true" if allowed else "false"},"rule":{_encode_name(rule)}'
             f"{members(extra) if extra else ''}"
         )
         with self._lock:
