@@ -17,6 +17,8 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home, seconds
+from receipts.format.keys import Key
+from receipts.platform import sync_data
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
 REQUEST = (
@@ -114,6 +116,38 @@ def memory(command: list[str]) -> None:
     print_table(["Herkos alone", "Measured"], rows)
 
 
+def split(command: list[str], home: Path) -> None:
+    """A round trip beside its two parts that no broker can avoid, in turns."""
+    key, record = Key(bytes(32)), b"x" * 800
+    direct, brokered = Connection(SERVER), Connection([*command, *SERVER])
+    with open(home / "synced", "ab", buffering=0) as file:
+
+        def sync() -> float:
+            start = time.perf_counter()
+            file.write(record)
+            sync_data(file.fileno())
+            return time.perf_counter() - start
+
+        def sign() -> float:
+            sync()  # The broker too signs after a wait, on caches that have gone cold.
+            start = time.perf_counter()
+            key.sign(record[:400])
+            return time.perf_counter() - start
+
+        timers = {
+            "The whole call": brokered.round_trip,
+            "Writing and syncing its records": sync,
+            "Client and server, connected directly": direct.round_trip,
+            "The signature": sign,
+        }
+        took = in_turns(timers, 30, 100)
+    direct.close()
+    brokered.close()
+    whole, *parts = took.values()
+    took["The rest: two more process switches, parsing, rules and records"] = whole - sum(parts)
+    print_table(["One small call", "Time"], [[n, f"{t * 1000:.3f} ms"] for n, t in took.items()])
+
+
 def large_result(path: Path) -> None:
     sources = sorted(Path(os.__file__).parent.glob("*.py"))
     text = "".join(source.read_text(encoding="utf-8") for source in sources)[:1_000_000]
@@ -148,6 +182,7 @@ def main() -> None:
             {name: [*front, *SERVER, str(home / "large.json")] for name, front in fronts.items()}
         )
         compare_starts({name: [*front, *SERVER] for name, front in fronts.items()})
+        split(fronts["Herkos"], home)
         memory([*fronts["Herkos"], *SERVER])
 
 

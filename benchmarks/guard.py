@@ -54,6 +54,9 @@ class Broker:
             raise RuntimeError(f"a call failed: {answer[:300]!r}")
         return took
 
+    def calls(self, kinds: str) -> float:
+        return sum(map(self.call, kinds.split()))
+
     def close(self) -> None:
         self._process.communicate()
 
@@ -99,12 +102,13 @@ def costs(results: Path) -> None:
         "100 kB of code": ("code", 20, 5),
         "100 kB of prose": ("prose", 20, 5),
         "100 kB of JSON": ("json", 20, 5),
+        "100 kB of code, then a call that sends": ("code sent", 20, 5),
         "1 MB of code": ("megabyte", 10, 1),
     }
     rows = []
-    for work, (kind, rounds, runs_a_turn) in works.items():
-        brokers = Broker(results), Broker(results, "--guard", "balanced", "--agent", kind)
-        timers = {str(n): partial(broker.call, kind) for n, broker in enumerate(brokers)}
+    for work, (kinds, rounds, runs_a_turn) in works.items():
+        brokers = Broker(results), Broker(results, "--guard", "balanced", "--agent", kinds)
+        timers = {str(n): partial(broker.calls, kinds) for n, broker in enumerate(brokers)}
         plain, guarded = in_turns(timers, rounds, runs_a_turn).values()
         rows.append([work, _ms(plain), _ms(guarded), f"{guarded / plain:.2f}x"])
         for broker in brokers:
@@ -115,7 +119,7 @@ def costs(results: Path) -> None:
 def flatness(results: Path) -> None:
     """A pair is a result of 2 kB, and then a message that is checked against all that was read."""
     brokers = Broker(results), Broker(results, "--guard", "balanced", "--agent", "long")
-    pairs = [[each.call("page") + each.call("sent") for each in brokers] for _ in range(10_000)]
+    pairs = [[each.calls("page sent") for each in brokers] for _ in range(10_000)]
     rows = []
     for first in (0, 9000):
         plain, guarded = map(statistics.median, zip(*pairs[first : first + 1000], strict=True))

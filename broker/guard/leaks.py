@@ -98,7 +98,7 @@ class Leaks:
         store = self._memory.store
         starts: defaultdict[int, list[int]] = defaultdict(list)
         for start, fingerprint in enumerate(store.fingerprinter.every(stream)):
-            for number in store.find(fingerprint):
+            for number in store.windows.find(fingerprint):
                 starts[number].append(start)
         sources = {number: store.source(number) for number in sorted(starts)}
         # Each source was sampled at other offsets, so a match excuses its neighbours too.

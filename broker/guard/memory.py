@@ -66,7 +66,7 @@ class Memory:
         suspicion = self.analysis.suspicion(plain, letters)
         is_secret_file = any(map(self.analysis.is_secret_file, call.paths))
         pieces = self._secret_pieces(plain, is_secret_file)
-        fingerprints = self._of_text(plain, squeezed, letters)
+        windows, fingerprints = self._of_text(plain, squeezed, letters)
         fingerprints += self.store.fingerprinter.of_each(Fact.SECRET.value, pieces)
         fingerprints += self._of_addresses(call, text, plain, bool(suspicion))
         if call.is_local and not all(map(_is_in_working_folder, call.paths)):
@@ -80,10 +80,13 @@ class Memory:
             place=" ".join(sorted(map(self.label, place))),
             container=self.label(call.container),
             secret_sizes=sum({1 << len(piece) for piece in pieces}),
+            windows_size=len(windows),
         )
-        records = [(source, fingerprints)]
-        if own := self._of_arguments(call):
-            records.insert(0, (source._replace(is_own=True, suspicion=""), own))
+        records = [(source, windows + fingerprints)]
+        own_windows, own_facts = self._of_arguments(call)
+        if own_windows or own_facts:
+            own = source._replace(is_own=True, suspicion="", windows_size=len(own_windows))
+            records.insert(0, (own, own_windows + own_facts))
         # Nor need a short answer whose fingerprints are those of the last one.
         new = {hash((call.tool, source.place, each[0].is_own, each[1])): each for each in records}
         self.store.append(
@@ -96,12 +99,14 @@ class Memory:
         return suspicion
 
     def has(self, fact: Fact, value: str) -> bool:
-        return bool(self.store.find(self.store.fingerprinter.of(fact.value + _encoded(value))))
+        return bool(
+            self.store.facts.find(self.store.fingerprinter.of(fact.value + _encoded(value)))
+        )
 
     def sources(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
         """In order of reading."""
         data = value if isinstance(value, bytes) else _encoded(value)
-        numbers = self.store.find(self.store.fingerprinter.of(fact.value + data))
+        numbers = self.store.facts.find(self.store.fingerprinter.of(fact.value + data))
         return {number: self.store.source(number) for number in numbers}
 
     def read_in(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
@@ -122,13 +127,14 @@ class Memory:
             fact.value, _encoded("\0".join(values)).split(b"\0")
         )
 
-    def _of_text(self, text: str, squeezed: bytes, letters: bytes) -> bytes:
+    def _of_text(self, text: str, squeezed: bytes, letters: bytes) -> tuple[bytes, bytes]:
+        """Its windows and its facts."""
         fingerprinter = self.store.fingerprinter
-        found = fingerprinter.sampled(letters)
-        if len(squeezed) - len(letters) > 3:
-            found += fingerprinter.sampled(squeezed.translate(None, NOT_DIGITS))
-            found += fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
-        return found
+        windows = fingerprinter.sampled(letters)
+        if len(squeezed) - len(letters) <= 3:
+            return windows, b""
+        windows += fingerprinter.sampled(squeezed.translate(None, NOT_DIGITS))
+        return windows, fingerprinter.of_each(Fact.VALUE.value, telling_values(text))
 
     def _secret_pieces(self, text: str, is_secret_file: bool) -> set[bytes]:
         find = self.analysis.stored_secrets if is_secret_file else self.analysis.all_secrets
@@ -167,17 +173,18 @@ class Memory:
             + self._of(Fact.MENTION, named.in_prose)
         )
 
-    def _of_arguments(self, call: Call) -> bytes:
-        """What the agent wrote, which a later result may only be repeating."""
+    def _of_arguments(self, call: Call) -> tuple[bytes, bytes]:
+        """Of what the agent wrote, which a later result may only be repeating."""
         pages = {each.url.page for each in call.destinations if each.url}
         found = self._of(Fact.LINK, pages.union(links_in(call.everything)))
-        if call.effect.acts:
-            text = "\n".join(call.texts)
-            squeezed = self.analysis.squeeze(text)
-            found += self._of_text(text, squeezed, squeezed.translate(None, DIGITS))
-            named = {each.value for each in call.destinations if not each.url}
-            found += self._of(Fact.WRITTEN, named.union(map(str.lower, emails_in(text))))
-        return found
+        if not call.effect.acts:
+            return b"", found
+        text = "\n".join(call.texts)
+        squeezed = self.analysis.squeeze(text)
+        windows, values = self._of_text(text, squeezed, squeezed.translate(None, DIGITS))
+        named = {each.value for each in call.destinations if not each.url}
+        named.update(map(str.lower, emails_in(text)))
+        return windows, found + values + self._of(Fact.WRITTEN, named)
 
 
 def _is_in_working_folder(path: str) -> bool:

@@ -67,8 +67,7 @@ class Review:
         call = self._call
         if call.effect is Effect.READ:
             # A server that is not known to be local is told whatever the agent searches for.
-            if self._memory.store.secret_sizes:
-                yield from self._carried(self._leaks.secret())
+            yield from self._carried(self._leaks.secret())
             return
         if call.is_local:
             yield from self._of_local_write()

@@ -68,7 +68,9 @@ class Guard(Rule):
     def _concerns(self, subject: Subject, call: Call, memory: Memory) -> list[Concern]:
         try:
             memory.store.refresh()
-            if memory.store.latest is None:
+            # A read is only checked for the secrets that the agent has seen.
+            is_plain_read = call.effect is Effect.READ and not memory.store.secret_sizes
+            if memory.store.latest is None or is_plain_read:
                 return []
             return Review(self._options, memory, call, subject.session.is_granted).concerns()
         except StateUnreadable as error:

@@ -9,7 +9,6 @@ import os
 import struct
 import zlib
 from _thread import RLock
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache, partial
@@ -18,15 +17,12 @@ from typing import NamedTuple, Protocol
 
 from broker.guard.fingerprints import SIZE, Fingerprinter
 from broker.guard.limits import MAX_CACHED, MAX_STATE_BYTES
+from broker.guard.lookup import FingerprintIndex
 
 _VERSION = b"herkos guard 1\n"
 _KEY_SIZE = 32
 _START = len(_VERSION) + _KEY_SIZE
 _HEADER = struct.Struct("<III")  # The checksum of both parts, then their sizes.
-_NUMBER_SIZE = 4
-_SLOT_SIZE = 2
-_ENTRY_SIZE = SIZE - _SLOT_SIZE + _NUMBER_SIZE
-_KEPT_SOURCES = 8
 
 
 class AgentFolder(Protocol):
@@ -52,6 +48,8 @@ class Source(NamedTuple):
     secret_sizes: int = 0  # A bit for each length that a piece of a secret has.
     is_shown_code: bool = False  # From the `context` server.
     launch: str = ""  # A fingerprint of the server's launch line.
+    # Its fingerprints start with this many bytes of windows, and facts follow. None if they mix.
+    windows_size: int | None = None
 
 
 class StateUnreadable(Exception):
@@ -70,10 +68,8 @@ class Store:
         self._has_missed = False
         self._end = _START
         self._sources: list[bytes] = []
-        self._unindexed: list[tuple[int, bytes]] = []
-        # By a fingerprint's first bytes: the rest of it, and its source's number. A dictionary of
-        # whole fingerprints would take ten times the memory.
-        self._slots: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+        # Apart, since most calls look up a few facts, and text has far more fingerprints.
+        self.facts, self.windows = FingerprintIndex(), FingerprintIndex()
         self.latest: Source | None = None
         self.latest_suspect: Source | None = None
         self.secret_sizes = 0
@@ -142,26 +138,12 @@ class Store:
     def source(self, number: int) -> Source:
         return _source(self._sources[number])
 
-    def find(self, fingerprint: bytes) -> list[int]:
-        """The numbers of its first source and of its last few, in order of reading."""
-        if self._unindexed:
-            self._index()
-        slot, rest = self._slots.get(fingerprint[:_SLOT_SIZE], b""), fingerprint[_SLOT_SIZE:]
-        first = slot.find(rest)
-        while first > 0 and first % _ENTRY_SIZE:
-            first = slot.find(rest, first + 1)
-        if first < 0:
-            return []
-        found, at = {first}, len(slot)
-        while len(found) < _KEPT_SOURCES and (at := slot.rfind(rest, first + 1, at)) > 0:
-            if at % _ENTRY_SIZE == 0:
-                found.add(at)
-        return [int.from_bytes(slot[at + len(rest) : at + _ENTRY_SIZE]) for at in sorted(found)]
-
     def _take(self, source: Source, packed_source: bytes, fingerprints: bytes) -> int:
         """Returns the size of the record."""
-        self._unindexed.append((len(self._sources), fingerprints))
+        number = len(self._sources)
         self._sources.append(packed_source)
+        self.windows.add(number, fingerprints[: source.windows_size])
+        self.facts.add(number, fingerprints[source.windows_size :])
         if not source.is_own:
             self.latest = source
             self.latest_suspect = source if source.suspicion else self.latest_suspect
@@ -170,15 +152,6 @@ class Store:
         size = _HEADER.size + len(packed_source) + len(fingerprints)
         self._end += size
         return size
-
-    def _index(self) -> None:
-        slots, layout = self._slots, f"{_SLOT_SIZE}s{SIZE - _SLOT_SIZE}s"
-        with self._lock:
-            for number, fingerprints in self._unindexed:
-                suffix = number.to_bytes(_NUMBER_SIZE)
-                for slot, rest in struct.iter_unpack(layout, fingerprints):
-                    slots[slot] += rest + suffix
-            self._unindexed.clear()
 
     def _is_unchanged(self) -> bool:
         try:

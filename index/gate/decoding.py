@@ -63,9 +63,11 @@ def readings(value: object) -> Iterator[str]:
             allowance.spend(len(text))
             yield text
             raw = text.encode("utf-8", "replace")
-            inner += [_unescape(text), *_unpack(raw, allowance)]
-            if tokens := _base64_tokens(raw):
-                yield tokens
+            inner.append(_unescape(text))
+            if _BASE64_RUN.search(raw) or _HEX_RUN.search(raw):
+                inner += _unpack(raw, allowance)
+                if tokens := _base64_tokens(raw):
+                    yield tokens
         pending.extend((found, layer + 1) for found in inner if found and found != item)
 
 
@@ -89,6 +91,8 @@ class _Allowance:
 
 def _flatten(value: object) -> tuple[list[str], list[object]]:
     """The value's texts in each order that a cut text may follow, and the JSON inside them."""
+    if isinstance(value, str):
+        return [value], [document] if (document := _parse_json(value)) else []
     strings: list[str] = []
     keys: list[str] = []
     everything: list[str] = []
@@ -109,10 +113,8 @@ def _flatten(value: object) -> tuple[list[str], list[object]]:
             columns[key].append(item)
         else:
             everything.append("null" if item is None else str(item))
-    texts = ["\n".join(strings)]
-    if not isinstance(value, str):
-        by_key = [cell for column in columns.values() if len(column) > 1 for cell in column]
-        texts += ["\n".join(order) for order in (keys, everything, by_key)]
+    by_key = [cell for column in columns.values() if len(column) > 1 for cell in column]
+    texts = ["\n".join(order) for order in (strings, keys, everything, by_key)]
     return texts, [document for text in strings if (document := _parse_json(text))]
 
 
@@ -132,7 +134,7 @@ def _parse_json(text: str) -> object:
 
 def _unescape(text: str) -> str:
     """Undo one layer of backslash, percent and HTML escapes."""
-    if not any(mark in text for mark in "\\%&"):
+    if not ("\\" in text or "%" in text or "&" in text):
         return text
     parts = _ESCAPE.split(text)
     parts[1::2] = map(_unescape_one, parts[1::2])
@@ -199,6 +201,6 @@ def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytearray]:
 
 def _text_in(data: bytes | bytearray) -> str:
     # A flat colour can read as text, and as hex of itself: "3333" is the hex of "33".
-    shortened = _LONG_REPEAT.sub(rb"\1\1\1\1", data)
+    shortened = _LONG_REPEAT.sub(rb"\1\1\1\1", data) if len(data) > _SEAM else data
     # Without its NULs, UTF-16 reads as text too.
     return "\n".join(_TEXT_RUN.findall(shortened.replace(b"\0", b"").decode("utf-8", "replace")))
