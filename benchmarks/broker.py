@@ -13,14 +13,17 @@ import sys
 import threading
 import time
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+from statistics import median
 
 from benchmarks.harness import HERKOS, in_turns, print_table, scratch_home, seconds
 from receipts.format.keys import Key
 from receipts.platform import sync_data
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
+# Two processes of one program can differ by a tenth, through where they lie in memory.
+PROCESSES = 5
 REQUEST = (
     b'{"jsonrpc":"2.0","method":"tools/call",'
     b'"params":{"name":"echo","arguments":{"message":"%s"}},"id":%d}\n'
@@ -69,19 +72,26 @@ class Connection:
 
 
 def compare(commands: dict[str, list[str]]) -> None:
-    connections = {name: Connection(command) for name, command in commands.items()}
+    connections = {
+        name: [Connection(command) for _ in range(PROCESSES)] for name, command in commands.items()
+    }
     works = {
-        "One small call": (30, 100, Connection.round_trip),
-        "10,000 pipelined calls": (5, 1, lambda connection: connection.burst(10_000)),
+        "One small call": (20, 50, Connection.round_trip),
+        "10,000 pipelined calls": (3, 1, lambda connection: connection.burst(10_000)),
         "A 1 MB result": (10, 10, lambda connection: connection.round_trip(b"large")),
     }
     rows, others = [], list(commands)[2:]
     for work, (rounds, runs_a_turn, run) in works.items():
-        timers = {name: partial(run, connection) for name, connection in connections.items()}
-        took = in_turns(timers, rounds, runs_a_turn)
+        timers = {
+            f"{name} {number}": partial(run, connection)
+            for number in range(PROCESSES)
+            for name, connection in ((name, each[number]) for name, each in connections.items())
+        }
+        times = in_turns(timers, rounds, runs_a_turn)
+        took = {name: median(times[f"{name} {n}"] for n in range(PROCESSES)) for name in commands}
         ratios = [f"{took[name] / took['Herkos']:.2f}x" for name in others]
         rows.append([work, *(f"{value * 1000:.3f} ms" for value in took.values()), *ratios])
-    for connection in connections.values():
+    for connection in chain.from_iterable(connections.values()):
         connection.close()
     print_table(["Work", *commands, *(f"{name} / Herkos" for name in others)], rows)
 

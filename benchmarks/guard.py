@@ -41,7 +41,8 @@ class Broker:
         number = next(self._ids)
         params = {"name": "get_text", "arguments": {"kind": kind}}
         if kind == "sent":
-            arguments = {"kind": kind, "channel": "builds", "text": f"Build {number} has passed."}
+            text = f"Build {number} has passed, and is ready for review."
+            arguments = {"kind": kind, "channel": "builds", "text": text}
             params = {"name": "post_message", "arguments": arguments}
         request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}
         line = json.dumps(request).encode() + b"\n"

@@ -17,6 +17,7 @@ class PoisonVerdict:
 
 def quoted(text: str) -> str:
     """One short line, in which what a terminal would hide or obey is spelled out."""
-    line = " ".join(text.split())
-    shown = "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in line[: MAX_QUOTE + 1])
+    shown = " ".join(text.split())[: MAX_QUOTE + 1]
+    if not shown.isprintable():
+        shown = "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in shown)
     return shown if len(shown) <= MAX_QUOTE else shown[: MAX_QUOTE - 3] + "..."
