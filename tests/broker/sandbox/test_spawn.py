@@ -7,6 +7,7 @@ import pytest
 
 from broker.errors import BrokerError
 from broker.platform.child import StartError
+from broker.policy.policy import Policy
 from broker.sandbox.hosts import AllowedHosts
 from broker.sandbox.plan import FileRules
 from broker.sandbox.spawn import IsolationError, spawn
@@ -117,5 +118,5 @@ def test_the_root_folder_cannot_pass_for_hidden():
 def test_another_platform_is_refused(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(BrokerError, match="needs Linux"):
-        launch(Settings(isolate=True, command=("true",)), print)
+        launch(Settings(isolate=True, command=("true",)), print, lambda: Policy([]))
     assert not describe_support().available
