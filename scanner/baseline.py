@@ -162,8 +162,9 @@ def load_baseline(path: str, missing_ok: bool = False) -> Baseline:
             f"create it with `herkos scan --probe --baseline {path} --update-baseline`"
         ) from None
     except (ValueError, RecursionError) as error:
+        cause = "it nests past the recursion limit" if isinstance(error, RecursionError) else error
         raise ScanError(
-            f"cannot read the baseline {path}: {error}; restore it, or remove it and approve again"
+            f"cannot read the baseline {path}: {cause}; restore it, or remove it and approve again"
         ) from None
 
 

@@ -154,4 +154,8 @@ def test_the_stdio_path_imports_nothing_slow():
     done = subprocess.run([HERKOS, "serve", "--", "true"], env=env, input=b"", capture_output=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "broker.session.session" in imported
+    try:
+        os.waitpid(os.posix_spawnp("true", ["true"], os.environ, setsid=True), 0)
+    except NotImplementedError:  # A Python built for an old C library has to use subprocess.
+        imported.remove("subprocess")
     assert imported.isdisjoint({"click", "asyncio", "aiohttp", "subprocess", "dataclasses"})
