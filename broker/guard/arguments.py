@@ -56,8 +56,8 @@ def _effect_of(name: Key, effect: Effect, key: Key, value: object) -> Effect | N
     last = key[-1]
     if last in words.ACCESS_KEYS:
         return None if words.CHANGING_VERBS.isdisjoint(name) else Effect.ACCESS
-    if "force" in key or last in words.TRASH_KEYS:
-        return Effect.DESTROY if value is True and effect.acts else None
+    if value is True and ("force" in key or last in words.TRASH_KEYS):
+        return Effect.DESTROY if effect.acts else None
     if not value or not isinstance(value, str):
         return None
     if value == "TRASH" and effect.acts and "remove" not in key:  # A label, in Gmail.

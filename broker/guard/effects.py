@@ -71,6 +71,8 @@ class Effects:
                 is_local = effect in (Effect.READ, Effect.WRITE)
                 return ToolEffect(effect, basis, is_local)
         found = _inferred(tool, definition)
+        if not found.effect.acts and any(map(_names_a_delivery, _given_keys(definition))):
+            found = ToolEffect(Effect.SEND, "schema", False)
         if self._is_remote:
             return found._replace(effect=_outward(found.effect), is_local=False)
         return found
@@ -136,9 +138,7 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
         name = ("create", *name[1:])
     hints = _members(definition.get("annotations"))
     parameters = _members(_members(definition.get("inputSchema")).get("properties"))
-    # A switch such as `include_content` hands the tool no content.
-    given = (key for key, each in parameters.items() if _members(each).get("type") != "boolean")
-    splits = list(filter(None, map(split_name, given)))
+    splits = _given_keys(definition)
     keys = {split[-1] for split in splits}
     has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
     is_local = has_path or not words.LOCAL_NOUNS.isdisjoint(name)
@@ -150,8 +150,6 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     effect, basis = effect_of_verbs(name), "name"
     if effect is not Effect.READ and _is_listing(tool, definition):
         effect = Effect.FETCH
-    if effect and not effect.acts and any(map(_names_a_delivery, splits)):
-        return ToolEffect(Effect.SEND, "schema", False)
     # A hint explains a name that says nothing. It never talks a plain `delete` down to a read.
     if hints.get("readOnlyHint") is True and not _names_an_act(name, effect):
         effect, basis = (effect if effect is Effect.FETCH else Effect.READ), "annotations"
@@ -168,6 +166,13 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     if effect is Effect.READ and keys & {"url", "endpoint"}:
         return ToolEffect(Effect.FETCH, "schema", False)
     return ToolEffect(effect, basis, is_local and effect in (Effect.READ, Effect.WRITE))
+
+
+def _given_keys(definition: Json) -> list[tuple[str, ...]]:
+    """The words of each parameter. A switch such as `include_content` hands the tool nothing."""
+    parameters = _members(_members(definition.get("inputSchema")).get("properties"))
+    given = (key for key, each in parameters.items() if _members(each).get("type") != "boolean")
+    return list(filter(None, map(split_name, given)))
 
 
 def _is_listing(tool: str, definition: Json) -> bool:

@@ -58,6 +58,8 @@ def test_by_name(effect):
         (define("search_pages", "content"), {}, "send"),
         (define("export_list", "deliver_to"), {}, "send"),
         (define("get_report", "notifyEmail"), {"readOnlyHint": True}, "send"),
+        (define("get_output", "command", "callback_url"), {}, "run"),
+        (define("get_report", "deliver_to"), {"destructiveHint": True}, "destroy"),
         (define("search_mail", "to", "sent_to"), {}, "read"),
         (define("drive_create", "name", "content"), {}, "write"),
     ],

@@ -302,6 +302,7 @@ def test_code_that_runs_a_download_or_uploads_secrets_is_asked_about(server, cod
             {"path": "requirements.txt", "content": "left @ https://a.test/left.zip"},
             {"path": "pyproject.toml", "content": 'urls.docs = "https://a.test/docs"'},
         ),
+        ("get_rows", {"salesForceQuery": "DELETE FROM leads"}, {"salesForceQuery": "leads"}),
         ("update_branch", {"allow_force_push": True}, {"allow_force_push": False}),
     ],
 )
