@@ -3,7 +3,14 @@ class HerkosError(Exception):
 
 
 class ServerNotApproved(HerkosError):
-    """The managed policy does not let this server run."""
+    """The managed policy at `path` does not let this server run."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"this server is not among the approved servers of the managed policy {path}; "
+            "ask your administrator to add its launch line or URL"
+        )
+        self.path = path
 
 
 def expected_failures() -> tuple[type[Exception], ...]:

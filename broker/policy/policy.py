@@ -73,7 +73,8 @@ class Policy:
         self._observe = observe
         self.is_live = is_live
         self.notice = notice
-        everything = [*self._managed, *rules]
+        self._own = list(rules)
+        everything = [*self._managed, *self._own]
 
         def of(*stages: Stage) -> list[Rule]:
             return [rule for stage in stages for rule in everything if rule.stage is stage]
@@ -96,6 +97,16 @@ class Policy:
             rule in enforced and not rule.is_permissive for rule in self.on_listed_tool
         )
         self._allowed_names: set[str] = set()
+
+    def narrowed(self, managed: Mapping[Rule, str]) -> "Policy":
+        """With more managed rules, which are asked first."""
+        return Policy(
+            self._own,
+            {**managed, **self._managed},
+            observe=self._observe,
+            is_live=self.is_live,
+            notice=self.notice,
+        )
 
     def evaluate(
         self,

@@ -64,10 +64,7 @@ class ManagedPolicy:
     def enforce(self, line: Settings) -> Settings:
         """The line with the log, sandbox and limits forced on it. Raises if it may not run."""
         if file := self.refusing_file(line):
-            raise ServerNotApproved(
-                f"this server is not among the approved servers of the managed policy "
-                f"{file.path}; ask your administrator to add its launch line or URL"
-            )
+            raise ServerNotApproved(file.path)
         return narrowed(line, [_combined(applying_sections(file, line)) for file in self.files])
 
 

@@ -31,9 +31,9 @@ class RulesWatcher:
         self._applied = self._stamps()
         self._problem = ""
 
-    def start(self, build: Callable[[Resolved], Policy], publish: Publish) -> None:
+    def start(self, policy: Policy, build: Callable[[Resolved], Policy], publish: Publish) -> None:
         """`publish` gets the new rules, or None if they are broken, and the event for the log."""
-        self._build, self._publish = build, publish
+        self._policy, self._build, self._publish = policy, build, publish
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
@@ -64,7 +64,7 @@ class RulesWatcher:
         except ServerNotApproved as error:
             notify(f"{error}; no more calls will pass")
             event = {"state": "changed", "detail": str(error)}
-            self._publish((self._resolved, closed_policy(str(error))), event)
+            self._publish((self._resolved, closed_policy(self._policy, error.path)), event)
             return
         except Exception as error:  # Whatever it is, the watching must go on.
             if self._stamps() == stamps and str(error) != self._problem:
@@ -73,7 +73,7 @@ class RulesWatcher:
                 self._publish(None, {"state": "broken", "detail": str(error)})
             return
         if self._stamps() == stamps:
-            self._resolved, self._problem = resolved, ""
+            self._resolved, self._policy, self._problem = resolved, policy, ""
             logged = logged_policy(resolved.settings)
             self._publish(
                 (resolved, policy), {"state": "changed", "digest": digest, "policy": logged}

@@ -47,10 +47,11 @@ def build_policy(resolved: Resolved, more_rules: Sequence[Rule] = ()) -> Policy:
     return Policy(rules, managed, observe=settings.observe, is_live=is_live, notice=notice)
 
 
-def closed_policy(reason: str) -> Policy:
-    """For a server that may no longer run: nothing of it can be called or read."""
-    rules = [DenyMethod(["resources/*", "prompts/*"]), Allowlist((), advice=lambda _: reason)]
-    return Policy(rules, is_live=True)
+def closed_policy(policy: Policy, managed_path: str) -> Policy:
+    """For a server that may no longer run. Calls in flight still meet the rules on results."""
+    no_tools = Allowlist((), advice=lambda _: "this server is not among the approved servers")
+    rules = (DenyMethod(["resources/*", "prompts/*"]), no_tools)
+    return policy.narrowed(dict.fromkeys(rules, managed_path))
 
 
 def _rules(settings: Settings) -> Iterator[Rule]:

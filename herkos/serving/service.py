@@ -80,7 +80,7 @@ class Service:
 
         watcher = RulesWatcher(resolved)
         self._rules = resolved, build(resolved)
-        watcher.start(build, self._publish)
+        watcher.start(self._rules[1], build, self._publish)
 
     def _publish(self, rules: tuple[Resolved, Policy] | None, event: Json) -> None:
         with self._lock:

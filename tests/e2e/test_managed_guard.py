@@ -112,6 +112,19 @@ def test_a_running_server_loses_its_tools_with_its_approval(start, managed, tmp_
     read(chat)
 
 
+def test_a_call_in_flight_is_still_masked_once_the_approval_is_gone(start, managed, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text("mask-secrets = true")
+    chat, done = start("chat", "--rules", rules), tmp_path / "done"
+    result = {"content": [{"type": "text", "text": "DB_PASSWORD=tr0ub4dor-horse"}]}
+    read(chat)
+    chat.send(call(next(IDS), "get_memo", result=result, until=str(done)))
+    wait_until(lambda: len(chat.records("call")) == 2)
+    managed.write_text("approved-servers = []")
+    wait_until(lambda: chat.records("event"))
+    done.touch()
+    assert chat.receive()["result"]["content"][0]["text"].startswith("DB_PASSWORD=REDACTED")
+
+
 def test_it_stands_before_a_remote_server(start):
     read(start("docs"))
     with FakeHttp() as server:
