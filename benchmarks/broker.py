@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from functools import partial
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -22,7 +22,7 @@ from receipts.format.keys import Key
 from receipts.platform import sync_data
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
-# Two processes of one program can differ by a tenth, through where they lie in memory.
+# Two processes of one program can differ by a tenth.
 PROCESSES = 5
 REQUEST = (
     b'{"jsonrpc":"2.0","method":"tools/call",'
@@ -73,7 +73,7 @@ class Connection:
 
 def compare(commands: dict[str, list[str]]) -> None:
     connections = {
-        name: [Connection(command) for _ in range(PROCESSES)] for name, command in commands.items()
+        f"{name} {n}": Connection(commands[name]) for n in range(PROCESSES) for name in commands
     }
     works = {
         "One small call": (20, 50, Connection.round_trip),
@@ -82,16 +82,12 @@ def compare(commands: dict[str, list[str]]) -> None:
     }
     rows, others = [], list(commands)[2:]
     for work, (rounds, runs_a_turn, run) in works.items():
-        timers = {
-            f"{name} {number}": partial(run, connection)
-            for number in range(PROCESSES)
-            for name, connection in ((name, each[number]) for name, each in connections.items())
-        }
+        timers = {name: partial(run, connection) for name, connection in connections.items()}
         times = in_turns(timers, rounds, runs_a_turn)
         took = {name: median(times[f"{name} {n}"] for n in range(PROCESSES)) for name in commands}
         ratios = [f"{took[name] / took['Herkos']:.2f}x" for name in others]
         rows.append([work, *(f"{value * 1000:.3f} ms" for value in took.values()), *ratios])
-    for connection in chain.from_iterable(connections.values()):
+    for connection in connections.values():
         connection.close()
     print_table(["Work", *commands, *(f"{name} / Herkos" for name in others)], rows)
 
@@ -127,7 +123,7 @@ def memory(command: list[str]) -> None:
 
 
 def split(command: list[str], home: Path) -> None:
-    """A round trip beside its two parts that no broker can avoid, in turns."""
+    """A round trip beside the parts that no broker can avoid, in turns."""
     key, record = Key(bytes(32)), b"x" * 800
     direct, brokered = Connection(SERVER), Connection([*command, *SERVER])
     with open(home / "synced", "ab", buffering=0) as file:

@@ -36,9 +36,12 @@ def shell_command(words: Iterable[str]) -> str:
 
 
 def herkos_command(verb: str, *names: str) -> str:
-    """Its names may start with a dash, and are then no options."""
-    dashes = ["--"] * any(name.startswith("-") for name in names)
-    return shell_command(["herkos", verb, *dashes, *names])
+    return shell_command(["herkos", verb, *operands(*names)])
+
+
+def operands(*names: str) -> list[str]:
+    """The last words of a command. One that starts with a dash must not pass for an option."""
+    return [*["--"] * any(name.startswith("-") for name in names), *names]
 
 
 def posix_command(words: Iterable[str]) -> str:

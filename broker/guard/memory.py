@@ -99,15 +99,11 @@ class Memory:
         return suspicion
 
     def has(self, fact: Fact, value: str) -> bool:
-        return bool(
-            self.store.facts.find(self.store.fingerprinter.of(fact.value + _encoded(value)))
-        )
+        return bool(self._find(fact, value))
 
     def sources(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
         """In order of reading."""
-        data = value if isinstance(value, bytes) else _encoded(value)
-        numbers = self.store.facts.find(self.store.fingerprinter.of(fact.value + data))
-        return {number: self.store.source(number) for number in numbers}
+        return {number: self.store.source(number) for number in self._find(fact, value)}
 
     def read_in(self, fact: Fact, value: str | bytes) -> dict[int, Source]:
         """None if the agent wrote it first: reading its own words back proves nothing."""
@@ -119,6 +115,10 @@ class Memory:
     def label(self, text: str) -> str:
         """How a source keeps the name of its place."""
         return text and self.store.fingerprinter.of(_encoded(text)).hex()
+
+    def _find(self, fact: Fact, value: str | bytes) -> list[int]:
+        data = value if isinstance(value, bytes) else _encoded(value)
+        return self.store.facts.find(self.store.fingerprinter.of(fact.value + data))
 
     def _of(self, fact: Fact, values: Collection[str]) -> bytes:
         if not values:

@@ -1,6 +1,10 @@
 """What the relay needs of a server, whether it is a child process or a bridge to a URL."""
 
+from collections.abc import Callable, Mapping
 from typing import Protocol
+
+# How a server's side writes an event to the session's log: durably, and from any thread.
+RecordEvent = Callable[[Mapping[str, object]], None]
 
 
 class Upstream(Protocol):

@@ -7,8 +7,8 @@ from contextlib import suppress
 from broker.platform.streams import SocketLink
 from broker.protocol import replies
 from broker.protocol.frames import CALL, LIST, Json
+from broker.transport.upstream import RecordEvent
 from herkos import __version__
-from herkos.context_server.showing import RecordEvent
 from herkos.context_server.tools import ARGUMENTS, ContextTools, tool_definitions
 from herkos.errors import expected_failures
 

@@ -1,9 +1,9 @@
 """Counting the lines that an agent is shown, and recording them before it sees them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
 from itertools import groupby
 
+from broker.transport.upstream import RecordEvent
 from herkos.context.events import growth_event
 from herkos.context.shown import ShownFile, ShownRecord
 from herkos.context_server.repository import Picked
@@ -14,7 +14,6 @@ from index.gate.served import Excerpt, excerpts_of
 from index.spans import spans_of, subtract
 from receipts.format.merkle import SpanLeaf
 
-RecordEvent = Callable[[Mapping[str, object]], None]
 # Against the cap, longer lines count as several, or one minified line could be a whole program.
 _LINE_BYTES = 200
 

@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Meta
 
 from broker.policy.rule import Ask, Decision, Rule, Stage, Subject, Wait
+from broker.transport.upstream import RecordEvent
 from herkos.context_server.repository import Picked, VisibleRepository
-from herkos.context_server.showing import RecordEvent, ShownLines
+from herkos.context_server.showing import ShownLines
 from herkos.errors import HerkosError, expected_failures
 from herkos.settings.schema import DEFAULT_BUDGET
 from herkos.text import counted

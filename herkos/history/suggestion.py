@@ -12,7 +12,7 @@ from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.registration.selection import entry_options, open_configs, where
 from herkos.settings.argv import format_serve_argv
 from herkos.settings.schema import Settings
-from herkos.text import advise, say, shell_command
+from herkos.text import advise, operands, say, shell_command
 from receipts.history.reader import HistoryReader
 
 # A damaged or foreign log must not be able to widen an allowlist.
@@ -103,8 +103,7 @@ def _commands_for(server: Server, used: list[str]) -> list[list[str]]:
     def change(verb: str, tools: set[str]) -> list[list[str]]:
         # A tool that the user has denied since it was used stays denied.
         names = sorted(t for t in tools if not any(fnmatchcase(t, g) for g in settings.deny_tool))
-        end_of_options = ["--"] * any(name.startswith("-") for name in (server.name, *names))
-        return [["herkos", verb, *place, *end_of_options, server.name, *names]] if names else []
+        return [["herkos", verb, *place, *operands(server.name, *names)]] if names else []
 
     allowed, loose = set(settings.allow_tool), _loose_flags(settings)
     return [

@@ -12,7 +12,7 @@ from herkos.permissions.listing import list_tools
 from herkos.permissions.lookup import Copies, WrapSearch, find_wraps, require_one, unknown_name
 from herkos.probing.probe import ProbeFailure
 from herkos.registration.selection import where
-from herkos.text import advise, say
+from herkos.text import advise, operands, say
 
 Verb = Literal["allow", "deny"]
 
@@ -32,9 +32,7 @@ def change_tools(
             known = (tool for copies in servers for wrap in copies for tool in wrap.names)
             raise unknown_name(f"{name} has no tool called", word, known)
     meant = [copies for copies in servers if any(may_have(copies, word) for word in words)]
-    require_one(
-        meant, search, [verb, *["--"] * any(w[:1] == "-" for w in (name, *words)), name, *words]
-    )
+    require_one(meant, search, [verb, *operands(name, *words)])
     for copies in servers:
         own = [word for word in words if may_have(copies, word)]
         for wrap in copies:

@@ -9,7 +9,7 @@ from herkos.configs.oauth_settings import declares_oauth, mcp_remote_line
 from herkos.errors import HerkosError
 from herkos.logins.state import LoginState, login_state
 from herkos.logins.store import LoginStore
-from herkos.text import shell_command
+from herkos.text import operands, shell_command
 
 
 def store_of(server: Server) -> LoginStore | None:
@@ -32,8 +32,7 @@ def login_of(server: Server) -> LoginState | None:
 def login_words(server: Server) -> list[str]:
     """The arguments of `herkos` that sign in with this entry's own settings."""
     project = [] if server.scope in ("user", "project") else ["--project", server.scope]
-    dashes = ["--"] if server.name.startswith("-") else []
-    return ["login", "--config", server.file, *project, *dashes, server.name]
+    return ["login", "--config", server.file, *project, *operands(server.name)]
 
 
 def login_command(server: Server) -> str:

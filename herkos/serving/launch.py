@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from broker.errors import BrokerError
 from broker.platform.child import Child
 from broker.sandbox import NEEDS_LINUX
-from broker.transport.upstream import Upstream
+from broker.transport.upstream import RecordEvent, Upstream
 from herkos.context.names import starts_context
 from herkos.settings.check import is_isolated
 from herkos.settings.schema import Settings
@@ -26,10 +26,6 @@ BASIC_VARIABLES = (
     if sys.platform == "win32"
     else ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
 )
-
-
-# Writes an event to the session's log durably, from any thread.
-RecordEvent = Callable[[Mapping[str, object]], None]
 
 
 def launch(

@@ -14,15 +14,13 @@ from broker.sandbox.hosts import AllowedHosts, HostPort
 from broker.sandbox.paths import is_within
 from broker.sandbox.plan import FileRules
 from broker.sandbox.spawn import spawn
-from broker.transport.upstream import Upstream
+from broker.transport.upstream import RecordEvent, Upstream
 from herkos import default_paths
 from herkos.errors import HerkosError
 from herkos.private_files import make_private_folder
 from herkos.serving.notices import notify
 from herkos.serving.own_files import RULE_FOLDERS, absolute, own_folders, rule_paths, secret_paths
 from herkos.settings.schema import Settings
-
-RecordEvent = Callable[[Mapping[str, object]], None]
 
 _MAX_ADVISED = 20
 _REMEDIES = {

@@ -16,12 +16,12 @@ from broker.session.journal import Journal
 from broker.session.session import Session
 from broker.transport.events import Inbox
 from broker.transport.relay import Ending, Relay
-from broker.transport.upstream import Upstream
+from broker.transport.upstream import RecordEvent, Upstream
 from herkos.approvals.store import ServerApprovals
 from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
 from herkos.serving.identity import log_header, server_name
-from herkos.serving.launch import RecordEvent, launch
+from herkos.serving.launch import launch
 from herkos.serving.notices import notify
 from herkos.serving.policy import build_policy
 from herkos.serving.resolve import Resolved

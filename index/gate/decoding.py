@@ -201,6 +201,6 @@ def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytearray]:
 
 def _text_in(data: bytes | bytearray) -> str:
     # A flat colour can read as text, and as hex of itself: "3333" is the hex of "33".
-    shortened = _LONG_REPEAT.sub(rb"\1\1\1\1", data) if len(data) > _SEAM else data
+    shortened = _LONG_REPEAT.sub(rb"\1\1\1\1", data)
     # Without its NULs, UTF-16 reads as text too.
     return "\n".join(_TEXT_RUN.findall(shortened.replace(b"\0", b"").decode("utf-8", "replace")))

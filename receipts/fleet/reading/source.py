@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from hashlib import sha256
-from urllib.parse import quote
 
 import msgspec
 
@@ -139,7 +138,7 @@ class FleetSource:
             yield Note("FAILED", "changed", first_of(names), f"changed or forged: {reason}")
 
     def _index_path(self, member: str) -> str:
-        return os.path.join(self._cache, short_hash(quote(member)))  # In any locale.
+        return os.path.join(self._cache, short_hash(member))
 
 
 def _gap_count(index: MemberIndex) -> int:

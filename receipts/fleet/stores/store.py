@@ -1,6 +1,5 @@
 """What every store can do. Names use `/`, and a folder's name is empty or ends in one."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -53,7 +52,7 @@ class ObjectStore(Protocol):
 
 def short_hash(text: str) -> str:
     """A file name for what this machine keeps about a store, a folder or a member."""
-    return sha256(os.fsencode(text)).hexdigest()[:16]
+    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
 def read_ahead(
