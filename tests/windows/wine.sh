@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Windows builds of Python and Node, run by Wine, with this checkout installed in them.
 #
-#   wine.sh FOLDER setup          make them in FOLDER; needs micromamba, uv, node and ld
+#   wine.sh FOLDER setup          make them in FOLDER; needs micromamba, uv, node, ld and setarch
 #   wine.sh FOLDER python ARGS    run that Python
 set -euo pipefail
 mkdir -p "$1"
@@ -13,7 +13,9 @@ export HERKOS_TEST_NODE_BIN="Z:$folder/shims" LC_ALL=C.UTF-8 PYTHONUTF8=1
 unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
 
 # Python cannot start under Wine on a terminal or a file, so all three streams are pipes.
-windows() { true | wine "$@" 2>&1 | cat; }
+# Without its preloader, Wine cannot start a process whose heap happens to lie on a page that Windows
+# keeps at a fixed address. So addresses are not randomised.
+windows() { true | setarch --addr-no-randomize wine "$@" 2>&1 | cat; }
 
 setup() {
     if ! command -v wine > /dev/null; then
