@@ -18,7 +18,7 @@ class Channel:
         self.is_writable = True
         self.backlog = 0
         self._reader = LineReader(max_message)
-        self._unsent: deque[bytes | memoryview] = deque()
+        self._unsent: deque[memoryview] = deque()
         self._widened: set[int] = set()
 
     @property
@@ -47,27 +47,23 @@ class Channel:
         return self._reader.finish()
 
     def send(self, frames: list[bytes]) -> None:
-        if self.is_writable:
-            data = b"\n".join([*frames, b""])
-            if len(data) > _SMALL_READ:
-                self._widen(self.write_fd)
-            self._unsent.append(data)
-            self.backlog += len(data)
-            self.flush()
+        if not self.is_writable:
+            return
+        data = b"\n".join([*frames, b""])
+        if len(data) > _SMALL_READ:
+            self._widen(self.write_fd)
+        written = 0 if self.backlog else self._write(data)
+        if written < len(data) and self.is_writable:
+            self._unsent.append(memoryview(data)[written:])
+            self.backlog += len(data) - written
 
     def flush(self) -> None:
-        try:
-            while self._unsent:
-                written = self.stream.write(self._unsent[0])
-                self.backlog -= written
-                if written < len(self._unsent[0]):
-                    self._unsent[0] = memoryview(self._unsent[0])[written:]
-                    return
-                self._unsent.popleft()
-        except BlockingIOError:
-            pass
-        except OSError:
-            self.stop_writing()
+        while self._unsent and (written := self._write(self._unsent[0])):
+            self.backlog -= written
+            if written < len(self._unsent[0]):
+                self._unsent[0] = self._unsent[0][written:]
+                return
+            self._unsent.popleft()
 
     def stop_writing(self) -> None:
         self.stream.stop_writing()
@@ -78,6 +74,15 @@ class Channel:
     def restore(self) -> None:
         """Call when done with the descriptors, and before they are closed."""
         self.stream.release()
+
+    def _write(self, data: bytes | memoryview) -> int:
+        try:
+            return self.stream.write(data)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            self.stop_writing()
+            return 0
 
     def _widen(self, fd: int) -> None:
         """Get ready for large frames. Done late, since a user's pipe memory is rationed."""

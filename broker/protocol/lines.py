@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 # Enough of each end of a discarded line to find its id, which SDKs write first or last.
 KEPT_BYTES = 4096
+_SMALL_CHUNK = 4096
 
 
 class Oversized(NamedTuple):
@@ -22,12 +23,16 @@ class LineReader:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
+        self._small = min(limit, _SMALL_CHUNK)
         self._pieces: list[bytes] = []
         self._head = b""
         self._tail = b""
         self.unfinished_bytes = 0
 
     def feed(self, chunk: bytes) -> list[Line]:
+        # The usual chunk is a few whole lines. In a large one, `find` is faster than `split`.
+        if len(chunk) <= self._small and chunk[-1:] == b"\n" and not self.unfinished_bytes:
+            return [*chunk[:-1].split(b"\n")]
         lines: list[Line] = []
         start = 0
         while (end := chunk.find(b"\n", start)) >= 0:

@@ -38,11 +38,10 @@ class SessionLog:
         self.session = os.urandom(16).hex()
         self._name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{self.session}.jsonl"
         self.path = os.path.join(folder, self._name)
-        self.tip = ""
         self.calls = self.denied = 0
         self._folder, self._key, self._warn = folder, key, warn
         self._lock = allocate_lock()
-        self._seq, self._prev, self._opening = 0, "", ""
+        self._seq, self._opening, self._last_written = 0, "", b""
         # Not always the times of the first and last record, as a clock can step back.
         self._earliest, self._latest = now(), ""
         # Buffered records. The last lacks its end, as it may yet be the one that is signed.
@@ -72,6 +71,11 @@ class SessionLog:
                 "make it writable, or name another folder with --receipts"
             ) from error
         return log
+
+    @property
+    def tip(self) -> str:
+        """The hash of the last line written. Worked out late, so that no call waits for it."""
+        return sha256(self._last_written).hexdigest() if self._last_written else ""
 
     def add(self, kind: str, fields: Mapping[str, object]) -> int:
         """Buffer a record, and return its seq."""
@@ -119,9 +123,10 @@ class SessionLog:
     def commit(self, durable: bool) -> None:
         """Write what is buffered. Raises OSError, and after that always does."""
         with self._lock:
+            if durable:
+                self._stop_if_changed()
             self._write()
             if durable:
-                self._ensure_in_place()
                 self._sync()
 
     def seal(self, reason: str) -> str:
@@ -156,8 +161,8 @@ class SessionLog:
         replace(self.path + DRAFT_SUFFIX, self.path)
 
     def _write_close(self, reason: str) -> None:
+        self._stop_if_changed()
         self._write()
-        self._ensure_in_place()
         fields = {"calls": self.calls, "denied": self.denied, "reason": reason}
         ledger = self._lock_ledger(SEAL_LOCK_SECONDS)
         if ledger is None:
@@ -177,13 +182,13 @@ class SessionLog:
         buffer, seq = self._buffer, self._seq
         if buffer:
             buffer[-1] += b"}"
-            self._prev = sha256(buffer[-1]).hexdigest()
+        prev = sha256(buffer[-1]).hexdigest() if buffer else self.tip
         stamp = now()
         if stamp > self._latest:
             self._latest = stamp
         if stamp < self._earliest:
             self._earliest = stamp
-        buffer.append(unfinished(kind, seq, self._prev, stamp, rest))
+        buffer.append(unfinished(kind, seq, prev, stamp, rest))
         self._seq = seq + 1
         return seq
 
@@ -201,19 +206,18 @@ class SessionLog:
         except OSError as error:
             self._stop(error)
             raise
-        self.tip = self._prev = sha256(last).hexdigest()
+        self._last_written = last
         self._size += len(data)
         self._unsynced = True
 
-    def _ensure_in_place(self) -> None:
+    def _stop_if_changed(self) -> None:
         """Writing to a deleted file succeeds, and would let calls pass with no record."""
-        status = os.fstat(self._descriptor)
-        if status.st_nlink and status.st_size == self._size:
+        if self._failure:
             return
-        reason = "it was deleted or changed (restart this server to begin a new one)"
-        failure = OSError(errno.ENOENT, reason, self.path)
-        self._stop(failure)
-        raise failure
+        status = os.fstat(self._descriptor)
+        if not status.st_nlink or status.st_size != self._size:
+            reason = "it was deleted or changed (restart this server to begin a new one)"
+            self._stop(OSError(errno.ENOENT, reason, self.path))
 
     def _sync(self) -> None:
         try:

@@ -6,6 +6,7 @@ import select
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,16 +23,11 @@ class Duplex:
 
     def __init__(self, read_fd: int, write_fd: int) -> None:
         self.read_fd, self.write_fd = read_fd, write_fd
+        self.read, self.write = partial(os.read, read_fd), partial(os.write, write_fd)
         # A terminal is shared with the shell: leave its mode alone.
         self._was_blocking = os.get_blocking(write_fd) and not os.isatty(write_fd)
         if self._was_blocking:
             os.set_blocking(write_fd, False)
-
-    def read(self, size: int) -> bytes:
-        return os.read(self.read_fd, size)
-
-    def write(self, data: bytes | memoryview) -> int:
-        return os.write(self.write_fd, data)
 
     def widen(self, fd: int, size: int) -> None:
         if hasattr(fcntl, "F_SETPIPE_SZ"):
@@ -106,7 +102,7 @@ class Poller:
         ready: list[Wakeup | Channel | None] = []
         for fd, events in self._poll.poll(seconds * 1000):
             source = self._sources[fd]
-            if isinstance(source, Wakeup):
+            if events == select.POLLIN or isinstance(source, Wakeup):
                 ready.append(source)
                 continue
             if fd == source.stream.write_fd and source.is_writable:
