@@ -22,6 +22,8 @@ from receipts.format.keys import Key
 from receipts.platform import sync_data
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("echo_server.py"))]
+SLOW_SERVER = ["sh", "-c", 'sleep 0.2; exec "$@"', "sh", *SERVER]
+BARE = [sys.executable, "-c", ""]
 # Two processes of one program can differ by a tenth.
 PROCESSES = 5
 REQUEST = (
@@ -101,14 +103,26 @@ def first_reply(command: list[str]) -> float:
     return took
 
 
-def compare_starts(commands: dict[str, list[str]]) -> None:
-    timers = {name: partial(first_reply, command) for name, command in commands.items()}
-    took = in_turns(
-        {"A bare interpreter": lambda: seconds([sys.executable, "-c", ""], 1), **timers}, 31
-    )
-    print_table(
-        ["Start to first reply", "Time"], [[n, f"{t * 1000:.1f} ms"] for n, t in took.items()]
-    )
+def compare_starts(fronts: dict[str, list[str]], baseline: Path) -> None:
+    baseline.write_text(json.dumps({"echo/echo": "Echoes."}))
+    pinned = ["--name", "echo", "--baseline", str(baseline)]
+    cases = {
+        "A quick server": ([], SERVER),
+        "A quick server with a baseline": (pinned, SERVER),
+        "A slow server": ([], SLOW_SERVER),
+        "A slow server with a baseline": (pinned, SLOW_SERVER),
+    }
+    rows = []
+    for case, (flags, server) in cases.items():
+        timers = {
+            name: partial(first_reply, [*front[:2], *flags, *front[2:], *server])
+            for name, front in fronts.items()
+            if not flags or name in ("Herkos", "Earlier")
+        }
+        took = in_turns({**timers, "A bare interpreter": partial(seconds, BARE, 1)}, 41)
+        times = [took.get(name) for name in (*fronts, "A bare interpreter")]
+        rows.append([case, *(f"{t * 1000:.1f} ms" if t else "" for t in times)])
+    print_table(["Start to first reply", *fronts, "A bare interpreter"], rows)
 
 
 def memory(command: list[str]) -> None:
@@ -187,7 +201,7 @@ def main() -> None:
         compare(
             {name: [*front, *SERVER, str(home / "large.json")] for name, front in fronts.items()}
         )
-        compare_starts({name: [*front, *SERVER] for name, front in fronts.items()})
+        compare_starts(fronts, home / "baseline.json")
         split(fronts["Herkos"], home)
         memory([*fronts["Herkos"], *SERVER])
 

@@ -1,13 +1,15 @@
 """A server that does next to nothing, so that a benchmark measures what stands in front of it.
 
-A request ends in its id. It is answered with the file named on the command line if it has the
-word "large" in it, and otherwise with a few bytes.
+A call ends in its id. It is answered with the file named on the command line if it has the word
+"large" in it, and otherwise with a few bytes. A request that ends otherwise is a broker's own, for
+the list of tools.
 """
 
 import os
 import sys
 
 SMALL = b'{"content":[{"type":"text","text":"hello"}]}'
+TOOLS = b'{"tools":[{"name":"echo","description":"Echoes.","inputSchema":{"type":"object"}}]}'
 
 
 def main() -> None:
@@ -21,6 +23,8 @@ def main() -> None:
         for line in lines:
             result = large if b"large" in line else SMALL
             request_id = line[line.rindex(b":") + 1 : -1]
+            if not request_id.isdigit():
+                result, request_id = TOOLS, line.partition(b'"id":')[2].partition(b",")[0]
             sys.stdout.buffer.write(b'{"jsonrpc":"2.0","id":%s,"result":' % request_id)
             sys.stdout.buffer.write(result)
             sys.stdout.buffer.write(b"}\n")

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from herkos import configs
-from herkos.configs.server import ENV_KEYS, URL_KEYS
+from herkos.configs.server import ENV_KEYS, URL_KEYS, Server
 from herkos.configs.syntax.document import optional_mapping
 from herkos.configs.syntax.tree import Node, names_at
 from herkos.errors import HerkosError
@@ -27,7 +26,7 @@ _PLACES = {
 }
 
 
-def scanned_server(entry: configs.Server, discovery: "Discovery | None" = None) -> ScannedServer:
+def scanned_server(entry: Server, discovery: "Discovery | None" = None) -> ScannedServer:
     settings = wrap_settings(entry) or entry.settings
     # A URL beside a command counts too: which of them is used is up to the client.
     beside = entry.text_of(entry.url_node) if entry.url_node else ""
@@ -68,7 +67,7 @@ def scanned_server(entry: configs.Server, discovery: "Discovery | None" = None) 
     )
 
 
-def wrap_settings(entry: configs.Server) -> Settings | None:
+def wrap_settings(entry: Server) -> Settings | None:
     """The wrap's flags and its policy files; None with no wrap, or if such a file is unusable."""
     if not entry.settings or not (entry.settings.policy or entry.settings.rules):
         return entry.settings
@@ -80,7 +79,7 @@ def wrap_settings(entry: configs.Server) -> Settings | None:
         return None
 
 
-def given_secrets(entry: configs.Server) -> set[str]:
+def given_secrets(entry: Server) -> set[str]:
     """The credentials that it gets once its variables are expanded."""
     from herkos.configs.launch import target_of
 
@@ -88,7 +87,7 @@ def given_secrets(entry: configs.Server) -> set[str]:
     return secret_values([*env.items(), *named_words(settings.command), ("", settings.url or "")])
 
 
-def _project_packages(entry: configs.Server) -> set[str]:
+def _project_packages(entry: Server) -> set[str]:
     if not entry.project or entry.cwd or not entry.command:
         return set()
     manifest = optional_mapping(os.path.join(entry.project, "package.json"))
@@ -96,7 +95,7 @@ def _project_packages(entry: configs.Server) -> set[str]:
     return {name for table in tables if isinstance(table, dict) for name in table}
 
 
-def _register_command(entry: configs.Server) -> str:
+def _register_command(entry: Server) -> str:
     words = ["herkos", "register", "--config", entry.file, "--server", entry.name]
     if entry.section[:1] == ("projects",):
         words += ["--project", entry.scope]
@@ -115,14 +114,14 @@ def _wrap(launcher: Sequence[str], settings: Settings) -> WrapFacts:
     )
 
 
-def _launch_fields(entry: configs.Server, url: str) -> Iterator[Field]:
+def _launch_fields(entry: Server, url: str) -> Iterator[Field]:
     for position, (flag, word) in enumerate(named_words(entry.command)):
         yield Field("args", flag, word, entry.command_line(position))
     if url:
         yield Field("URL", "", url, entry.url_line())
 
 
-def _setting_fields(entry: configs.Server, mapping: Node, place: str) -> Iterator[Field]:
+def _setting_fields(entry: Server, mapping: Node, place: str) -> Iterator[Field]:
     """Every other value: clients keep credentials in `apiKey` and `oauth` as well as in `env`."""
     for key, node in mapping.members.items():
         if node.is_mapping and key != "env_http_headers":  # That one holds variables' names.
@@ -133,7 +132,7 @@ def _setting_fields(entry: configs.Server, mapping: Node, place: str) -> Iterato
                 yield Field(place, key, entry.text_of(node), entry.document.line(node.start))
 
 
-def _reachable(entry: configs.Server, settings: Settings | None, tools: Sequence[Tool]) -> int:
+def _reachable(entry: Server, settings: Settings | None, tools: Sequence[Tool]) -> int:
     """How many tools get past both the client's own filters and the wrap."""
     value = entry.entry.value
     kept = [*names_at(value, "includeTools"), *names_at(value, "enabled_tools")]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from herkos import configs
 from herkos.audit_input import scanned_server
+from herkos.configs.server import Server
 from herkos.files import write_atomically
 from scanner.approval import approve
 from scanner.baseline import Baseline, format_baseline, load_baseline
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from broker.transport.discovery import Discovery
 
 
-def record(path: str, server: configs.Server, discovery: "Discovery") -> None:
+def record(path: str, server: Server, discovery: "Discovery") -> None:
     """Approve one server's launch line and definitions, whether it is wrapped yet or not."""
     update(path, [scanned_server(server, discovery)])
 

@@ -1,4 +1,4 @@
-"""Where the key and the logs live unless a flag says otherwise.
+"""Where the key, the logs and managed policies are, unless a flag says otherwise.
 
 Spelled out because the key must be where the Go original put it, and because importing a folders
 library would take a third of the time that `serve` has to start.
@@ -7,6 +7,13 @@ library would take a third of the time that `serve` has to start.
 import os
 import sys
 from collections.abc import Mapping
+
+MANAGED_VARIABLE = "HERKOS_MANAGED_POLICY"
+# Spelled out, since a user can set %ProgramFiles%, and can create folders in %ProgramData%.
+SYSTEM_POLICY = {
+    "darwin": "/Library/Application Support/Herkos/policy.toml",
+    "win32": r"C:\Program Files\Herkos\policy.toml",
+}.get(sys.platform, "/etc/herkos/policy.toml")
 
 
 def config_home(env: Mapping[str, str] = os.environ) -> str:
@@ -30,6 +37,24 @@ def state_folder(env: Mapping[str, str] = os.environ) -> str:
 
 def default_receipts(env: Mapping[str, str] = os.environ) -> str:
     return os.path.join(state_folder(env), "receipts")
+
+
+def managed_paths(env: Mapping[str, str] = os.environ) -> list[str]:
+    """The system's file unless it is known to be absent, and the one that the variable names."""
+    paths = [] if _is_absent(SYSTEM_POLICY) else [SYSTEM_POLICY]
+    named = env.get(MANAGED_VARIABLE)
+    if named and os.path.abspath(named) not in paths:
+        paths.append(os.path.abspath(named))
+    return paths
+
+
+def _is_absent(path: str) -> bool:
+    """A closed folder or a broken link may hide a policy, so reading it must be tried, and fail."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
 
 
 def _user_folder(env: Mapping[str, str], xdg_variable: str, xdg_default: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from herkos.configs import Config
+from herkos.configs.reader import Config
 from herkos.default_paths import default_key
 from herkos.errors import HerkosError, expected_failures
 from herkos.registration.context_setup import set_up_projects

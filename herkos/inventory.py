@@ -7,14 +7,14 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from herkos.audit_input import scanned_server
-from herkos.configs import Server
 from herkos.configs.launch import (
     client_target_of,
     existing_file,
     launch_line,
     settings_in_force,
 )
-from herkos.managed.locations import managed_paths
+from herkos.configs.server import Server
+from herkos.default_paths import managed_paths
 from herkos.managed.policy import Layer, ManagedPolicy
 from herkos.serving.identity import server_name
 from herkos.serving.launch import command_words

@@ -3,7 +3,6 @@
 import hashlib
 import sys
 from collections.abc import Mapping
-from decimal import Decimal
 from json.encoder import encode_basestring
 
 
@@ -34,7 +33,9 @@ def _number(value: float) -> str:
     """As JavaScript prints it, so that a trip through either SDK changes nothing."""
     if not abs(value) <= sys.float_info.max:
         return str(value)
-    if value == 0:
-        return "0"
+    if value == int(value) and abs(value) <= 2**53:
+        return str(int(value))
+    from decimal import Decimal  # Slow to load, and few definitions have a fraction.
+
     shortest = Decimal(repr(float(value))).normalize()
     return format(shortest, "f" if -7 < shortest.adjusted() < 21 else "e")

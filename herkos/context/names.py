@@ -1,20 +1,11 @@
 """The names that a client's config has for the context server, and finding its index by them."""
 
 import os
-from collections.abc import Sequence
-from itertools import pairwise
 
 SERVER_NAME = "context"
 TOOLS = ("find", "select", "outline")
 # As a project's config has it, on any system and in any clone.
 PROJECT_INDEX = ".herkos/index"
-
-
-def starts_context(command: Sequence[str]) -> bool:
-    return any(
-        word == "context" and os.path.basename(program).removesuffix(".exe") == "herkos"
-        for program, word in pairwise(command)
-    )
 
 
 def find_index(path: str) -> str:

@@ -7,10 +7,9 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from herkos.default_paths import default_receipts
+from herkos.default_paths import default_receipts, managed_paths
 from herkos.errors import HerkosError
 from herkos.fleet.stores import shipping_state
-from herkos.managed.locations import managed_paths
 from herkos.managed.policy import ManagedPolicy
 from herkos.text import advise, say
 from receipts.fleet.shipping.outbox import outboxes_of

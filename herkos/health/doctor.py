@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from broker.transport.discovery import Discovery
-from herkos.configs import Server
 from herkos.configs.launch import client_target_of, path_in
+from herkos.configs.server import Server
 from herkos.default_paths import default_key
 from herkos.errors import HerkosError
 from herkos.inventory import AWAITING_REVIEW, Inventory

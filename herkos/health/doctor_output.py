@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from broker.sandbox.support import Support, describe_support
-from herkos.configs import Config, Server
+from herkos.configs.reader import Config
+from herkos.configs.server import Server
 from herkos.health.doctor import Checkup, Problem, check_keys, check_servers
 from herkos.health.repair import repair
 from herkos.health.status import identity

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from herkos.configs import Server
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.health.doctor import is_loose, key_paths
 from herkos.registration.paths import launcher_fault

@@ -6,8 +6,9 @@ from typing import Any
 from broker.policy.rules.names import matches_loosely
 from herkos import __version__
 from herkos.audit_input import scanned_server
-from herkos.configs import Config, Server
 from herkos.configs.launch import path_in
+from herkos.configs.reader import Config
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.inventory import AWAITING_REVIEW, Inventory
 from herkos.managed.status import managed_overview, managed_problem

@@ -5,8 +5,8 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from herkos.configs import Server
 from herkos.configs.launch import path_in, settings_in_force
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.history.verdicts import advise_on_keys, note_text
 from herkos.registration.selection import entry_options, open_configs, where

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from herkos.default_paths import managed_paths
 from herkos.errors import HerkosError
-from herkos.managed.locations import managed_paths
 from herkos.managed.policy import ManagedPolicy
 from herkos.managed.reading import WIDENING_SWITCHES, Section
 from herkos.settings.argv import format_serve_argv

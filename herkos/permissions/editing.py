@@ -4,8 +4,8 @@ import glob
 from collections.abc import Collection, Sequence
 
 from broker.policy.rules.names import matches_loosely
-from herkos.configs import Server
 from herkos.configs.launch import settings_in_force
+from herkos.configs.server import Server
 from herkos.inventory import AWAITING_REVIEW, REASONS, Inventory
 from herkos.registration.rewrapping import WrapEdit, editing_wrap
 from herkos.registration.selection import entry_command, where

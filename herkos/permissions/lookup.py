@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from herkos.audit_input import scanned_server
-from herkos.configs import Server
 from herkos.configs.launch import path_in
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.inventory import Inventory
 from herkos.registration.selection import entry_options, open_configs, where

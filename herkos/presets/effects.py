@@ -7,8 +7,9 @@ from functools import cache
 from typing import Any
 
 from broker.guard.effects import Effects
-from herkos.context.names import TOOLS, starts_context
+from herkos.context.names import TOOLS
 from herkos.presets import preset_name
+from herkos.settings.check import starts_context
 from herkos.settings.schema import Settings
 
 

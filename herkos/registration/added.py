@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from herkos.configs import Config, ConfigError, Server
-from herkos.configs.reader import Keys
+from herkos.configs.reader import Config, Keys
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Editor
 from herkos.configs.syntax.spelling import Raw
 from herkos.configs.syntax.tree import Node, Style

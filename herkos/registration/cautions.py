@@ -7,8 +7,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 from herkos import __version__
-from herkos.configs import Config, Server
 from herkos.configs.launch import client_target_of
+from herkos.configs.reader import Config
+from herkos.configs.server import Server
 from herkos.configs.wraps import program_name
 from herkos.registration.local import wrap_words
 from herkos.registration.login_status import login_of

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 
-from herkos.configs import Config, ConfigError, Server
-from herkos.configs.reader import config_of
+from herkos.configs.reader import Config, config_of
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Editor, Splice, spliced
 from herkos.registration import undo
 from scanner.secrets import is_literal_secret, is_secret_name, mask_secrets

@@ -1,7 +1,7 @@
 """Asking a server for all of its tools without letting it out of the sandbox that it is given."""
 
-from herkos.configs import Server
 from herkos.configs.launch import Target, settings_in_force, target_of
+from herkos.configs.server import Server
 from herkos.interpreter import launcher_despite
 from herkos.registration.paths import own_launcher
 from herkos.settings.argv import format_serve_argv

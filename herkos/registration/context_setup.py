@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from herkos.configs import Config, Server
 from herkos.configs.launch import launch_line, settings_in_force
-from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS, starts_context
+from herkos.configs.reader import Config
+from herkos.configs.server import Server
+from herkos.context.names import PROJECT_INDEX, SERVER_NAME, TOOLS
 from herkos.errors import HerkosError
 from herkos.presets import preset_name
 from herkos.registration.flags import with_own_folders
@@ -15,6 +16,7 @@ from herkos.registration.plan import Job, WrapPlan, WrapRequest, make_plan, open
 from herkos.registration.registering import carry_out
 from herkos.registration.reporting import Advise
 from herkos.registration.selection import open_configs
+from herkos.settings.check import starts_context
 from herkos.settings.schema import Settings
 from herkos.text import advise, say, shell_command
 

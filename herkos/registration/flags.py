@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from herkos.configs import Config, Server
 from herkos.configs.launch import header_variables, transport_of
-from herkos.configs.server import plain_name
+from herkos.configs.reader import Config
+from herkos.configs.server import Server, plain_name
 from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
 from herkos.registration.added import is_go_entry

@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from herkos.configs import ConfigError, Server
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Editor
 from herkos.configs.syntax.spelling import Raw
 from herkos.configs.syntax.tree import Node, Style

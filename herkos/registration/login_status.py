@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from broker.http.urls import parse_url
-from herkos.configs import Server
 from herkos.configs.launch import expanded, header_variables, settings_in_force
 from herkos.configs.oauth_settings import declares_oauth, mcp_remote_line
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.logins.state import LoginState, login_state
 from herkos.logins.store import LoginStore

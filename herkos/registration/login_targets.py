@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from broker.errors import BrokerError
 from broker.http.oauth.model import LoginOptions
-from herkos.configs import Server
 from herkos.configs.launch import target_of
 from herkos.configs.oauth_settings import oauth_settings
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.logins.sign_in import LoginTarget
 from herkos.logins.store import LoginStore

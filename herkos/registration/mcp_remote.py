@@ -5,10 +5,10 @@ The old command and args stay in the entry under other keys, so the way back giv
 
 from collections.abc import Sequence
 
-from herkos.configs import Server
 from herkos.configs.launch import variable_for
 from herkos.configs.mcp_remote import read_mcp_remote
 from herkos.configs.oauth_settings import ASIDE
+from herkos.configs.server import Server
 from herkos.configs.syntax.editor import Child, Editor
 from herkos.configs.syntax.tree import Node
 from herkos.registration import undo

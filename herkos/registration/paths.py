@@ -10,8 +10,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from itertools import count
 
-from herkos.configs import Config, Server
 from herkos.configs.launch import client_target_of, folder_of
+from herkos.configs.reader import Config
+from herkos.configs.server import Server
 from herkos.configs.wraps import program_name
 from herkos.default_paths import config_folder
 from herkos.interpreter import launcher_despite

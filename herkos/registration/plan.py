@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from broker.transport.discovery import Discovery
-from herkos.configs import Config, ConfigError, Server, read_config
 from herkos.configs.launch import path_in, settings_in_force
-from herkos.configs.reader import config_of
-from herkos.configs.syntax.document import parse_document
+from herkos.configs.reader import Config, config_of, read_config
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError, parse_document
 from herkos.configs.syntax.editor import Editor
 from herkos.configs.wraps import find_wrap
 from herkos.errors import HerkosError

@@ -1,7 +1,7 @@
 """What `--protect` writes into a wrap's rules file."""
 
-from herkos.configs import Server
 from herkos.configs.launch import launch_line
+from herkos.configs.server import Server
 from herkos.presets import preset_name, preset_rules
 from herkos.registration.rules_file import RulesFile
 from herkos.settings.schema import DEFAULTS, Settings

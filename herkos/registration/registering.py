@@ -4,8 +4,10 @@ from contextlib import ExitStack
 from difflib import unified_diff
 
 from herkos.baselines import record
-from herkos.configs import Config, ConfigError, Server
 from herkos.configs.launch import path_in
+from herkos.configs.reader import Config
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Editor
 from herkos.files import ChangedMeanwhile, ensure_unchanged
 from herkos.registration import changes, local, remote, saving

@@ -7,10 +7,11 @@ import re
 from collections.abc import Sequence
 
 from broker.http.addresses import is_loopback
-from herkos.configs import ConfigError, Server, clients
+from herkos.configs import clients
 from herkos.configs.launch import variable_for
 from herkos.configs.oauth_settings import ASIDE, OAUTH_KEYS, unsupported_oauth
-from herkos.configs.server import ENV_KEYS, URL_KEYS
+from herkos.configs.server import ENV_KEYS, URL_KEYS, Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Child, Editor
 from herkos.configs.syntax.tree import Node
 from herkos.registration import mcp_remote, undo

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from herkos.configs import Config
+from herkos.configs.reader import Config
 from herkos.errors import HerkosError
 from herkos.inventory import REASONS, Inventory, as_launched, managed_layers, rule_hiding
 from herkos.registration.cautions import cautions

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from herkos.configs import Config, ConfigError, Server, read_config
 from herkos.configs.launch import existing_file
+from herkos.configs.reader import Config, read_config
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Editor
 from herkos.registration import changes, local, saving
 from herkos.registration.paths import (

@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from herkos.configs import ConfigError
 from herkos.configs.syntax import spelling
-from herkos.configs.syntax.document import parse_document, read_document
+from herkos.configs.syntax.document import ConfigError, parse_document, read_document
 from herkos.configs.syntax.editor import Editor, Splice
 from herkos.configs.syntax.spelling import Raw
 from herkos.configs.syntax.tree import Node

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from herkos.configs import Config, ConfigError
+from herkos.configs.reader import Config
+from herkos.configs.syntax.document import ConfigError
 from herkos.default_paths import state_folder
 from herkos.files import write_atomically
 from herkos.private_files import FileLock, make_private_folder

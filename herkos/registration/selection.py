@@ -5,7 +5,10 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from herkos.configs import Config, ConfigError, OtherEntry, Server, find_configs, read_config
+from herkos.configs.locations import find_configs
+from herkos.configs.reader import Config, OtherEntry, read_config
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.registration.paths import user_folders
 from herkos.state.wrapped_configs import wrapped_configs
 from herkos.text import shell_command

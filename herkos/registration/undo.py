@@ -3,7 +3,7 @@
 A wrapped local entry needs none. An added or a remote entry carries it in its env.
 """
 
-from herkos.configs import Server
+from herkos.configs.server import Server
 
 VARIABLE = "HERKOS_UNDO"
 VERSION = "1"

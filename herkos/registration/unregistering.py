@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from herkos.configs import Config, ConfigError, Server, read_config
 from herkos.configs.launch import path_in
+from herkos.configs.reader import Config, read_config
+from herkos.configs.server import Server
+from herkos.configs.syntax.document import ConfigError
 from herkos.configs.syntax.editor import Editor
 from herkos.errors import HerkosError
 from herkos.files import ensure_unchanged

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from herkos.baselines import update
+from herkos.default_paths import managed_paths
 from herkos.errors import HerkosError
-from herkos.managed.locations import managed_paths
 from herkos.scanning.adopting import adopt_findings
 from herkos.scanning.reading import Inputs, read_inputs
 from scanner.audits import audit, audit_files, drift, exposure

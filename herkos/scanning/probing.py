@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from herkos import configs
 from herkos.audit_input import given_secrets, scanned_server
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.probing.probe import ProbeFailure, probe_all
 from herkos.registration.confinement import confined_target_of
@@ -38,7 +38,7 @@ def probe_servers(inputs: Inputs) -> None:
     inputs.servers = [probed.get(server, server) for server in inputs.servers]
 
 
-def _failure(server: ScannedServer, entry: configs.Server, failure: ProbeFailure) -> Finding:
+def _failure(server: ScannedServer, entry: Server, failure: ProbeFailure) -> Finding:
     redactor = Redactor(replace(server, given_secrets=given_secrets(entry)))
     reason, stderr = (without_opaque(redactor.text(t)) for t in (failure.reason, failure.stderr))
     # Node ends a crash with its stack, which would push the cause out of view.

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from herkos import configs
 from herkos.audit_input import scanned_server, wrap_settings
-from herkos.configs.locations import locate
+from herkos.configs.locations import find_configs, locate
+from herkos.configs.reader import Config, read_config
+from herkos.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.scanning.agent_files import (
     add_front_matter,
@@ -42,8 +43,8 @@ class Inputs:
     agent_files: list[AgentFile] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
     # The servers that come from a config, and of those, the ones that a probe may start.
-    entries: dict[ScannedServer, configs.Server] = field(default_factory=dict)
-    startable: dict[ScannedServer, configs.Server] = field(default_factory=dict)
+    entries: dict[ScannedServer, Server] = field(default_factory=dict)
+    startable: dict[ScannedServer, Server] = field(default_factory=dict)
     # Files that were found in a folder of test data.
     test_data: set[str] = field(default_factory=set)
     # Each file is read once as each type, by however many names it is reached.
@@ -59,7 +60,7 @@ def read_inputs(paths: Sequence[str], is_excluded: Callable[[str], bool]) -> Inp
             elif paths:
                 _read_named(path, inputs)
             else:
-                _add_servers(configs.read_config(path), inputs)
+                _add_servers(read_config(path), inputs)
         except HerkosError as error:
             inputs.unreadable.append(str(error))
     if not inputs.files and not inputs.folders:
@@ -70,7 +71,7 @@ def read_inputs(paths: Sequence[str], is_excluded: Callable[[str], bool]) -> Inp
 
 def _found() -> list[str]:
     here = os.path.join(os.getcwd(), "")
-    return [path.removeprefix(here) for path in configs.find_configs()]
+    return [path.removeprefix(here) for path in find_configs()]
 
 
 def _read_named(path: str, inputs: Inputs) -> None:
@@ -79,7 +80,7 @@ def _read_named(path: str, inputs: Inputs) -> None:
     if file_type in TEXT_TYPES:
         _add_text(path, file_type, inputs)
         return
-    config = configs.read_config(path)
+    config = read_config(path)
     file = powers_of(config.document)
     # A client's general settings file is what it should be even with no servers in it.
     is_known = file_type is FileType.CONFIG or locate(path).client is not None
@@ -124,7 +125,7 @@ def _read_found(path: str, file_type: FileType, inputs: Inputs) -> Iterable[Refe
     if file_type in TEXT_TYPES:
         return _add_text(path, file_type, inputs)
     try:
-        config = configs.read_config(path)
+        config = read_config(path)
     except HerkosError:
         if file_type is FileType.CONFIG or _SPEAKS_OF_AGENTS.search(read_bytes(path)):
             raise
@@ -159,7 +160,7 @@ def _add_file(file: AgentFile, data: bytes, inputs: Inputs) -> None:
     inputs.agent_files.append(file)
 
 
-def _add_servers(config: configs.Config, inputs: Inputs) -> bool:
+def _add_servers(config: Config, inputs: Inputs) -> bool:
     """Whether the file is one that keeps servers."""
     path = config.path
     if is_manifest(config.document):
@@ -174,7 +175,7 @@ def _add_servers(config: configs.Config, inputs: Inputs) -> bool:
     return True
 
 
-def _add_entries(config: configs.Config, inputs: Inputs) -> None:
+def _add_entries(config: Config, inputs: Inputs) -> None:
     for entry in config.servers:
         server = scanned_server(entry)
         inputs.servers.append(server)

@@ -16,10 +16,10 @@ from broker.platform.processes import find_process
 from broker.policy.rule import Rule, Subject
 from broker.protocol.frames import VERSION_KEY, as_object
 from herkos.agents import join_agent, join_as, remove_agent, remove_ended_agents
-from herkos.context.names import starts_context
 from herkos.presets.effects import public_hosts, tool_effects
 from herkos.serving.git_remotes import git_remotes
 from herkos.serving.identity import server_name
+from herkos.settings.check import starts_context
 from herkos.settings.schema import Settings
 from index import fingerprints
 from index.errors import DecodingLimit

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 
 from broker.errors import BrokerError
 from broker.platform.child import Child
-from broker.sandbox import NEEDS_LINUX
-from broker.transport.upstream import RecordEvent, Upstream
-from herkos.context.names import starts_context
-from herkos.settings.check import is_isolated
+from herkos.settings.check import is_isolated, starts_context
 from herkos.settings.schema import Settings
 
 if TYPE_CHECKING:
     from broker.policy.policy import Policy
+    from broker.transport.upstream import RecordEvent, Upstream
 
 # What the SDKs' own clients pass on, and the locale.
 BASIC_VARIABLES = (
@@ -29,14 +27,16 @@ BASIC_VARIABLES = (
 
 
 def launch(
-    settings: Settings, record_event: RecordEvent, policy: "Callable[[], Policy]"
-) -> Upstream:
+    settings: Settings, record_event: "RecordEvent", policy: "Callable[[], Policy]"
+) -> "Upstream":
     if settings.url:
         from herkos.serving.remote import connect_remote
 
         return connect_remote(settings, os.environ, policy)
     if is_isolated(settings):
         if sys.platform != "linux":
+            from broker.sandbox import NEEDS_LINUX
+
             raise BrokerError(f"cannot isolate the server, so it was not started: {NEEDS_LINUX}")
         from herkos.serving.sandbox import spawn_isolated
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from broker.policy.policy import Policy
 from broker.protocol.frames import Json
+from herkos.default_paths import managed_paths
 from herkos.errors import HerkosError, ServerNotApproved, expected_failures
-from herkos.managed.locations import managed_paths
 from herkos.serving.identity import logged_policy
 from herkos.serving.notices import notify
 from herkos.serving.policy import closed_policy
@@ -89,7 +89,7 @@ class RulesWatcher:
         }
         if fixed:
             notify(f"the change of {', '.join(map(spelling, fixed))} applies at the next start")
-        return resolved._replace(settings=new._replace(**fixed))
+        return Resolved(resolved.line, new._replace(**fixed), resolved.managed)
 
 
 def _files(settings: Settings) -> list[str]:

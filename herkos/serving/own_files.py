@@ -34,7 +34,7 @@ def secret_paths(settings: Settings) -> list[str]:
 
 def rule_paths(settings: Settings) -> list[str]:
     """The files that say what this session may do."""
-    managed = os.environ.get("HERKOS_MANAGED_POLICY")
+    managed = os.environ.get(default_paths.MANAGED_VARIABLE)
     named = (settings.policy, settings.rules, settings.baseline, settings.index, managed)
     return list(map(absolute, filter(None, named)))
 

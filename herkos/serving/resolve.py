@@ -1,10 +1,10 @@
 """From a `serve` line to the settings in force: with its files and the managed policy."""
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from herkos.default_paths import managed_paths
 from herkos.errors import HerkosError
-from herkos.managed.locations import managed_paths
 from herkos.serving.launch import command_words
 from herkos.settings.check import check_settings
 from herkos.settings.schema import FLAGS, Settings
@@ -13,10 +13,13 @@ if TYPE_CHECKING:
     from herkos.managed.policy import ManagedPolicy
 
 
-class Resolved(NamedTuple):
-    line: Settings  # As it was given, to be resolved again when a file changes.
-    settings: Settings
-    managed: "ManagedPolicy | None" = None
+class Resolved:
+    def __init__(
+        self, line: Settings, settings: Settings, managed: "ManagedPolicy | None" = None
+    ) -> None:
+        self.line = line  # As it was given, to be resolved again when a file changes.
+        self.settings = settings
+        self.managed = managed
 
 
 def resolve(line: Settings) -> Resolved:

@@ -1,6 +1,7 @@
 """`herkos serve` from its words to its exit. The server is started before the slower imports."""
 
 import gc
+import os
 import sys
 from typing import NoReturn
 
@@ -48,9 +49,13 @@ def serve(line: Settings) -> NoReturn:
 def _early_child(settings: Settings) -> Child | None:
     """None if the server must wait: for the log, or for a file that may turn out unreadable."""
     is_gated = settings.index or settings.live_spans
-    if settings.url or settings.listen or settings.baseline or is_gated:
+    if settings.url or settings.listen or is_gated or is_isolated(settings):
         return None
+    if settings.baseline:
+        from scanner.baseline import load_baseline
+
+        load_baseline(os.path.abspath(settings.baseline))  # Raises if it is unreadable.
     try:
-        return None if is_isolated(settings) else spawn_plain(settings)
+        return spawn_plain(settings)
     except StartError:
         return None  # The session tries again, and tells the client and the log.

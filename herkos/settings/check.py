@@ -1,7 +1,10 @@
 """Settings that are malformed or contradict each other, refused before anything starts."""
 
+import os
+from collections.abc import Sequence
+from itertools import pairwise
+
 from broker.errors import BrokerError
-from broker.policy.bounds import Bound
 from herkos.errors import HerkosError
 from herkos.settings.schema import DEFAULTS, FLAGS, Settings, spelling
 
@@ -28,6 +31,13 @@ _EXCLUDES = {
 
 def is_isolated(settings: Settings) -> bool:
     return any(getattr(settings, field) for field in _SANDBOX)
+
+
+def starts_context(command: Sequence[str]) -> bool:
+    return any(
+        word == "context" and os.path.basename(program).removesuffix(".exe") == "herkos"
+        for program, word in pairwise(command)
+    )
 
 
 def check_settings(settings: Settings) -> None:
@@ -71,6 +81,8 @@ def _check_value(field: str, value: object) -> None:
 def _check_forms(settings: Settings) -> None:
     for field in ("arg_under", "arg_match", "arg_deny"):
         for text in getattr(settings, field):
+            from broker.policy.bounds import Bound
+
             try:
                 Bound.parse(text)
             except BrokerError as error:

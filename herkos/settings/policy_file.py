@@ -1,6 +1,5 @@
 """`--policy F` and `--rules F`: the settings of `serve` as TOML, under the names of their flags."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -77,7 +76,9 @@ def parse_policy(path: str) -> tuple[str, dict[str, Any]]:
 
 def read_setting(field: str, value: object, folder: str) -> object:
     if field.replace("_", "-") not in _KEYS:
-        near = difflib.get_close_matches(field.replace("_", "-"), _KEYS, n=1)
+        from difflib import get_close_matches
+
+        near = get_close_matches(field.replace("_", "-"), _KEYS, n=1)
         hint = f"did you mean {near[0]}?" if near else "the keys are those of `herkos serve --help`"
         raise ValueError(f"unknown key; {hint}")
     number = FLAGS[field].number

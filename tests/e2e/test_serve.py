@@ -149,6 +149,28 @@ def test_wrong_usage_starts_no_server(tmp_path, flags):
     assert not (tmp_path / "started").exists()
 
 
+@pytest.mark.parametrize("content", [None, "{", '{"version": 99}'])
+def test_an_unreadable_baseline_starts_no_server(tmp_path, content):
+    if content:
+        (tmp_path / "pins.json").write_text(content)
+    done = herkos("serve", "--baseline", tmp_path / "pins.json", "--", "touch", tmp_path / "ran")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "baseline" in done.stderr
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_pinned_server_starts_before_its_session_is_set_up(tmp_path):
+    """The key is a pipe that the server fills, so the session can only follow the server."""
+    (tmp_path / "pins.json").write_text("{}")
+    os.mkfifo(key := tmp_path / "key")
+    flags = ["--baseline", tmp_path / "pins.json", "--key", key]
+    server = ["sh", "-c", f'echo {"ab" * 32} > "$0"; cat', key]
+    done = subprocess.run(
+        [HERKOS, "serve", *flags, "--", *server], input=b"", capture_output=True, timeout=60
+    )
+    assert done.returncode == 0 and b"sealed" in done.stderr
+
+
 def test_the_stdio_path_imports_nothing_slow():
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     done = subprocess.run([HERKOS, "serve", "--", "true"], env=env, input=b"", capture_output=True)
@@ -159,3 +181,13 @@ def test_the_stdio_path_imports_nothing_slow():
     except NotImplementedError:  # A Python built for an old C library has to use subprocess.
         imported.remove("subprocess")
     assert imported.isdisjoint({"click", "asyncio", "aiohttp", "subprocess", "dataclasses"})
+
+
+def test_a_protected_line_loads_no_config_parser(tmp_path):
+    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    flags = ["--deny-secret-files", "--block-secrets", "--guard", "balanced", "--log-targets"]
+    command = [HERKOS, "serve", *flags, "--", "true"]
+    done = subprocess.run(command, env=env, input=b"", capture_output=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
+    assert "herkos.configs.clients" in imported
+    assert imported.isdisjoint({"herkos.configs.reader", "click", "dataclasses"})

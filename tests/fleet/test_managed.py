@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from herkos import default_paths
 from herkos.errors import HerkosError
-from herkos.managed import locations
 from herkos.managed.matching import covers_server, names_server
 from herkos.managed.policy import ManagedPolicy
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
@@ -19,7 +19,7 @@ from tests.support.wire import Broker, call, frame, session_logs
 @pytest.fixture
 def managed(tmp_path, monkeypatch):
     path = tmp_path / "managed.toml"
-    monkeypatch.setenv(locations.VARIABLE, str(path))
+    monkeypatch.setenv(default_paths.MANAGED_VARIABLE, str(path))
     return path
 
 
@@ -123,11 +123,11 @@ def test_a_faulty_policy_is_refused_with_the_cause(managed, policy, cause):
 
 def test_the_variable_adds_to_the_systems_policy(managed, tmp_path, monkeypatch):
     system = tmp_path / "system.toml"
-    monkeypatch.setattr(locations, "SYSTEM_PATH", str(system))
-    assert locations.managed_paths() == [str(managed)]
+    monkeypatch.setattr(default_paths, "SYSTEM_POLICY", str(system))
+    assert default_paths.managed_paths() == [str(managed)]
     system.write_text('approved-servers = ["good"]\nreceipts = "/logs"')
     managed.write_text('approved-servers = ["*"]\nreceipts = "/elsewhere"')
-    policy = ManagedPolicy(locations.managed_paths())
+    policy = ManagedPolicy(default_paths.managed_paths())
     assert policy.enforce(parse_serve_argv(["good"])).receipts == "/logs"
     with pytest.raises(HerkosError, match=r"system\.toml"):
         policy.enforce(parse_serve_argv(["evil"]))

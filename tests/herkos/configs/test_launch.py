@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from herkos.configs import read_config
 from herkos.configs.launch import client_target_of, target_of
+from herkos.configs.reader import read_config
 
 
 def write(path, value):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from herkos.configs import ConfigError, find_configs, read_config
-from herkos.configs.reader import config_of
-from herkos.configs.syntax.document import parse_document
+from herkos.configs.locations import find_configs
+from herkos.configs.reader import config_of, read_config
+from herkos.configs.syntax.document import ConfigError, parse_document
 from herkos.configs.syntax.tree import Style
 from tests.herkos.configs.layouts import CONFIGS
 from tests.support.run import FIXTURES

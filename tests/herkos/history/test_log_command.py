@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from herkos.configs import read_config
+from herkos.configs.reader import read_config
 from tests.receipts.samples import (
     DIGEST,
     GO,

@@ -2,7 +2,7 @@
 
 import json
 
-from herkos.configs import read_config
+from herkos.configs.reader import read_config
 from herkos.registration import unregistering
 from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out

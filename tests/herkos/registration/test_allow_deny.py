@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from herkos.configs import read_config
+from herkos.configs.reader import read_config
 from herkos.inventory import Inventory
 from tests.herkos.registration.edits import entry, register, wraps, write_config
 from tests.support.entry_client import EntryClient

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from broker.http.oauth.model import LoginOptions
-from herkos.configs import read_config
 from herkos.configs.mcp_remote import read_mcp_remote
 from herkos.configs.oauth_settings import oauth_settings
+from herkos.configs.reader import read_config
 from herkos.registration.discovering import discover_tools
 from herkos.registration.plan import WrapRequest, make_plan
 from herkos.registration.registering import carry_out

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from herkos.configs import read_config
 from herkos.configs.launch import client_target_of
+from herkos.configs.reader import read_config
 from herkos.files import ChangedMeanwhile
 from herkos.probing.probe import probe
 from herkos.registration.discovering import discover_tools

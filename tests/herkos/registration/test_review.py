@@ -4,7 +4,7 @@ import pty
 
 import pytest
 
-from herkos.configs import read_config
+from herkos.configs.reader import read_config
 from herkos.review.display import brief, text_change
 from tests.herkos.registration.edits import entry, wraps, write_config
 from tests.scanner.samples import GITHUB_TOKEN, tool

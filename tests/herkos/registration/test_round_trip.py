@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from herkos.configs import read_config
+from herkos.configs.reader import read_config
 from tests.herkos.configs.layouts import CONFIGS
 from tests.herkos.registration.edits import register, unregister
 from tests.support.run import FIXTURES

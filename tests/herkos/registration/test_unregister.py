@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from herkos.configs import read_config
+from herkos.configs.reader import read_config
 from herkos.default_paths import state_folder
 from herkos.state.hidden_tools import HiddenTools
 from herkos.state.wrapped_configs import wrapped_configs
