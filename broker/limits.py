@@ -2,7 +2,7 @@
 
 MAX_NESTING = 256
 MAX_PENDING = 100_000  # Requests that wait for an answer, in one direction.
-MAX_REMEMBERED = 4096  # Of each: requests that were given up, tasks, tickets and logged events.
+MAX_REMEMBERED = 4096  # Of each: given-up requests, tasks, tickets, roots and logged events.
 MAX_HELD_BYTES = 128 * 1024 * 1024
 MAX_BACKLOG = 1024 * 1024  # Unsent bytes, before their source is no longer read.
 

@@ -39,6 +39,11 @@ class SessionInfo:
         self.roots: tuple[str, ...] | None = None  # The URIs of the client's folders, if it said.
         self.state: dict[str, Any] = {}  # By rule name. It outlives a change of the policy.
 
+    def with_roots(self, roots: tuple[str, ...] | None) -> "SessionInfo":
+        view = SessionInfo()
+        vars(view).update(vars(self), roots=roots)
+        return view
+
     def without_grants(self) -> "SessionInfo":
         narrowed = SessionInfo(self.log_id)
         narrowed.roots, narrowed.state = self.roots, self.state

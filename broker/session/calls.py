@@ -94,12 +94,9 @@ class Calls:
                 definition = found
         if verdict.denial:
             return verdict
-        if policy.needs_roots:
-            yield from self._roots.fetch(request, call)
+        info = (yield from self._roots.fetch(request, call)) if policy.needs_roots else state.info
         arguments = call.params.get("arguments")
-        subject = Subject(
-            state.info, CALL, request.tool, definition, arguments, call.body, request.size
-        )
+        subject = Subject(info, CALL, request.tool, definition, arguments, call.body, request.size)
         yield from policy.evaluate(policy.on_call_body, subject, verdict)
         return verdict
 

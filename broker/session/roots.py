@@ -2,10 +2,11 @@
 
 from collections.abc import Generator
 
-from broker.limits import ROOTS_SECONDS
+from broker.limits import MAX_REMEMBERED, ROOTS_SECONDS
+from broker.policy.rule import SessionInfo
 from broker.protocol import replies
 from broker.protocol.frames import CAPABILITIES_KEY, Message, as_object
-from broker.session.approvals import RETRY_KEYS, without_retry
+from broker.session.approvals import RETRY_KEYS, fingerprint, without_retry
 from broker.session.requests import Request
 from broker.session.state import State
 
@@ -18,6 +19,8 @@ class Roots:
         self._state = state
         self._is_current = False
         self._waiting: dict[Request, None] | None = None  # None unless the client is being asked.
+        # A listener's modern clients share one session, so their roots are kept by call.
+        self._by_call: dict[str, tuple[str, ...]] = {}
 
     def forget(self) -> None:
         self._is_current = False
@@ -39,21 +42,24 @@ class Roots:
         """Note the answer to `ask_by_retry`, and give the call as the server should get it."""
         responses = as_object(call.params.get("inputResponses"))
         if _INPUT_KEY not in responses:
+            if self._by_call and not RETRY_KEYS.isdisjoint(call.params):
+                request.roots = self._by_call.get(fingerprint(call))  # From its first round.
             return call
         request.roots = _uris(as_object(responses[_INPUT_KEY]).get("roots"))
+        self._by_call.pop(key := fingerprint(call), None)
+        self._by_call[key] = request.roots
+        if len(self._by_call) > MAX_REMEMBERED:
+            del self._by_call[next(iter(self._by_call))]
         return without_retry(call)
 
-    def fetch(self, request: Request, call: Message) -> Generator[None, object, None]:
-        """Bring `SessionInfo.roots` up to date. Only a legacy client can be asked unprompted."""
+    def fetch(self, request: Request, call: Message) -> Generator[None, object, SessionInfo]:
+        """The session with this call's roots. Only a legacy client can be asked unprompted."""
         state = self._state
-        # A listener's modern clients share one session. A later round keeps the first one's roots.
         if call.is_modern and (request.roots is not None or not _offers_roots(call)):
-            state.info.roots = request.roots
-            self._is_current = False
-            return
+            return state.info.with_roots(request.roots)
         if self._waiting is None:
             if self._is_current or "roots" not in state.client_capabilities:
-                return
+                return state.info
             self._is_current, self._waiting = True, {}
             state.client.ask(_METHOD, {}, self._on_answer)
             state.timers.set(self, state.now + ROOTS_SECONDS, self._stop_waiting)
@@ -63,6 +69,7 @@ class Roots:
             yield None
         finally:
             del waiting[request]
+        return state.info
 
     def _on_answer(self, response: Message | str) -> None:
         roots = None if isinstance(response, str) else response.result.get("roots")

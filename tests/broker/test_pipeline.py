@@ -14,7 +14,7 @@ from broker.policy.rules.confirm import ConfirmTool
 from broker.policy.rules.names import Allowlist, DenyTool
 from broker.protocol.strict_json import respell
 from tests.broker.conversation import Conversation
-from tests.support.wire import call, frame
+from tests.support.wire import MODERN_META, call, frame
 
 YES = {"action": "accept", "content": {"approve": True}}
 CHANGED = {"state": "changed"}
@@ -208,6 +208,44 @@ def test_a_client_that_never_gives_its_roots_delays_one_call():
     talk.client(call(1))
     assert talk.later(ROOTS_SECONDS).to_server == [call(1)]
     assert talk.client(call(2)).to_server == [call(2)]
+
+
+class InsistsOnRoots(InRoots):
+    insists_on_roots = True
+
+
+def modern_call(request_id, path, **retry):
+    meta = {**MODERN_META, "io.modelcontextprotocol/clientCapabilities": {"roots": {}}}
+    params = {"name": "echo", "arguments": {"path": path}, "_meta": meta, **retry}
+    return frame(id=request_id, method="tools/call", params=params)
+
+
+def call_with_roots(talk, request_id, name):
+    (key,) = talk.client(modern_call(request_id, name)).reply["result"]["inputRequests"]
+    answer = {key: {"roots": [{"uri": f"file:///{name}"}]}}
+    return talk.client(modern_call(request_id, name, inputResponses=answer))
+
+
+def test_a_later_round_has_its_own_clients_roots_and_no_others():
+    seen = []
+    talk = Conversation(InsistsOnRoots(lambda s: seen.append(s.session.roots)))
+    call_with_roots(talk, 1, "a")
+    call_with_roots(talk, 2, "b")
+    talk.client(modern_call(3, "a", requestState="the server's"))
+    talk.client(modern_call(4, "never asked", requestState="made up"))
+    assert seen == [("file:///a",), ("file:///b",), ("file:///a",), None]
+
+
+def test_a_call_that_waits_keeps_its_roots_while_another_client_calls():
+    seen = []
+    slow = OnCall(lambda _: Wait(lambda: None))
+    talk = Conversation(slow, InsistsOnRoots(lambda s: seen.append(s.session.roots)))
+    talk.runs_jobs = False
+    call_with_roots(talk, 1, "a")
+    call_with_roots(talk, 2, "b")
+    talk.finish_job()
+    talk.finish_job()
+    assert seen == [("file:///a",), ("file:///b",)]
 
 
 def listen(talk):
