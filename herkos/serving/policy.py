@@ -55,12 +55,13 @@ def _rules(settings: Settings) -> Iterator[Rule]:
     """Within a stage, rules are asked in this order."""
     if settings.deny_method:
         yield DenyMethod(settings.deny_method)
-    if settings.deny_tool:
-        yield DenyTool(settings.deny_tool)
+    denials = [DenyTool(settings.deny_tool)] if settings.deny_tool else []
     if settings.baseline:
         from herkos.serving.baseline import baseline_rules
 
-        yield from baseline_rules(settings)
+        yield from baseline_rules(settings, denials)
+    else:
+        yield from denials
     if settings.read_only:
         from broker.policy.rules.definitions import ReadOnly
 

@@ -63,21 +63,28 @@ class NewTools(BaselineRule):
     stage = Stage.NAME
     result_methods = frozenset[str]()
 
-    def __init__(
-        self,
-        pins: ApprovedDefinitions,
-        advice: str,
-        record: Recorder = lambda *_: None,
-        denies: bool = True,
-    ) -> None:
-        """Unless it `denies`, it only records, and leaves the denial to the rules after it."""
-        super().__init__(pins, advice, record)
-        self._denies = denies
-
     def check(self, subject: Subject) -> Deny | None:
         is_new = subject.definition and not self._pins.knows(subject.tool)
-        denial = super().check(subject) if is_new else None
-        return denial if self._denies else None
+        return super().check(subject) if is_new else None
+
+
+class NoteDrift(Rule):
+    """Records the listed tools that are `kept_out` by name, since no later rule sees those."""
+
+    name = "baseline"
+    stage = Stage.NAME
+    is_permissive = True
+
+    def __init__(
+        self, pins: ApprovedDefinitions, record: Recorder, kept_out: Callable[[str], object]
+    ) -> None:
+        self._pins = pins
+        self._record = record
+        self._kept_out = kept_out
+
+    def check(self, subject: Subject) -> None:
+        if subject.definition and self._kept_out(subject.tool):
+            self._record(subject.definition, self._pins.tool_drift(subject.definition) is not None)
 
 
 def _drift(tool: str | None, change: str, detail: str) -> Json:

@@ -62,6 +62,22 @@ def test_an_upgrade_is_seen_and_settled_with_no_restart(path, offer):
     assert (herkos("review").returncode, herkos("status").stdout.split("\n")[0][-4:]) == (0, "(ok)")
 
 
+@pytest.mark.parametrize("is_denied", [True, False], ids=["denied", "not-allowed"])
+def test_allowing_a_tool_that_changed_while_it_was_kept_out_points_to_review(
+    path, offer, is_denied
+):
+    if is_denied:
+        assert herkos("deny", "s", "a").returncode == 0
+    else:
+        assert herkos("register", "--config", path, "--all", "--allow-tool", "b").returncode == 0
+    offer(tool("a", "Does more."), tool("b"))
+    assert listed(path) == ["b"]
+    assert "changed" not in herkos("status").stdout
+    done = herkos("allow", "s", "a")
+    assert (done.returncode, "herkos review s" in done.stderr) == (1, True)
+    assert pending() == [("changed", "a")]
+
+
 def test_what_changes_after_it_was_shown_is_not_approved(path, offer):
     offer(tool("a", "Shown."), tool("b"))
     herkos("review")
