@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from broker.transport.discovery import Discovery
+from herkos.inventory import REASONS, as_launched, managed_layers, rule_hiding
 from herkos.registration.flags import is_plain
 from herkos.registration.login_offer import probe_with_logins
 from herkos.registration.paths import default_baseline, portable
@@ -29,7 +30,7 @@ def _pin(plan: WrapPlan, job: Job, found: Discovery) -> None:
     from scanner.poison import examine_instructions, examine_tool
 
     names = [tool["name"] for tool in found.tools]
-    refused = {}
+    layers, refused = managed_layers(as_launched(job.server, job.in_force)), {}
     for tool in (*found.tools, *found.variants):
         verdict = examine_tool(tool, names)
         if verdict and verdict.kind == "poisoned":
@@ -38,6 +39,8 @@ def _pin(plan: WrapPlan, job: Job, found: Discovery) -> None:
             refused[tool["name"]] = (
                 "a client could expand or split its name; `herkos allow` can add it"
             )
+        elif rule_hiding(job.in_force, layers, tool["name"], None) == "managed":
+            refused[tool["name"]] = REASONS["managed"]
     job.notes += [f"left off {name[:100]}: {reason}" for name, reason in refused.items()]
     for text in (found.instructions or "", *found.other_instructions):
         verdict = examine_instructions(text, names)

@@ -202,6 +202,18 @@ def test_no_server_starts_if_it_is_unreadable_or_does_not_approve(managed, tmp_p
     assert not (tmp_path / "started").exists()
 
 
+def test_a_fresh_wrap_leaves_off_what_it_denies(managed, tmp_path):
+    managed.write_text('deny-tool = "danger"')
+    command, *args = fake_server()
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps({"mcpServers": {"s": {"command": command, "args": args}}}))
+    done = herkos("register", "--config", config, "--all", "--protect")
+    assert done.returncode == 0
+    assert "left off danger: denied by the managed policy" in done.stdout + done.stderr
+    findings = json.loads(herkos("scan", config, "--json").stdout)["findings"]
+    assert [f for f in findings if f["kind"] == "managed-policy"] == []
+
+
 def test_status_shows_it_and_scan_checks_against_it(managed, tmp_path):
     managed.write_text('approved-servers = ["good"]\ndeny-tool = "drop"\nrequire-log = true')
     wrap = ["serve", "--allow-tool", "drop", "--no-receipts", "--"]
