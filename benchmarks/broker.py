@@ -2,7 +2,8 @@
 
 One client and one server (echo_server.py) serve all, and the brokers keep their durable
 log. The contenders take turns in short rounds, so that a slow moment of the disk falls on each.
-Every figure is a median. The 1 MB result is Python source in one JSON string.
+Every figure is a median. The 1 MB result is Python source in one JSON string. A start is timed
+with that server, and with one that first waits 0.2 s, like a small one on Node or Python.
 """
 
 import argparse
@@ -79,7 +80,7 @@ def compare(commands: dict[str, list[str]]) -> None:
     }
     works = {
         "One small call": (20, 50, Connection.round_trip),
-        "10,000 pipelined calls": (3, 1, lambda connection: connection.burst(10_000)),
+        "10,000 pipelined calls": (9, 1, lambda connection: connection.burst(10_000)),
         "A 1 MB result": (10, 10, lambda connection: connection.round_trip(b"large")),
     }
     rows, others = [], list(commands)[2:]
