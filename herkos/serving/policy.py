@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from broker.policy.policy import Policy, ReviewNotice
 from broker.policy.rule import Rule
+from broker.policy.rules.confirm import ConfirmTool
+from broker.policy.rules.definitions import ReadOnly
 from broker.policy.rules.names import Allowlist, DenyMethod, DenyTool
+from broker.policy.rules.timeout import Timeout
 from herkos.serving.identity import server_name
 from herkos.serving.resolve import Resolved
 from herkos.settings.schema import Settings
@@ -63,8 +66,6 @@ def _rules(settings: Settings) -> Iterator[Rule]:
     else:
         yield from denials
     if settings.read_only:
-        from broker.policy.rules.definitions import ReadOnly
-
         yield ReadOnly()
     yield from _argument_rules(settings)
     if settings.block_secrets:
@@ -73,16 +74,12 @@ def _rules(settings: Settings) -> Iterator[Rule]:
 
         yield BlockSecrets(find_credential)
     if settings.confirm_tool:
-        from broker.policy.rules.confirm import ConfirmTool
-
         yield ConfirmTool(settings.confirm_tool)
     if settings.is_guarded or settings.mask_secrets:
         from herkos.serving.guard import guard_rules
 
         yield from guard_rules(settings)
     if settings.timeout:
-        from broker.policy.rules.timeout import Timeout
-
         yield Timeout(settings.timeout)
 
 

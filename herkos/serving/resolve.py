@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Resolved:
+    """Not a named tuple, where a quoted type takes a millisecond to load."""
+
     def __init__(
         self, line: Settings, settings: Settings, managed: "ManagedPolicy | None" = None
     ) -> None:

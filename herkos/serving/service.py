@@ -65,7 +65,7 @@ class Service:
         self._inboxes: set[Inbox] = set()
         self._load_rules(resolved, partial(build_policy, more_rules=more_rules))
         self._approvals = None
-        if self._rules[1].may_ask:
+        if self._rules[1].may_ask:  # A plain allowlist need not wait for this import.
             from herkos.approvals.store import ServerApprovals
 
             self._approvals = ServerApprovals(server_name(settings), settings, notify)
