@@ -52,6 +52,8 @@ def _early_child(settings: Settings) -> Child | None:
     if settings.url or settings.listen or is_gated or is_isolated(settings):
         return None
     if settings.baseline:
+        if not os.path.isfile(settings.baseline):
+            return None  # A pipe can be read only once.
         from scanner.baseline import load_baseline
 
         load_baseline(os.path.abspath(settings.baseline))  # Raises if it is unreadable.

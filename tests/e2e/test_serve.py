@@ -159,6 +159,12 @@ def test_an_unreadable_baseline_starts_no_server(tmp_path, content):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_baseline_may_come_from_a_pipe():
+    line = '"$0" serve --baseline <(echo {}) -- cat'
+    done = subprocess.run(["bash", "-c", line, HERKOS], input=b"", capture_output=True)
+    assert done.returncode == 0 and b"sealed" in done.stderr
+
+
 def test_a_pinned_server_starts_before_its_session_is_set_up(tmp_path):
     """The key is a pipe that the server fills, so the session can only follow the server."""
     (tmp_path / "pins.json").write_text("{}")
