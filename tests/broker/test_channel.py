@@ -1,25 +1,30 @@
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 from broker.platform.channel import Channel
 
 
-def test_frames_arrive_whole_and_in_order_however_slowly_they_are_read():
+def test_frames_arrive_whole_and_in_order_when_the_reader_starts_late():
     rng = random.Random(1)
+    batches = [
+        [rng.randbytes(rng.choice([1, 50, 20_000])) for _ in range(rng.randint(1, 3))]
+        for _ in range(300)
+    ]
+    expected = b"".join(frame + b"\n" for batch in batches for frame in batch)
     (unused_fd, silent_fd), (far_fd, write_fd) = os.pipe(), os.pipe()
-    channel, sent, received = Channel(unused_fd, write_fd, 1000), bytearray(), bytearray()
-    for _ in range(200):
-        frames = [rng.randbytes(rng.choice([1, 50, 50_000])) for _ in range(rng.randint(1, 3))]
-        channel.send(frames)
-        sent += b"\n".join(frames) + b"\n"
-        if rng.random() < 0.5:
-            channel.wait_for_input(0)
-            received += os.read(far_fd, rng.choice([10, 100_000]))
+    channel = Channel(unused_fd, write_fd, 1000)
+    for batch in batches[:150]:
+        channel.send(batch)
     assert channel.backlog
-    while len(received) < len(sent):
-        channel.wait_for_input(0.001)
-        received += os.read(far_fd, 1_000_000)
-    assert received == sent and not channel.backlog
+    with open(far_fd, "rb") as far, ThreadPoolExecutor(1) as reader:
+        received = reader.submit(far.read, len(expected))
+        for batch in batches[150:]:
+            channel.wait_for_input(0)
+            channel.send(batch)
+        while channel.backlog:
+            channel.wait_for_input(0.01)
+        assert received.result() == expected
     channel.restore()
-    for fd in (unused_fd, silent_fd, far_fd, write_fd):
+    for fd in (silent_fd, unused_fd, write_fd):
         os.close(fd)
