@@ -137,7 +137,7 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     if name[:1] == ("new",):
         name = ("create", *name[1:])
     hints = _members(definition.get("annotations"))
-    parameters = _members(_members(definition.get("inputSchema")).get("properties"))
+    parameters = _parameters(definition)
     splits = _given_keys(definition)
     keys = {split[-1] for split in splits}
     has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
@@ -168,9 +168,13 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     return ToolEffect(effect, basis, is_local and effect in (Effect.READ, Effect.WRITE))
 
 
+def _parameters(definition: Json) -> Json:
+    return _members(_members(definition.get("inputSchema")).get("properties"))
+
+
 def _given_keys(definition: Json) -> list[tuple[str, ...]]:
     """The words of each parameter. A switch such as `include_content` hands the tool nothing."""
-    parameters = _members(_members(definition.get("inputSchema")).get("properties"))
+    parameters = _parameters(definition)
     given = (key for key, each in parameters.items() if _members(each).get("type") != "boolean")
     return list(filter(None, map(split_name, given)))
 

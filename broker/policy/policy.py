@@ -88,7 +88,6 @@ class Policy:
         for rule in everything:
             for method in rule.result_methods:
                 self.on_result.setdefault(method, []).append(rule)
-        self.may_ask = is_live or bool(self.on_call_body)  # It, or one that replaces it.
         self.needs_definitions = any(rule.needs_definition for rule in everything)
         self.needs_roots = any(rule.needs_roots for rule in everything)
         self.insists_on_roots = any(rule.insists_on_roots for rule in everything)

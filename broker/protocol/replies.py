@@ -31,5 +31,11 @@ def tool_error(request_id: Id | None, text: str) -> bytes:
     return encode(id=request_id, result=result)
 
 
+def input_required(request_id: Id | None, requests: Json, **more: object) -> bytes:
+    """How a modern client is asked for something: it calls again, with its answers."""
+    result = {"resultType": "input_required", "inputRequests": requests, **more}
+    return encode(id=request_id, result=result)
+
+
 def cancellation(request_id: Id, reason: str) -> bytes:
     return encode(method=CANCELLED, params={"requestId": request_id, "reason": f"herkos: {reason}"})

@@ -120,12 +120,8 @@ class Approvals:
         token = replies.private_id()
         self._issue(question.fingerprint, token, question)
         self._record(call, question, "asked")
-        result = {
-            "resultType": "input_required",
-            "inputRequests": {_INPUT_KEY: {"method": elicitation.METHOD, "params": form}},
-            "requestState": token,
-        }
-        self._state.client.tell(replies.encode(id=call.id, result=result))
+        requests = {_INPUT_KEY: {"method": elicitation.METHOD, "params": form}}
+        self._state.client.tell(replies.input_required(call.id, requests, requestState=token))
 
     def _issue(self, call_fingerprint: str, token: str, ticket: Question | Answer) -> None:
         self._tickets[call_fingerprint, token] = self._state.now + APPROVAL_SECONDS, ticket

@@ -31,11 +31,7 @@ class Roots:
         is_new = RETRY_KEYS.isdisjoint(call.params)
         if not (is_new and state.policy.insists_on_roots and _offers_roots(call)):
             return False
-        result = {
-            "resultType": "input_required",
-            "inputRequests": {_INPUT_KEY: {"method": _METHOD}},
-        }
-        state.client.tell(replies.encode(id=call.id, result=result))
+        state.client.tell(replies.input_required(call.id, {_INPUT_KEY: {"method": _METHOD}}))
         return True
 
     def take_from_retry(self, request: Request, call: Message) -> Message:

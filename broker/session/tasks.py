@@ -26,7 +26,7 @@ def task_named_by(message: Message) -> str | None:
 
 def task_started_by(result: Json) -> str | None:
     handle = result if result.get("resultType") == "task" else result.get("task")
-    task = handle.get("taskId") if isinstance(handle, dict) else None
+    task = as_object(handle).get("taskId")
     return task if isinstance(task, str) else None
 
 

@@ -17,6 +17,7 @@ from broker.session.session import Session
 from broker.transport.events import Inbox
 from broker.transport.relay import Ending, Relay
 from broker.transport.upstream import RecordEvent, Upstream
+from herkos.approvals.store import ServerApprovals
 from herkos.default_paths import default_key, default_receipts
 from herkos.errors import HerkosError
 from herkos.serving.identity import log_header, server_name
@@ -50,6 +51,7 @@ class Service:
         settings = self._settings = resolved.settings
         self._launcher, self._journal_type = launcher, journal_type
         self._max_message = settings.max_message or DEFAULT_MAX_MESSAGE
+        self._approvals = ServerApprovals(server_name(settings), settings, notify)
         self._describe = None
         if settings.log_args or settings.log_targets:
             from herkos.serving.logged_arguments import describe_arguments
@@ -64,11 +66,6 @@ class Service:
         self._lock = allocate_lock()
         self._inboxes: set[Inbox] = set()
         self._load_rules(resolved, partial(build_policy, more_rules=more_rules))
-        self._approvals = None
-        if self._rules[1].may_ask:  # A plain allowlist need not wait for this import.
-            from herkos.approvals.store import ServerApprovals
-
-            self._approvals = ServerApprovals(server_name(settings), settings, notify)
         if settings.observe:
             enforced = "only the managed policy" if resolved.managed else "no rule"
             notify(f"OBSERVE: {enforced} is enforced; what would be denied is logged, and passes")
@@ -113,8 +110,7 @@ class Service:
             failure = error
             notify(str(error))
         journal = self._journal_type(log, self._describe)
-        is_granted = self._approvals.is_granted if self._approvals else None
-        info = SessionInfo(log.session if log else "", is_granted)
+        info = SessionInfo(log.session if log else "", self._approvals.is_granted)
         info.record_event = partial(_record_event, log)
         session = Session(policy, journal, server_name(self._settings), info, self._approvals)
         relay = Relay(session, client, stop, inbox, notify)

@@ -56,7 +56,8 @@ def _early_child(settings: Settings) -> Child | None:
             return None  # A pipe can be read only once.
         from scanner.baseline import load_baseline
 
-        load_baseline(os.path.abspath(settings.baseline))  # Raises if it is unreadable.
+        # Only to raise if it is unreadable. The rules read it again, once it is being watched.
+        load_baseline(os.path.abspath(settings.baseline))
     try:
         return spawn_plain(settings)
     except StartError:

@@ -177,10 +177,15 @@ def test_a_pinned_server_starts_before_its_session_is_set_up(tmp_path):
     assert done.returncode == 0 and b"sealed" in done.stderr
 
 
-def test_the_stdio_path_imports_nothing_slow():
+def imported_by_serve(*flags):
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
-    done = subprocess.run([HERKOS, "serve", "--", "true"], env=env, input=b"", capture_output=True)
-    imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
+    command = [HERKOS, "serve", *flags, "--", "true"]
+    done = subprocess.run(command, env=env, input=b"", capture_output=True)
+    return {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
+
+
+def test_the_stdio_path_imports_nothing_slow():
+    imported = imported_by_serve()
     assert "broker.session.session" in imported
     try:
         os.waitpid(os.posix_spawnp("true", ["true"], os.environ, setsid=True), 0)
@@ -189,11 +194,8 @@ def test_the_stdio_path_imports_nothing_slow():
     assert imported.isdisjoint({"click", "asyncio", "aiohttp", "subprocess", "dataclasses"})
 
 
-def test_a_protected_line_loads_no_config_parser(tmp_path):
-    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+def test_a_protected_line_loads_no_config_parser():
     flags = ["--deny-secret-files", "--block-secrets", "--guard", "balanced", "--log-targets"]
-    command = [HERKOS, "serve", *flags, "--", "true"]
-    done = subprocess.run(command, env=env, input=b"", capture_output=True)
-    imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
+    imported = imported_by_serve(*flags)
     assert "herkos.configs.clients" in imported
     assert imported.isdisjoint({"herkos.configs.reader", "click", "dataclasses"})
