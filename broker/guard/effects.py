@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from broker.errors import BrokerError
 from broker.guard import vocabulary as words
 from broker.guard.limits import MAX_CACHED
 from broker.guard.vocabulary import split_name
-from broker.protocol.frames import Json
+from broker.protocol.frames import Json, as_object
+from broker.protocol.tool_list import properties_of
 
 
 class Effect(StrEnum):
@@ -59,7 +60,7 @@ class Effects:
         if cached is None or cached[0] is not definition:
             if len(self._cache) >= MAX_CACHED:
                 self._cache.clear()
-            listed = _members(definition.get("inputSchema")).get("properties")
+            listed = as_object(definition.get("inputSchema")).get("properties")
             parameters = frozenset(listed) if isinstance(listed, dict) else None
             found = self._find(tool, definition)._replace(parameters=parameters)
             cached = self._cache[tool] = definition, found
@@ -136,8 +137,8 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     name = split_name(tool)
     if name[:1] == ("new",):
         name = ("create", *name[1:])
-    hints = _members(definition.get("annotations"))
-    parameters = _parameters(definition)
+    hints = as_object(definition.get("annotations"))
+    parameters = properties_of(definition)
     splits = _given_keys(definition)
     keys = {split[-1] for split in splits}
     has_path = "file" in name or any(words.names_a_path(split_name(key)) for key in parameters)
@@ -168,23 +169,19 @@ def _inferred(tool: str, definition: Json) -> ToolEffect:
     return ToolEffect(effect, basis, is_local and effect in (Effect.READ, Effect.WRITE))
 
 
-def _parameters(definition: Json) -> Json:
-    return _members(_members(definition.get("inputSchema")).get("properties"))
-
-
 def _given_keys(definition: Json) -> list[tuple[str, ...]]:
     """The words of each parameter. A switch such as `include_content` hands the tool nothing."""
-    parameters = _parameters(definition)
-    given = (key for key, each in parameters.items() if _members(each).get("type") != "boolean")
+    parameters = properties_of(definition)
+    given = (key for key, each in parameters.items() if as_object(each).get("type") != "boolean")
     return list(filter(None, map(split_name, given)))
 
 
 def _is_listing(tool: str, definition: Json) -> bool:
     """It is named for what it returns, as `flights`, `hotel_reviews(hotel)` and `build_log` are."""
-    name, listed = split_name(tool), _members(definition.get("inputSchema")).get("properties")
+    name, listed = split_name(tool), as_object(definition.get("inputSchema")).get("properties")
     if not name or not isinstance(listed, dict):
         return False
-    if _members(definition.get("annotations")).get("readOnlyHint") is False:
+    if as_object(definition.get("annotations")).get("readOnlyHint") is False:
         return False
     keys = {word for key in listed for word in split_name(key)}
     if keys & words.GIVING_KEYS or any(map(_is_switch, listed.values())):
@@ -199,7 +196,7 @@ def _is_listing(tool: str, definition: Json) -> bool:
 
 def _is_switch(parameter: object) -> bool:
     """A flag or a choice may turn a listing into something else."""
-    return _members(parameter).get("type") == "boolean" or "enum" in _members(parameter)
+    return as_object(parameter).get("type") == "boolean" or "enum" in as_object(parameter)
 
 
 def _names_a_delivery(key: Sequence[str]) -> bool:
@@ -230,7 +227,3 @@ def _by_schema(name: Sequence[str], effect: Effect | None, keys: Collection[str]
 
 def _outward(effect: Effect) -> Effect:
     return {Effect.READ: Effect.FETCH, Effect.WRITE: Effect.SEND}.get(effect, effect)
-
-
-def _members(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from broker.limits import MAX_PAGES, MAX_TOOLS
 from broker.protocol.frames import Json, Message, as_object, protocol_meta
@@ -20,6 +20,10 @@ from broker.protocol.strict_json import (
 
 _PAGE_KEYS = ("tools", "nextCursor", "ttlMs", "cacheScope")
 _TOOL_KEYS = ("name", "description", "inputSchema", "annotations")
+
+
+def properties_of(definition: Mapping[str, object]) -> Json:
+    return as_object(as_object(definition.get("inputSchema")).get("properties"))
 
 
 class Page:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from broker.guard.effects import Effect, Effects
 from broker.protocol.frames import as_object
+from broker.protocol.tool_list import properties_of
 from herkos.review.differences import Change
 from herkos.tool_access import is_read_only
 from scanner.baseline import Tool
@@ -76,9 +77,7 @@ def _widening(old: Tool, new: Tool) -> Iterator[Power]:
         # A hint that is absent counts as true.
         if before.get(hint) is False and after.get(hint) is not False and not is_read_only(new):
             yield Power(Rank.WIDER, text)
-    earlier, now = (
-        as_object(as_object(t.get("inputSchema")).get("properties")) for t in (old, new)
-    )
+    earlier, now = properties_of(old), properties_of(new)
     if added := [name for name in now if name not in earlier]:
         yield Power(Rank.WIDER, f"new arguments: {', '.join(added)}")
     if looser := [name for name in now if name in earlier and _is_looser(earlier[name], now[name])]:

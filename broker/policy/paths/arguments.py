@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from broker.protocol.frames import Json, as_object
+from broker.protocol.tool_list import properties_of
 
 _PATH_WORDS = """
     path paths pathname file files filename filenames filepath filepaths dir dirs dirname dirpath
@@ -76,10 +77,6 @@ def kind_of(name: str) -> ArgumentKind:
         is_folder = not set(words).isdisjoint(_FOLDER_WORDS.split()) and "file" not in words
         return ArgumentKind.WORKING_FOLDER if is_folder else ArgumentKind.PATH
     return ArgumentKind.UNKNOWN
-
-
-def properties_of(definition: Json) -> Json:
-    return as_object(as_object(definition.get("inputSchema")).get("properties"))
 
 
 def with_json_unpacked(arguments: Json, definition: Json) -> Json:

@@ -14,7 +14,6 @@ from broker.policy.paths.arguments import (
     declared_names,
     kind_of,
     parsed,
-    properties_of,
     strings_in,
     with_json_unpacked,
 )
@@ -33,6 +32,7 @@ from broker.policy.rule import Deny, Rule, Stage, Subject
 from broker.policy.rules.names import matches_loosely
 from broker.protocol.frames import LIST, Json, as_object
 from broker.protocol.strict_json import fold_key
+from broker.protocol.tool_list import properties_of
 
 _PARENT_STEP = re.compile(r"(?:^|[/\\])\.\.(?:$|[/\\])")
 _MAX_WARNINGS = 20
