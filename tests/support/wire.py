@@ -113,5 +113,9 @@ class Broker:
         return path
 
     def records(self, kind):
-        records = map(json.loads, self.log.read_bytes().splitlines())
+        is_running = self.process.poll() is None
+        written = self.log.read_bytes()
+        if is_running:  # Its last line may be half written.
+            written = written[: written.rfind(b"\n") + 1]
+        records = map(json.loads, written.splitlines())
         return [record for record in records if record["type"] == kind]
