@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from broker.platform.processes import find_process
+from tests.receipts import samples
 from tests.support.run import HERKOS, fake_server
 
 MODERN_META = {
@@ -41,6 +42,11 @@ def is_running(pid):
 
 def session_logs(folder):
     return sorted(path for path in Path(folder).glob("*.jsonl") if path.name != "ledger.jsonl")
+
+
+def records_so_far(log):
+    """For a running broker, whose last line may be half written."""
+    return [json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]]
 
 
 class Broker:
@@ -113,9 +119,5 @@ class Broker:
         return path
 
     def records(self, kind):
-        is_running = self.process.poll() is None
-        written = self.log.read_bytes()
-        if is_running:  # Its last line may be half written.
-            written = written[: written.rfind(b"\n") + 1]
-        records = map(json.loads, written.splitlines())
-        return [record for record in records if record["type"] == kind]
+        read = records_so_far if self.process.poll() is None else samples.records
+        return [record for record in read(self.log) if record["type"] == kind]

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.broker.sandbox.users import user
+from tests.support.wire import records_so_far
 
 INSIDE = str(Path(__file__).with_name("inside.py"))
 HELLO = {
@@ -62,12 +63,11 @@ class Place:
         return [server.greet() for server in servers]
 
     def connections(self):
-        lines = [line for log in self.logs.glob("*.jsonl") for line in log.read_text().splitlines()]
-        events = [record for record in map(json.loads, lines) if record.get("event")]
         return [
-            (event["host"], event["port"], event["allowed"])
-            for event in events
-            if event["event"] == "connection"
+            (record["host"], record["port"], record["allowed"])
+            for log in self.logs.glob("*.jsonl")
+            for record in records_so_far(log)
+            if record.get("event") == "connection"
         ]
 
 
