@@ -109,12 +109,8 @@ class Handler:
         with link.in_use(), Reply(_accepts_events(request)) as reply:
             if message.method == CALL:
                 await _check_arguments(request, message, link)
-            alias = link.new_alias()
-            try:
-                await link.ask(alias, message, reply)
+            async with link.asking(message, reply):
                 return await reply.send(request, self._limits, {})
-            finally:
-                link.release(alias)
 
 
 async def _check_arguments(request: web.BaseRequest, call: Message, link: SharedLink) -> None:

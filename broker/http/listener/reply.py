@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from aiohttp import web
@@ -68,12 +69,14 @@ class Reply:
     async def send(
         self, request: web.BaseRequest, limits: ListenerLimits, headers: dict[str, str]
     ) -> web.StreamResponse:
+        """Answer the request. A client that stops reading is hung up on."""
         if request.method == "POST":
             await self.wait(limits.keep_alive_seconds if self.can_stream else None)
         if self.answer is None or self._queue:
             response = web.StreamResponse(headers={**_STREAMING, **headers})
             await response.prepare(request)
-            await self._stream(_Writer(request, response, limits), limits)
+            async for data in self._events(limits.keep_alive_seconds):
+                await _write(request, response, data, limits.write_seconds)
             return response
         headers = {"Content-Type": "application/json", **headers}
         if len(self.answer) <= _PIECE:
@@ -81,39 +84,31 @@ class Reply:
         response = web.StreamResponse(status=self.status, headers=headers)
         response.content_length = len(self.answer)
         await response.prepare(request)
-        await _Writer(request, response, limits).write(self.answer)
+        await _write(request, response, self.answer, limits.write_seconds)
         return response
 
-    async def _stream(self, writer: "_Writer", limits: ListenerLimits) -> None:
+    async def _events(self, keep_alive_seconds: float) -> AsyncIterator[bytes]:
         if not self._queue:
-            await writer.write(events.KEEP_ALIVE)
+            yield events.KEEP_ALIVE
         while self._queue or not self.ended:
-            await self.wait(limits.keep_alive_seconds)
+            await self.wait(keep_alive_seconds)
             batch = b"".join(map(events.message_event, self._queue))
             self._queue.clear()
             self._queued_bytes = 0
             self._room.set()
-            await writer.write(batch or (b"" if self.ended else events.KEEP_ALIVE))
+            yield batch or (b"" if self.ended else events.KEEP_ALIVE)
         if self.answer:
-            await writer.write(events.message_event(self.answer))
+            yield events.message_event(self.answer)
 
 
-class _Writer:
-    """Hangs up on a client that stops reading."""
-
-    def __init__(
-        self, request: web.BaseRequest, response: web.StreamResponse, limits: ListenerLimits
-    ) -> None:
-        self._transport = request.transport
-        self._response = response
-        self._seconds = limits.write_seconds
-
-    async def write(self, data: bytes) -> None:
-        try:
-            for start in range(0, len(data), _PIECE):
-                async with asyncio.timeout(self._seconds):
-                    await self._response.write(data[start : start + _PIECE])
-        except TimeoutError:
-            if self._transport:
-                self._transport.abort()
-            raise ConnectionResetError from None
+async def _write(
+    request: web.BaseRequest, response: web.StreamResponse, data: bytes, seconds: float
+) -> None:
+    try:
+        for start in range(0, len(data), _PIECE):
+            async with asyncio.timeout(seconds):
+                await response.write(data[start : start + _PIECE])
+    except TimeoutError:
+        if request.transport:
+            request.transport.abort()
+        raise ConnectionResetError from None

@@ -58,8 +58,8 @@ class Sessions:
     async def end_idle_ones(self) -> None:
         while True:
             await asyncio.sleep(self._limits.idle_seconds / 30)
-            for link in self._all():
-                if link.idle_seconds() > self._limits.idle_seconds:
+            for link in [*self._private.values(), self._shared]:
+                if link and link.idle_seconds() > self._limits.idle_seconds:
                     link.close()
 
     async def wait_closed(self) -> None:
@@ -68,9 +68,6 @@ class Sessions:
         with suppress(TimeoutError):  # a slow client may hold up a session's last messages
             await asyncio.wait_for(self._relays.finish(), _SHUTDOWN_SECONDS)
         await self._relays.cancel()
-
-    def _all(self) -> list[Link]:
-        return [*self._private.values(), *([self._shared] if self._shared else [])]
 
     def _refuse_if_closed(self, request_id: object) -> None:
         if self._closed:

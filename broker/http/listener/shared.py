@@ -3,6 +3,8 @@
 import itertools
 import secrets
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from broker.http import headers, messages
 from broker.http.listener.link import Link, RunSession
@@ -38,29 +40,26 @@ class SharedLink(Link):
         self._numbers = itertools.count(1)
         self._quiet_until = 0.0
 
-    def new_alias(self) -> str:
-        return f"{self._prefix}{next(self._numbers)}"
-
-    async def ask(self, alias: str, request: Message, reply: Reply) -> None:
+    @asynccontextmanager
+    async def asking(self, request: Message, reply: Reply) -> AsyncIterator[None]:
+        """Send a request. A client that leaves before the answer has cancelled it."""
+        alias = f"{self._prefix}{next(self._numbers)}"
         sent = messages.in_full(request).with_value(("id",), alias)
         if request.meta.get("progressToken") is not None:
             sent = sent.with_value(("params", "_meta", "progressToken"), alias)
-        await self._ask(alias, request, sent.frame, reply)
-
-    def release(self, alias: str) -> None:
-        """The client has its answer, or has hung up, which is how it cancels."""
-        if awaited := self._awaited.pop(alias, None):
-            if awaited[0].method != LISTEN:
-                self._quiet_until = time.monotonic() + QUIET_SECONDS
-            self._write_now(replies.cancellation(alias, "the client hung up"))
+        try:
+            await self._ask(alias, request, sent.frame, reply)
+            yield
+        finally:
+            if self._awaited.pop(alias, None):
+                if request.method != LISTEN:
+                    self._quiet_until = time.monotonic() + QUIET_SECONDS
+                self._write_now(replies.cancellation(alias, "the client hung up"))
 
     async def fetch(self, request: Message) -> Message | None:
-        alias, reply = self.new_alias(), Reply(can_stream=False)
-        try:
-            await self.ask(alias, request, reply)
+        reply = Reply(can_stream=False)
+        async with self.asking(request, reply):
             await reply.wait()
-        finally:
-            self.release(alias)
         return read_server_frame(reply.answer) if reply.answer else None
 
     async def _deliver(self, message: Message) -> None:

@@ -111,8 +111,7 @@ async def _resource_metadata(
     addresses = resource_metadata_urls(server)
     if named := challenge and challenge.resource_metadata:
         addresses.insert(0, f"{server.origin()}{named}" if named.startswith("/") else named)
-    found = await _first_document(fetcher, addresses, ResourceMetadata, "resource")
-    return found[0] if found else None
+    return await _first_document(fetcher, addresses, ResourceMetadata, "resource")
 
 
 def _own_resource(about: ResourceMetadata, server: URL) -> str:
@@ -141,12 +140,7 @@ async def _provider(fetcher: Fetcher, issuer: str) -> Provider | None:
         f"{origin}/.well-known/openid-configuration{path}",
         f"{origin}{path}/.well-known/openid-configuration",
     ]
-    return await _provider_at(fetcher, addresses)
-
-
-async def _provider_at(fetcher: Fetcher, addresses: list[str]) -> Provider | None:
-    found = await _first_document(fetcher, addresses, Provider, "token_endpoint")
-    return structs.replace(found[0], found_at=found[1]) if found else None
+    return await _first_document(fetcher, addresses, Provider, "token_endpoint")
 
 
 def _check_issuer(provider: Provider, named: str) -> None:
@@ -170,7 +164,7 @@ def _check_issuer(provider: Provider, named: str) -> None:
 
 async def _named_provider(fetcher: Fetcher, address: str) -> Provider:
     """The user vouches for this address, so it may name any issuer, and need not declare PKCE."""
-    found = await _provider_at(fetcher, [address])
+    found = await _first_document(fetcher, [address], Provider, "token_endpoint")
     if found is None:
         raise OAuthError(f"{address} holds no OAuth metadata; check the address in --metadata-url")
     return structs.replace(found, code_challenge_methods_supported=_S256)
@@ -211,13 +205,13 @@ def _default_provider(origin: str) -> Provider:
 
 async def _first_document(
     fetcher: Fetcher, addresses: list[str], kind: type[T], sign: str
-) -> tuple[T, str] | None:
-    """A document and its address. Many servers answer 200 at any path, so it must have `sign`."""
+) -> T | None:
+    """The first that is found. Many servers answer 200 at any path, so it must have `sign`."""
     for address in dict.fromkeys(addresses):
         page = await fetcher.get(address)
         if page.status == 200 and sign in page.json:
             try:
-                return msgspec.convert(page.json, kind), address
+                return msgspec.convert(page.json | {"found_at": address}, kind)
             except msgspec.ValidationError as error:
                 origin = URL(address).origin()
                 raise OAuthError(f"the OAuth metadata at {origin} is malformed: {error}") from None

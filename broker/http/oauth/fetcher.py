@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 import aiohttp
-from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.abc import ResolveResult
 from multidict import CIMultiDictProxy
 from yarl import URL
 
@@ -33,11 +33,11 @@ class Fetched(NamedTuple):
     json: Json  # empty for whatever is neither a JSON object nor a form
 
 
-class _PinnedResolver(AbstractResolver):
+class _PinnedResolver(aiohttp.ThreadedResolver):
     """Looks each name up once, so that the address that was checked is the one connected to."""
 
     def __init__(self) -> None:
-        self._resolver = aiohttp.ThreadedResolver()
+        super().__init__()
         self._known: dict[tuple[str, int], list[ResolveResult]] = {}
 
     async def resolve(
@@ -45,30 +45,22 @@ class _PinnedResolver(AbstractResolver):
     ) -> list[ResolveResult]:
         key = host.rstrip("."), port
         if key not in self._known:
-            self._known[key] = await self._resolver.resolve(host, port, socket.AF_UNSPEC)
+            self._known[key] = await super().resolve(host, port, socket.AF_UNSPEC)
         return self._known[key]
-
-    async def close(self) -> None:
-        await self._resolver.close()
 
 
 class Fetcher:
     """Reaches no further into the user's network than `zone`, which is the server's own."""
 
-    def __init__(self, server: URL, env: Mapping[str, str], warn: Callable[[str], None]) -> None:
-        self.server = server
-        self.zone = Zone.PUBLIC
-        self._env = env
-        self._resolver = _PinnedResolver()
-        self._http = network.open_session(
-            # No connection is used twice: a request lost on a stale one might have been acted on.
-            aiohttp.TCPConnector(
-                resolver=self._resolver, ssl=network.tls_context(env, warn), force_close=True
-            )
-        )
-
-    async def close(self) -> None:
-        await self._http.close()
+    def __init__(
+        self,
+        server: URL,
+        env: Mapping[str, str],
+        http: aiohttp.ClientSession,
+        resolver: _PinnedResolver,
+    ) -> None:
+        self.server, self.zone = server, Zone.PUBLIC
+        self._env, self._http, self._resolver = env, http, resolver
 
     async def server_zone(self) -> Zone:
         """Behind a proxy, what the name means here says nothing of who answers."""
@@ -156,12 +148,13 @@ async def open_fetcher(
     server: URL, env: Mapping[str, str], warn: Callable[[str], None], zone: Zone | None = None
 ) -> AsyncIterator[Fetcher]:
     """`zone` is where the server was at sign-in; without it, the server is looked up."""
-    fetcher = Fetcher(server, env, warn)
-    try:
+    resolver, tls = _PinnedResolver(), network.tls_context(env, warn)
+    # No connection is used twice: a request lost on a stale one might have been acted on.
+    connector = aiohttp.TCPConnector(resolver=resolver, ssl=tls, force_close=True)
+    async with network.open_session(connector) as http:
+        fetcher = Fetcher(server, env, http, resolver)
         fetcher.zone = await fetcher.server_zone() if zone is None else zone
         yield fetcher
-    finally:
-        await fetcher.close()
 
 
 def _location(url: URL, page: Fetched) -> str:

@@ -81,7 +81,9 @@ def speaks_of_lost_session(page: bytes) -> bool:
     return bool(_LOST_SESSION.search(page[:2000]))
 
 
-def error_for(request: Message, failure: Failure) -> Json:
+def error_for(request: Message, failure: Exception) -> Json:
+    if not isinstance(failure, Failure):  # its text could quote a credential
+        failure = Failure(f"the request failed ({type(failure).__name__})")
     error: Json = {"code": replies.INTERNAL_ERROR, "message": f"herkos: {failure}"}
     if isinstance(failure, Unauthorized):
         error["data"] = {"herkos": "oauth"}

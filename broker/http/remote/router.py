@@ -96,10 +96,8 @@ class Router:
         async with nullcontext() if request.method == LISTEN else self._calls:
             try:
                 line = (await self._ask(request, judged)).frame
-            except Failure as failure:
-                line = _error(request, failure)
-            except Exception as fault:  # its text could quote a credential
-                line = _error(request, Failure(f"the request failed ({type(fault).__name__})"))
+            except Exception as failure:
+                line = replies.encode(id=request.id, error=error_for(request, failure))
             await self._session.write(line)
 
     async def _ask(self, request: Message, judged: Tool | None) -> Message:
@@ -135,7 +133,3 @@ class Router:
 async def _finished(task: asyncio.Task[None] | None) -> None:
     if task and not task.done():
         await asyncio.wait([task])
-
-
-def _error(request: Message, failure: Failure) -> bytes:
-    return replies.encode(id=request.id, error=error_for(request, failure))
