@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from receipts.fleet.stores.store import UnreadableObject
 from receipts.format.keys import Key, is_signature
 from receipts.format.lines import signed, split_signed
 from receipts.format.records import UNREADABLE
@@ -94,10 +95,6 @@ class NotAShipment(Exception):
     """The message says why."""
 
 
-class NewerShipment(Exception):
-    """It is rightly signed, in a format that this release cannot read."""
-
-
 class _Version(msgspec.Struct):
     format: int
 
@@ -120,7 +117,7 @@ def read_manifest(name: ShipmentName, data: bytes) -> tuple[Manifest, int]:
         raise NotAShipment("it is not signed by the key in its name")
     try:
         if msgspec.json.decode(line, type=_Version).format > SHIPMENT_FORMAT:
-            raise NewerShipment
+            raise UnreadableObject(f"cannot read {name}: it needs a newer herkos")
         manifest = _decode(line)
     except UNREADABLE:
         manifest = None

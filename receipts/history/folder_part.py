@@ -173,7 +173,7 @@ class FolderPart(LogFolder):
         earliest, latest, chats = END_OF_TIME, "", set()
         try:
             with self.open_file(name) as file:
-                if self.is_being_written(file):
+                if self.is_being_written(name, file):
                     return None
                 for record in chain.from_iterable(log.read(file)):
                     earliest, latest = min(earliest, record.time), max(latest, record.time)

@@ -37,15 +37,10 @@ class LogFolder:
     To read logs from elsewhere than a disk, override `refresh` and the methods from `open_file` on.
     """
 
-    def __init__(
-        self,
-        path: str,
-        trust: TrustedKeys,
-        sought_tip: str | None = None,
-        member: str | None = None,
-    ) -> None:
-        self.path, self.trust, self.member = path, trust, member
-        self._sought_tip = sought_tip
+    member: str | None = None  # Whose it is, in a team's store.
+
+    def __init__(self, path: str, trust: TrustedKeys, sought_tip: str | None = None) -> None:
+        self.path, self.trust, self._sought_tip = path, trust, sought_tip
         self.version = 0  # It grows whenever `refresh` finds something new.
         self.left_out: set[str] = set()  # Logs that are here, and that `names` does not give.
         self._files: set[str] = set()
@@ -205,10 +200,7 @@ class LogFolder:
         except FileNotFoundError:
             return 0
 
-    def modified_at(self, name: str) -> float:
-        return os.path.getmtime(self.locate(name))
-
-    def is_being_written(self, file: BinaryIO) -> bool:
+    def is_being_written(self, name: str, file: BinaryIO) -> bool:
         return has_broker(file)
 
 

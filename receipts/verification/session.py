@@ -1,5 +1,6 @@
 """One session of a folder: its log, compared with what the ledger says of it."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
@@ -71,7 +72,7 @@ class LoggedSession:
     def is_running(self) -> bool:
         try:
             with self.folder.open_file(self.name) as file:
-                return self.folder.is_being_written(file)
+                return self.folder.is_being_written(self.name, file)
         except OSError:
             return False
 
@@ -103,7 +104,7 @@ class LoggedSession:
         """What is new in the log, as `LogReader.read` gives it. At the end, sets `state`."""
         try:
             with self.folder.open_file(self.name) as file:
-                is_running = self.folder.is_being_written(file)
+                is_running = self.folder.is_being_written(self.name, file)
                 file.seek(self.log.blocks.offset)
                 entries = self.entries
                 yield from self.log.read(file)
@@ -191,7 +192,7 @@ class LoggedSession:
             with self.folder.open_file(self.name) as file:
                 if opening := _OPENING.match(file.read(_OPENING_BYTES)):
                     return opening[1].decode(), END_OF_TIME
-            modified = self.folder.modified_at(self.name)
+                modified = os.fstat(file.fileno()).st_mtime
         except OSError:
             return "", END_OF_TIME
         # The Go original's records have no time, but it names a file by the time of opening.

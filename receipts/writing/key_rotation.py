@@ -13,9 +13,8 @@ from receipts.platform import lock, open_file, replace_whole, sync_folder
 def rotate_key(path: str) -> Key:
     """The statement is on disk before the key changes, so a crash leaves one key or the other."""
     path = os.path.realpath(path)
-    descriptor = open_file(f"{path}.lock", os.O_RDWR | os.O_CREAT)
-    try:
-        lock(descriptor)
+    with open(f"{path}.lock", "ab", opener=open_file) as turn:
+        lock(turn.fileno())
         old, seed = load(path), os.urandom(KEY_BYTES)
         if len(old.rotations) >= MAX_ROTATIONS:
             raise ReceiptsError(
@@ -26,8 +25,6 @@ def rotate_key(path: str) -> Key:
         new.rotations = [*old.rotations, sign_rotation(old, new)]
         _replace_file(rotations_path(path), json.dumps(new.rotations, indent=2) + "\n")
         _replace_file(path, seed.hex())
-    finally:
-        os.close(descriptor)
     return new
 
 

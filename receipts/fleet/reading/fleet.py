@@ -95,7 +95,7 @@ class FleetHistory(HistoryReader):
 
     def notes(self) -> list[Note]:
         """All that says why the period's record may not be whole."""
-        notes = [named(f.name, note) for f in self.folders for note in f.ledger_notes(())]
+        notes = [named(f.member, note) for f in self.folders for note in f.ledger_notes(())]
         sessions = (history.session for history in self.histories if history.is_selected)
         notes += [named(each.member, note) for each in sessions for note in each.notes()]
         notes += self._fleet.store_notes()
@@ -118,8 +118,8 @@ def _verify_member(folder: MemberFolder) -> MemberVerdict:
     """The verdict on a member, from the index alone."""
     counted: list[LogCheckpoint] = []
     notes = folder.ledger_notes(())
-    if folder.name in folder.source.unchecked:
-        return MemberVerdict(folder.name, "UNCHECKED", 0, 0, 0, "", notes)
+    if folder.member in folder.source.unchecked:
+        return MemberVerdict(folder.member, "UNCHECKED", 0, 0, 0, "", notes)
     for name in folder.names():
         copy = folder.copies.get(name)
         counts = folder.is_plainly_sound(name)
@@ -136,7 +136,7 @@ def _verify_member(folder: MemberFolder) -> MemberVerdict:
     status = worst(note.status for note in notes)
     calls, denied = sum(log.calls for log in counted), sum(log.denied for log in counted)
     return MemberVerdict(
-        folder.name, status, len(counted), calls, denied, folder.last_report, notes
+        folder.member, status, len(counted), calls, denied, folder.last_report, notes
     )
 
 

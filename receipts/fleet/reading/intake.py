@@ -21,7 +21,6 @@ from receipts.fleet.reading.pieces import Revocations, add_piece
 from receipts.fleet.shipment import (
     HashedLines,
     Manifest,
-    NewerShipment,
     NotAShipment,
     Piece,
     ShipmentName,
@@ -96,8 +95,6 @@ def _unpack(name: ShipmentName, data: bytes) -> Shipment | str:
         manifest, start = read_manifest(name, data)
     except NotAShipment as error:
         return str(error)
-    except NewerShipment:
-        raise UnreadableObject(f"cannot read {name}: it needs a newer herkos") from None
     intact = []
     for piece in manifest.pieces:
         content = HashedLines(data[start : start + piece.size])

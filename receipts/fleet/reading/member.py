@@ -32,14 +32,16 @@ class MemberKeys(TrustedKeys):
 
 
 class MemberFolder(LogFolder):
+    member: str
+
     def __init__(self, source: FleetSource, member: str) -> None:
-        self.source, self.name = source, member
+        self.source, self.member = source, member
         self._round = -1
         self.index = MemberIndex()
         self.copies: dict[str, LogCopy] = {}
         self._changes: list[DatedNote] = []
         self.ledger = Ledger(io.BytesIO(), MemberKeys(()))
-        super().__init__(source.store.location, MemberKeys(()), member=member)
+        super().__init__(source.store.location, MemberKeys(()))
 
     def refresh(self) -> None:
         """If any of the member's objects cannot be had, nothing is concluded or kept."""
@@ -49,20 +51,20 @@ class MemberFolder(LogFolder):
         try:
             if self._is_current():
                 return
-            with self.source.index_of(self.name) as index:
+            with self.source.index_of(self.member) as index:
                 self._take(index)
         except UnreadableObject as error:
-            self.source.unchecked[self.name] = str(error)
+            self.source.unchecked[self.member] = str(error)
         else:
-            self.source.unchecked.pop(self.name, None)
+            self.source.unchecked.pop(self.member, None)
         self.version += 1
 
     def _is_current(self) -> bool:
         """Whether a further round of `--follow` has nothing new for this member."""
         source = self.source
-        was_read = self.version > 0 and self.name not in source.unchecked
-        has_same_keys = self.trust.keys == source.membership.keys[self.name]
-        return was_read and has_same_keys and source.is_current(self.name, self.index)
+        was_read = self.version > 0 and self.member not in source.unchecked
+        has_same_keys = self.trust.keys == source.membership.keys[self.member]
+        return was_read and has_same_keys and source.is_current(self.member, self.index)
 
     def _take(self, index: MemberIndex) -> None:
         reader = ExtentReader(self.source.store, index)
@@ -72,7 +74,7 @@ class MemberFolder(LogFolder):
             changes += notes
         self.index, self._reader, self._changes = index, reader, changes
         self.copies, self._files = copies, set(copies)
-        self.trust = MemberKeys(self.source.membership.keys[self.name])
+        self.trust = MemberKeys(self.source.membership.keys[self.member])
         self.ledger.sessions = _ledger_entries(index)
 
     @property
@@ -106,7 +108,7 @@ class MemberFolder(LogFolder):
 
     def ledger_notes(self, sessions: Iterable[LoggedSession]) -> list[Note]:
         """All that bears on the period and is not about one session's own content."""
-        if reason := self.source.unchecked.get(self.name):
+        if reason := self.source.unchecked.get(self.member):
             return [Note("INCOMPLETE", "unchecked", "", reason)]
         notes = [
             *witness.store_notes(self.index),
@@ -117,7 +119,7 @@ class MemberFolder(LogFolder):
             *self._prunings(),
         ]
         timely = [note for note, start, end in notes if self.source.covers(start, end)]
-        return [self.source.settled(self.name, note) for note in (*timely, *self._silence())]
+        return [self.source.settled(self.member, note) for note in (*timely, *self._silence())]
 
     def open_file(self, name: str) -> BinaryIO:
         if name not in self.copies:
@@ -128,8 +130,9 @@ class MemberFolder(LogFolder):
     def file_size(self, name: str) -> int:
         return self.copies[name].readable if name in self.copies else 0
 
-    def is_being_written(self, file: BinaryIO) -> bool:
-        return False  # A StoredSession asks the manifests.
+    def is_being_written(self, name: str, file: BinaryIO) -> bool:
+        """By its stream's latest manifest."""
+        return name in self.index.streams[self.copies[name].stream].running
 
     def _ledger_faults(self) -> Iterator[DatedNote]:
         for copy in self.index.ledgers:
@@ -145,7 +148,7 @@ class MemberFolder(LogFolder):
             if copy.is_revoked:
                 detail = "what its key signed after its revocation is refused"
                 start = copy.latest or min(
-                    each.start for each in self.source.revoked(self.name).values()
+                    each.start for each in self.source.revoked(self.member).values()
                 )
                 yield witness.failure("revoked", name, detail, start, copy.last_shipped)
 
@@ -166,8 +169,8 @@ class MemberFolder(LogFolder):
 
     def _silence(self) -> Iterator[Note]:
         source, last = self.source, self.last_report
-        keys, end = source.membership.keys[self.name], time_at(source.period_end())
-        ended = {key for key, each in source.revoked(self.name).items() if each.start <= end}
+        keys, end = source.membership.keys[self.member], time_at(source.period_end())
+        ended = {key for key, each in source.revoked(self.member).items() if each.start <= end}
         if keys and keys == ended:
             return  # One who had left by then is not expected to report.
         if not last:
@@ -180,11 +183,6 @@ class StoredSession(LoggedSession):
     """Its `state` may also be `partial`, where the store lacks the rest for a known reason."""
 
     folder: MemberFolder
-
-    @property
-    def is_running(self) -> bool:
-        copy = self.folder.copies.get(self.name)
-        return copy is not None and self.name in self.folder.index.streams[copy.stream].running
 
     def recall(self) -> None:
         """Find the state from what the index knows, with no reading."""
@@ -200,7 +198,7 @@ class StoredSession(LoggedSession):
         return [names[bisect_right(ends, seq)] for seq in seqs]
 
     def notes(self) -> list[Note]:
-        return [self.folder.source.settled(self.folder.name, note) for note in super().notes()]
+        return [self.folder.source.settled(self.folder.member, note) for note in super().notes()]
 
     def judge(self, entries: SessionEntries | None, is_running: bool) -> tuple[Status, str, str]:
         copy, index = self.folder.copies[self.name], self.folder.index
@@ -215,7 +213,7 @@ class StoredSession(LoggedSession):
                 return "INCOMPLETE", "partial", "it was pruned before its end was shipped"
             if not entries and not self.is_from_go and (stream.is_partial or has_losses):
                 return "INCOMPLETE", "unlisted", "its ledger entry is not in the store"
-        return super().judge(entries, self.is_running)
+        return super().judge(entries, is_running)
 
     def find_period(self) -> tuple[str, str]:
         copy, entries = self.folder.copies.get(self.name), self.entries
