@@ -14,7 +14,6 @@ from herkos.logs.tables import FittedTable, WholeTable
 from herkos.logs.time_parsing import local_time
 from herkos.logs.verdicts import advise_on_keys, note_text
 from herkos.text import advise, counted, herkos_command, say
-from receipts.format.records import LogRecord
 from receipts.history.activity import shared_text
 from receipts.history.reader import HistoryReader
 from receipts.history.session_history import Row
@@ -30,7 +29,6 @@ class LogPrinter:
         # Scripts take each line of plain --json for a call.
         self._calls_only = not (reader.wanted.events or reader.wanted.denied)
         self._left_out = 0
-        self._has_members = any(folder.member for folder in reader.folders)
         self._table: FittedTable | WholeTable = WholeTable(reader)
         if sys.stdout.isatty():
             self._table = FittedTable(reader, shutil.get_terminal_size().columns)
@@ -78,7 +76,7 @@ class LogPrinter:
         for note in notes:
             (advise if self._as_json else say)(note_text(note))
         sys.stdout.flush()
-        if not self._has_members:
+        if not self._reader.has_members:
             advise_on_keys(notes)
 
     def _is_shown(self, row: Row) -> bool:
@@ -116,9 +114,8 @@ class LogPrinter:
             "via": activity.question and activity.question.via,
         }
         if session.member:
-            opening = session.log.open
-            assert opening
-            line |= {"member": session.member, **_signer(opening)}
+            user, host = shared_text(history.opening.user), shared_text(history.opening.host)
+            line |= {"member": session.member, "user": user, "host": host}
         # msgspec is far quicker, but cannot escape what a terminal might act on.
         text = msgspec.json.format(msgspec.json.encode(line), indent=0).decode()
         return text if text.isascii() and text.isprintable() else json.dumps(line)
@@ -133,7 +130,3 @@ def advise_on_pruning(reader: HistoryReader) -> bool:
             f"of this period, the last from {local_time(max(each.ended for each in pruned))}"
         )
     return bool(calls)
-
-
-def _signer(opening: LogRecord) -> dict[str, str | None]:
-    return {"user": shared_text(opening.user), "host": shared_text(opening.host)}

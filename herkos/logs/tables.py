@@ -31,7 +31,7 @@ class WholeTable:
 
     def __init__(self, reader: HistoryReader) -> None:
         self._origins = reader.origins
-        self._has_members = any(folder.member for folder in reader.folders)
+        self._has_members = reader.has_members
         self._widths: list[int] = []
 
     def lines(self, rows: list[Row]) -> list[str]:
@@ -86,7 +86,7 @@ class FittedTable:
         self._header = ["TIME", "TOOL", "RESULT"]
         if width >= ROOM_FOR_CHAT and not reader.wanted.chat:
             self._header.insert(1, "CHAT")
-        if any(folder.member for folder in reader.folders):
+        if reader.has_members:
             self._header.insert(1, "MEMBER")
         if width >= ROOM_FOR_DURATION:
             self._header.append("DURATION")

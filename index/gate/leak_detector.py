@@ -48,7 +48,8 @@ class LeakDetector:
         self._root = index.root
         self._coverage = coverage
         # The more text there is, the longer the matches that chance alone produces.
-        self._enough = max(20.0, 2 * math.log2(1 + index.print_count))
+        prints = sum(file.prints for file in index.files.values())
+        self._enough = max(20.0, 2 * math.log2(1 + prints))
         self._served_texts: set[bytes] = set()
         self._served: set[bytes] = set()
 

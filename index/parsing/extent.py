@@ -18,13 +18,13 @@ _MAX_SIGNATURE = 12
 
 
 def outermost(node: Node) -> Node:
-    while (parent := node.parent) and parent.type in _WRAPPERS and not _is_group(parent, node):
+    while (parent := node.parent) and parent.type in _WRAPPERS and not _is_in_a_group(node):
         node = parent
     return node
 
 
-def _is_group(parent: Node, node: Node) -> bool:
-    """Whether the parent is like Go's `const (...)`, which holds many definitions."""
+def _is_in_a_group(node: Node) -> bool:
+    """Whether its parent is like Go's `const (...)`, which holds many definitions."""
     sibling = node.next_named_sibling or node.prev_named_sibling
     return sibling is not None and (sibling.type == node.type or sibling.type == "comment")
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -193,10 +192,6 @@ class Index:
         with self._reading():
             [(text,)] = self._rows("SELECT imports FROM files WHERE id = ?", self.files[path].id)
             return msgspec.convert(json.loads(text), list[Import])
-
-    @cached_property
-    def print_count(self) -> int:
-        return sum(file.prints for file in self.files.values())
 
     def places(self, digests: Iterable[int]) -> list[tuple[int, str, int]]:
         """Each digest that is known, with each file that has it and the line there."""

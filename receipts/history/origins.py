@@ -49,7 +49,7 @@ class OriginFinder:
         return [self._follow(history.session.member, link) for link in links]
 
     def _follow(self, member: str | None, link: SourceLink) -> tuple[Origin, Row | None]:
-        origin = Origin(link["session"], link["seq"], link["server"], link["tool"])
+        origin = Origin(**link)
         source, calls = self._calls_of(member, origin.session)
         if source is None:
             return origin, None

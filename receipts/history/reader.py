@@ -19,6 +19,7 @@ class HistoryReader:
 
     def __init__(self, folders: Sequence[LogFolder], wanted: CallFilter) -> None:
         self.folders, self.wanted = folders, wanted
+        self.has_members = any(folder.member for folder in folders)
         self.origins = OriginFinder(folders)
         self.histories: list[SessionHistory] = []
         self._by_folder: dict[LogFolder, dict[str, SessionHistory]] = {f: {} for f in folders}

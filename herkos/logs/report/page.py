@@ -114,20 +114,16 @@ def _link(text: str, **filters: str) -> Cell:
 
 def _chat(chat: Chat, statistics: Statistics) -> dict[str, object]:
     found = rulings(chat, statistics.reader.origins)
-    is_alone = len(statistics.chats) == 1
+    member = {"member": chat.member} if chat.member else {}
     return {
         "chat": chat,
         "began": utc_text(chat.began),
         "ended": utc_text(chat.ended),
         "record": record_text(chat),
-        "calls": _link(counted(chat.calls, "call"), chat=chat.id, **_member_of(chat)),
+        "calls": _link(counted(chat.calls, "call"), chat=chat.id, **member),
         "rulings": [(ruling, _sources_link(ruling, statistics)) for ruling in found],
-        "lines": summary_lines(chat, is_whole=is_alone),
+        "lines": summary_lines(chat, is_whole=len(statistics.chats) == 1),
     }
-
-
-def _member_of(chat: Chat) -> dict[str, str]:
-    return {"member": chat.member} if chat.member else {}
 
 
 def _sources_link(ruling: Ruling, statistics: Statistics) -> Cell:

@@ -42,7 +42,7 @@ def print_summaries(reader: HistoryReader, as_json: bool) -> None:
     for note in notes:
         if note.subject not in told:
             (advise if as_json else say)(note_text(note))
-    if not any(folder.member for folder in reader.folders):
+    if not reader.has_members:
         advise_on_keys(notes)
     if not advise_on_pruning(reader) and not chats:
         paths = dict.fromkeys(folder.path for folder in reader.folders)

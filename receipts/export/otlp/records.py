@@ -1,7 +1,7 @@
 """A row as an OpenTelemetry log record, under the names of the MCP semantic conventions."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -85,9 +85,7 @@ def _event_attributes(row: Row) -> Attributes:
 
 
 def _attributes(values: Attributes) -> list[KeyValue]:
-    present: Iterable[tuple[str, str | float]] = (
-        (key, value) for key, value in values.items() if value is not None
-    )
+    present = ((key, value) for key, value in values.items() if value is not None)
     return [KeyValue(key=key, value=_any_value(value)) for key, value in present]
 
 
