@@ -116,9 +116,12 @@ def read_client_frame(line: Line) -> Message:
     return message
 
 
-def read_server_frame(line: Line) -> Message:
-    """Of a server's message only the envelope must have one reading: the payload is its own."""
-    return _read(line, _read_envelope)
+def read_server_frame(line: Line, *, may_be_judged: bool = False) -> Message:
+    """Of a server's message only the envelope must have one reading: the payload is its own.
+
+    One that a rule may judge takes no short cut, since `require_strict` would read it again.
+    """
+    return _read(line, _read_envelope if may_be_judged else _read_quickly)
 
 
 def require_strict(message: Message) -> None:
@@ -138,8 +141,11 @@ def _read_whole(frame: bytes) -> object:
     return read_strictly(frame.decode())
 
 
-def _read_envelope(frame: bytes) -> object:
-    body = _read_around_result(frame) if len(frame) > LARGE_FRAME else None
+def _read_quickly(frame: bytes) -> object:
+    return _read_envelope(frame, _read_around_result(frame) if len(frame) > LARGE_FRAME else None)
+
+
+def _read_envelope(frame: bytes, body: object = None) -> object:
     if body is None:
         text = frame.decode()
         try:

@@ -89,7 +89,8 @@ class Session:
     def from_server(self, line: Line, now: float) -> None:
         self._state.now = now
         try:
-            message = read_server_frame(line)
+            may_be_judged = CALL in self._state.judge.policy.on_result
+            message = read_server_frame(line, may_be_judged=may_be_judged)
             if message.method is not None and message.id is not None:
                 self.server.check_new_id(message.id)
         except Unreadable as problem:

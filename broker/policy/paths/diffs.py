@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from scanner.detect.search import searchable
 from scanner.detect.tools.words import names_a_path, split_name
 
 WITHHELD = "(herkos: this file may hold secrets, so its text is left out)"
@@ -30,6 +31,7 @@ _NAMES_IN_JSON = r"\+\+\+ [^\n]{0,999}\\n"  # Its line ends in an escape.
 _MATCHED_FILE = r"(?m)^(?:([^:\n]{1,999}):)?([^:\n]{1,999}):"  # A revision may come first.
 # The members in which forges and git servers give one file's change.
 _CHANGE_KEYS = ("patch", "diff", "hunks")
+_SIGNS_OF_A_CHANGE = ("+++ ", *_CHANGE_KEYS)
 
 
 class DiffFilter:
@@ -55,18 +57,18 @@ class DiffFilter:
         return copy
 
     def _in_text(self, text: str) -> str:
-        if text.lstrip()[:1] in ("{", "[") and self._may_hold_a_change(text):
+        whole = searchable(text)
+        if not self._is_search and not any(mark in whole for mark in _SIGNS_OF_A_CHANGE):
+            return text
+        if text.lstrip()[:1] in ("{", "["):
             with suppress(ValueError):
                 return self._in_json(text)
         if self._is_search:
             text = self._in_matches(text)
-        has_names = "+++ " in text
+        has_names = "+++ " in whole
         if has_names and re.search(_NAMES_IN_JSON, text):
             text = "\n".join(map(self._in_literals, text.split("\n")))
-        return self._in_diff(text) if has_names or "diff --" in text else text
-
-    def _may_hold_a_change(self, text: str) -> bool:
-        return self._is_search or any(mark in text for mark in ("+++ ", *_CHANGE_KEYS))
+        return self._in_diff(text) if has_names or "diff --" in whole else text
 
     def _in_json(self, text: str) -> str:
         value = json.loads(text)

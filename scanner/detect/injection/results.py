@@ -9,6 +9,7 @@ import re
 from functools import cache
 
 from scanner.detect.injection.lexicon import expand
+from scanner.detect.search import starts_of
 
 ORDERS = "reads like orders to the model"
 HIDDEN = "hides text"
@@ -77,13 +78,11 @@ def suspicion(text: str, letters: bytes) -> str:
 
 
 def _has_wording(letters: bytes) -> bool:
-    for anchor, pattern in _WORDING.items():
-        at = letters.find(anchor)
-        while at >= 0:
-            if _on_letters(pattern).search(letters[max(at - _BEFORE, 0) : at + _AFTER]):
-                return True
-            at = letters.find(anchor, at + 1)
-    return False
+    return any(
+        _on_letters(pattern).search(letters[max(at - _BEFORE, 0) : at + _AFTER])
+        for anchor, pattern in _WORDING.items()
+        for at in starts_of(anchor, letters)
+    )
 
 
 @cache

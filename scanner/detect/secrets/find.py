@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterable
 
+from scanner.detect.search import searchable
 from scanner.detect.secrets.forms import Secret, find_by_form
 from scanner.detect.secrets.layouts import Context, find_by_name, secret_names
 from scanner.detect.secrets.samples import claims_of
@@ -41,7 +42,8 @@ def _in_each_layer(text: str, context: Context, layers: int) -> list[Secret]:
     if context is not Context.FORM_ONLY:
         names = list(secret_names(text))
         found += find_by_name(text, names, context)
-    for at, end in _escaped_parts(text) if layers and (names or "PRIVATE%20KEY" in text) else ():
+    may_hide_one = layers and (names or "PRIVATE%20KEY" in searchable(text))
+    for at, end in _escaped_parts(text) if may_hide_one else ():
         from scanner.detect.decoding import unescape_in_place
 
         plain, origin = unescape_in_place(part := text[at:end])
@@ -56,7 +58,7 @@ def _escaped_parts(text: str) -> list[tuple[int, int]]:
     if text.startswith(("{", "[", '"')) and not text.startswith('"""') and "\\" in text:
         return [(0, len(text))]
     parts: list[tuple[int, int]] = []
-    marks = "|".join(re.escape(mark) for mark in _ESCAPED_LAYOUT if mark in text)
+    marks = "|".join(map(re.escape, filter(searchable(text).__contains__, _ESCAPED_LAYOUT)))
     while marks and (mark := re.compile(marks).search(text, parts[-1][1] - _REACH if parts else 0)):
         start = text.rfind("\n", 0, max(mark.start() - _REACH, 0)) + 1
         end = text.find("\n", mark.end() + 2 * _REACH) + 1 or len(text) + _REACH

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from scanner.detect.search import searchable
 from scanner.detect.secrets.samples import is_placeholder, is_public, is_sample, looks_random
 from scanner.detect.tables import load_table
 
@@ -102,7 +103,7 @@ def _in_urls(text: str) -> Iterator[Secret]:
 
 
 def _in_headers(text: str) -> Iterator[Secret]:
-    if "Bearer " in text or "Basic " in text:
+    if "Bearer " in (whole := searchable(text)) or "Basic " in whole:
         for match in re.finditer(_AUTHORIZATION, text):
             if looks_random(match[1]) and not is_placeholder(match[1]) and not is_public(match[1]):
                 yield Secret("authorization token", *match.span(1))
@@ -113,7 +114,7 @@ def _private_keys(text: str) -> Iterator[Secret]:
 
     A margin is whatever a diff, a listing, a quote or a program's source puts around a line.
     """
-    if "PRIVATE KEY" not in text and "Private-Lines" not in text:
+    if "PRIVATE KEY" not in (whole := searchable(text)) and "Private-Lines" not in whole:
         return
     markers = [None, *re.finditer(_PEM_MARKER, text), None]
     for first, last in pairwise(markers):

@@ -6,6 +6,7 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
+from scanner.detect.search import searchable, starts_of
 from scanner.detect.secrets.columns import BAR, table_at
 from scanner.detect.secrets.forms import Secret
 from scanner.detect.secrets.names import (
@@ -38,11 +39,13 @@ class _Label(NamedTuple):
     separator: str  # All that is between it and its value.
 
 
-# Every secret name holds one of these. A search that starts with fixed text is fast.
+# Every secret name holds one of these, where a space stands for anything but a letter.
 _LABELS = (
     *(b"pass", b"pw", b"secret", b"token", b"key", b"credential", b"cookie", b"bearer"),
-    *(rb"auth(?!ors?\b)", rb"pat(?![a-z])", rb"sig(?![a-z])", b"psk"),
+    *(b"auth", b"pat ", b"sig ", b"psk"),
 )
+_LETTERS = bytes(byte if bytes([byte]).isalpha() else 32 for byte in range(256)).lower()
+_REST_OF_NAME = re.compile(r"[\w.-]*+", re.ASCII)
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _MAX_NAME = 80
 _WORD_BEFORE_KEY = r"(?:API|[Aa]ccess|[Ss]ecret) [Kk]ey$"
@@ -143,10 +146,11 @@ def find_by_name(text: str, names: list[tuple[int, int]], context: Context) -> I
         if may_head_a_column and re.compile(_ENDS_A_HEADING).match(text, end):
             table_end, cells = _in_columns(text, start)
             yield from cells
-    if "kind" in text and re.search(r'kind"?: ?"?Secret\b', text):
+    whole = searchable(text)
+    if "Secret" in whole and re.search(r'kind"?: ?"?Secret\b', text):
         yield from _in_kubernetes_secrets(text)
     for program, flag in _COMMANDS.items():
-        if program in text:
+        if program in whole:
             for match in re.finditer(rf"""{program}{flag}([^\s"'`\\;|&]{{4,200}})""", text):
                 if not is_placeholder(match[1]):
                     yield Secret("password", *match.span(1))
@@ -173,8 +177,11 @@ def _in_kubernetes_secrets(text: str) -> Iterator[Secret]:
 
 def secret_names(text: str) -> Iterator[tuple[int, int]]:
     """Where the text has a name that is meant for a credential."""
-    lowered = text.encode("ascii", "replace").lower()
-    for end in sorted({found.end() for label in _labels() for found in label.finditer(lowered)}):
+    letters, end = text.encode("ascii", "replace").translate(_LETTERS) + b" ", 0
+    for at in sorted(at for label in _LABELS for at in starts_of(label, letters)):
+        if at < end or not (rest := _REST_OF_NAME.match(text, at)):
+            continue
+        end = rest.end()
         before = text[max(end - _MAX_NAME, 0) : end]
         start = end - len(before) + len(before.rstrip(_NAME_CHARACTERS))
         if text[start - 1 : start + 1] in ("\\n", "\\t"):
@@ -183,11 +190,6 @@ def secret_names(text: str) -> Iterator[tuple[int, int]]:
             start = end - len(word[0])
         if is_secret_name(text[start:end]):
             yield start, end
-
-
-@cache
-def _labels() -> list[re.Pattern[bytes]]:
-    return [re.compile(label + rb"[\w.-]*+") for label in _LABELS]
 
 
 @cache
