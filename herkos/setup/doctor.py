@@ -1,48 +1,98 @@
-"""The checks of `doctor`: do the hooks run, and does each wrap start and show what it allows?"""
+"""What `doctor` finds, as data: do the hooks run, and does each wrap show what it allows?"""
 
 import os
 import stat
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import filterfalse
 
-from broker.transport.discovery import Discovery
+from broker.sandbox.support import describe_support
 from herkos.clients.configs.launch import client_target_of, path_in
 from herkos.clients.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.hooks.entries import hook_words
+from herkos.hooks.rules import rules_path
 from herkos.rules.policy import REVIEW_NOTICE
 from herkos.settings.managed.status import managed_problem
-from herkos.setup.hooks.clients import HookedClient
+from herkos.setup.hooks.clients import HookedClient, present_clients
+from herkos.setup.hooks.install import renew_hooks
+from herkos.setup.status import Facts, client_facts, identity
 from herkos.state.folders import default_key
 from herkos.text import herkos_command, shell_command
-from herkos.wraps.entries import label, register_command
+from herkos.wraps.edit.rewrap import renew_launcher
+from herkos.wraps.edit.saving import tried
+from herkos.wraps.entries import label, not_understood, open_configs, register_command, where
 from herkos.wraps.inventory import AWAITING_REVIEW, Inventory
 from herkos.wraps.login_status import login_command, login_of
 from herkos.wraps.paths import PROGRAM, launcher_fault
-from herkos.wraps.probe import ProbeFailure, probe_all
-from herkos.wraps.tools.listing import list_tools
+from herkos.wraps.probe import ProbeFailure, list_tools, probe_all
+from herkos.wraps.register.cautions import bom_caution, path_caution
 from receipts.errors import ReceiptsError
 from receipts.format import keys
-from receipts.platform import is_private, privacy_command
+from receipts.platform import is_private, make_private, privacy_command
 from scanner.errors import ScanError
 
 
-class Problem(NamedTuple):
-    kind: str
-    detail: str
-    fix: str
-    stderr: str = ""
+def diagnose(paths: tuple[str, ...], timeout: float, fix: bool) -> Facts:
+    clients = [] if paths else present_clients()
+    fixed = list(_repair(open_configs(paths).servers, clients)) if fix else []
+    configs, unreadable = found = open_configs(paths)
+    wraps = [each for each in found.servers if each.starts_herkos and not each.disabled]
+    problems = [_problem("config", error, "correct the file") for error in unreadable.values()]
+    problems += _check_keys(wraps)
+    warnings = [*filter(None, map(bom_caution, configs))]
+    warnings += [f"{where(each)}: {text}" for each in wraps if (text := path_caution(each))]
+    warnings += [
+        f"{other.name} in {config.path} was not checked: {other.reason}"
+        for config in configs
+        for other in not_understood(config)
+    ]
+    hooks: list[Facts] = []
+    for client in clients:
+        facts = client_facts(client)
+        if facts["hooked"] or os.path.exists(rules_path(client.name)):
+            problem = (
+                _problem(**facts["problem"]) if facts["problem"] else _try_hook(client, timeout)
+            )
+            state = {"ok": not problem, "problems": [problem] if problem else []}
+            hooks.append({"name": client.name, "file": client.path, **state})
+        elif not facts["declined"]:
+            warnings.append(f"{client.name} has no hooks; `herkos init` adds them")
+    servers = list(_check_servers(wraps, timeout))
+    return {
+        "ok": not problems and all(each["ok"] for each in (*hooks, *servers)),
+        "sandbox": describe_support()._asdict(),
+        "problems": problems,  # Those of no one client or server.
+        "clients": hooks,
+        "servers": servers,
+        "fixed": fixed,
+        "warnings": warnings,
+    }
 
 
-class Checkup(NamedTuple):
-    server: Server
-    problems: list[Problem]
-    # What the client would be shown; None if the entry did not start.
-    tools: list[str] | None = None
+def _problem(kind: str, detail: str, fix: str, stderr: str = "") -> Facts:
+    return {"kind": kind, "detail": detail, "fix": fix, "stderr": stderr}
 
 
-def try_hook(client: HookedClient, timeout: float) -> Problem | None:
+def _repair(servers: Sequence[Server], clients: Sequence[HookedClient]) -> Iterator[str]:
+    """Make the repairs that need no judgement, with a line for each. None lets more through.
+
+    What it cannot mend, the checks report afterwards.
+    """
+    for path in filterfalse(is_private, _key_paths(servers)):
+        make_private(path)
+        yield f"made the key {path} private"
+    for client in clients:
+        if tried(f"could not fix the hooks of {client.name}", renew_hooks, client):
+            yield f"the hooks of {client.name} now start this herkos; restart {client.title}"
+    for server in servers:
+        if not server.brokered or server.problem or not launcher_fault(server):
+            continue
+        if tried(f"could not fix {where(server)}", renew_launcher, server):
+            yield f"{where(server)} now starts this herkos; restart its client"
+
+
+def _try_hook(client: HookedClient, timeout: float) -> Facts | None:
     """Run the hook on an event that is only for this check."""
     event = '{"hook_event_name": "herkos-check"}'
     try:
@@ -56,73 +106,75 @@ def try_hook(client: HookedClient, timeout: float) -> Problem | None:
             return None
         said = (done.stderr + done.stdout).decode(errors="replace")
     fix = f"mend that, or take the hooks out with `herkos unregister --all --server {client.name}`"
-    return Problem("hook", "its hook failed when it was tried", fix, said)
+    return _problem("hook", "its hook failed when it was tried", fix, said)
 
 
-def key_paths(servers: Iterable[Server]) -> list[str]:
+def _key_paths(servers: Iterable[Server]) -> list[str]:
     own = (
         path_in(each, each.settings.key) for each in servers if each.settings and each.settings.key
     )
     return list(filter(os.path.exists, dict.fromkeys([default_key(), *own])))
 
 
-def check_keys(servers: Iterable[Server]) -> Iterator[Problem]:
-    for path in key_paths(servers):
+def _check_keys(servers: Iterable[Server]) -> Iterator[Facts]:
+    for path in _key_paths(servers):
         if not is_private(path):
             mode = f" ({stat.S_IMODE(os.stat(path).st_mode):04o})" * (os.name == "posix")
             detail = f"the key {path} has loose permissions{mode}, so others can sign logs"
-            yield Problem("key", detail, shell_command(privacy_command(path)))
+            yield _problem("key", detail, shell_command(privacy_command(path)))
         try:
             keys.load(path)
         except (ReceiptsError, OSError):
             fix = "restore it, or move it aside and run `herkos keygen`"
-            yield Problem("key", f"the key {path} cannot be read as one", fix)
+            yield _problem("key", f"the key {path} cannot be read as one", fix)
 
 
-def check_servers(servers: Sequence[Server], timeout: float) -> list[Checkup]:
+def _check_servers(servers: Sequence[Server], timeout: float) -> Iterator[Facts]:
+    """Start each wrap as its client would. `tools` is what that is shown, if the wrap started."""
     prepared = {server: _prepare(server) for server in servers}
     wraps = [each for each in prepared.values() if isinstance(each, Inventory)]
-    checkups = {s: Checkup(s, [each]) for s, each in prepared.items() if isinstance(each, Problem)}
+    problems = {s: [] if isinstance(each, Inventory) else [each] for s, each in prepared.items()}
+    shown: dict[Server, list[str]] = {}
     targets = [(label(wrap.server), client_target_of(wrap.server)) for wrap in wraps]
     for wrap, found in zip(wraps, probe_all(targets, timeout, as_every_client=False), strict=True):
-        if isinstance(found, Discovery):
-            shown = [tool["name"] for tool in found.tools if tool["name"] != REVIEW_NOTICE["name"]]
-            checkups[wrap.server] = Checkup(wrap.server, [], shown)
-        else:
-            checkups[wrap.server] = Checkup(wrap.server, [_failed_handshake(wrap.server, found)])
-    # Only the server itself can tell a tool that is hidden from one that is gone.
-    doubtful = [wrap for wrap in wraps if _may_hide_by_mistake(wrap, checkups[wrap.server].tools)]
-    for wrap, found in zip(doubtful, list_tools(doubtful, timeout), strict=True):
-        checkup = checkups[wrap.server]
         if isinstance(found, ProbeFailure):
-            checkup.problems.append(_failed_handshake(wrap.server, found))
+            problems[wrap.server].append(_failed_handshake(wrap.server, found))
         else:
-            checkup.problems.extend(_hidden_by_mistake(wrap, checkup.tools or ()))
-    for checkup in checkups.values():
+            names = (tool["name"] for tool in found.tools)
+            shown[wrap.server] = [name for name in names if name != REVIEW_NOTICE["name"]]
+    # Only the server itself can tell a tool that is hidden from one that is gone.
+    doubtful = [wrap for wrap in wraps if _may_hide_by_mistake(wrap, shown.get(wrap.server))]
+    for wrap, found in list_tools(doubtful, timeout).items():
+        if isinstance(found, ProbeFailure):
+            problems[wrap.server].append(_failed_handshake(wrap.server, found))
+        else:
+            problems[wrap.server] += _hidden_by_mistake(wrap, shown[wrap.server])
+    for server, its_own in problems.items():
+        tools = shown.get(server)
         # A server may list its tools to anyone, and want a login or a wider scope for calls.
-        if checkup.tools and (login := login_of(checkup.server)) and login.problem:
+        if tools and (login := login_of(server)) and login.problem:
             detail = f"it needs an OAuth login: {login.problem}"
-            checkup.problems.append(Problem("login", detail, login_command(checkup.server)))
-        if checkup.tools == [] and not checkup.problems:
-            fix = f"see why with `{herkos_command('status', checkup.server.name)}`"
-            checkup.problems.append(Problem("no-tools", "its client sees no tools", fix))
-    return [checkups[server] for server in servers]
+            its_own.append(_problem("login", detail, login_command(server)))
+        if tools == [] and not its_own:
+            fix = f"see why with `{herkos_command('status', server.name)}`"
+            its_own.append(_problem("no-tools", "its client sees no tools", fix))
+        yield identity(server) | {"ok": not its_own, "tools": tools, "problems": its_own}
 
 
-def _prepare(server: Server) -> Inventory | Problem:
-    """What would keep it from starting is found without a start."""
+def _prepare(server: Server) -> Inventory | Facts:
+    """Its inventory, or the problem that would keep it from starting. Nothing is started."""
     if server.problem:
-        return Problem("entry", server.problem, f"correct line {server.line} of {server.file}")
+        return _problem("entry", server.problem, f"correct line {server.line} of {server.file}")
     if fault := launcher_fault(server):
         is_shared = server.scope == "project" and server.argv[0] == PROGRAM and "missing" in fault
         fix = f"install {PROGRAM} on PATH" if is_shared else register_command(server)
-        return Problem("launcher", fault, fix)
+        return _problem("launcher", fault, fix)
     try:
         wrap = Inventory(server)
     except (HerkosError, ScanError) as error:
-        return Problem("rules", str(error), _way_to_mend_rules(server))
+        return _problem("rules", str(error), _way_to_mend_rules(server))
     refusal = managed_problem(wrap.launched)
-    return Problem("managed", refusal, "ask your administrator") if refusal else wrap
+    return _problem("managed", refusal, "ask your administrator") if refusal else wrap
 
 
 def _way_to_mend_rules(server: Server) -> str:
@@ -138,12 +190,12 @@ def _way_to_mend_rules(server: Server) -> str:
     return f"restore that file, or approve and allow all that the server has now with `{anew}`"
 
 
-def _failed_handshake(server: Server, failure: ProbeFailure) -> Problem:
+def _failed_handshake(server: Server, failure: ProbeFailure) -> Facts:
     if failure.needs_oauth:
-        return Problem("handshake", "it needs an OAuth login", login_command(server))
+        return _problem("handshake", "it needs an OAuth login", login_command(server))
     subject = "URL and headers" if server.transport == "remote" else "command, env and flags"
     fix = f"check its {subject} at line {server.line} of {server.file}"
-    return Problem("handshake", f"the handshake failed: {failure.reason}", fix, failure.stderr)
+    return _problem("handshake", f"the handshake failed: {failure.reason}", fix, failure.stderr)
 
 
 def _may_hide_by_mistake(wrap: Inventory, shown: list[str] | None) -> bool:
@@ -154,7 +206,7 @@ def _may_hide_by_mistake(wrap: Inventory, shown: list[str] | None) -> bool:
     return is_missing_one or bool(wrap.seen_by_sessions or Inventory(wrap.server).seen_by_sessions)
 
 
-def _hidden_by_mistake(wrap: Inventory, shown: Sequence[str]) -> Iterator[Problem]:
+def _hidden_by_mistake(wrap: Inventory, shown: Sequence[str]) -> Iterator[Facts]:
     """A tool that a rule of the wrap denies is absent on purpose."""
     server, hidden = wrap.server, wrap.hidden()
     allowed = [name for name in wrap.settings.allow_tool if hidden.get(name) != "deny-tool"]
@@ -164,7 +216,7 @@ def _hidden_by_mistake(wrap: Inventory, shown: Sequence[str]) -> Iterator[Proble
         kept = [f"--allow-tool={name}" for name in wrap.settings.allow_tool if name not in lacking]
         fix = register_command(server, *(kept or ["--unset", "allow-tool"]))
         detail = f"it allows {', '.join(lacking)}, which the server lacks"
-        yield Problem("allowlist", detail, review if awaiting else fix)
+        yield _problem("allowlist", detail, review if awaiting else fix)
     if awaiting:
         detail = f"hidden for differing from the baseline: {', '.join(awaiting)}"
-        yield Problem("drift", detail, f"look at them with `{review}`")
+        yield _problem("drift", detail, f"look at them with `{review}`")

@@ -1,7 +1,7 @@
 """What `status` says, as data. Nothing is launched."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from broker.guard.memory.store import memory_problem
@@ -10,14 +10,17 @@ from herkos import __version__
 from herkos.clients.audit_input import scanned_server
 from herkos.clients.configs.launch import path_in
 from herkos.clients.configs.server import Server
-from herkos.errors import HerkosError
+from herkos.clients.settings.files import ClientSettings
+from herkos.errors import HerkosError, expected_failures
+from herkos.hooks.rules import client_settings, last_run, rules_path
 from herkos.rules.identity import logged_policy
 from herkos.settings.check import check_settings
 from herkos.settings.managed.status import managed_overview, managed_problem
-from herkos.settings.presets import describe_effects
+from herkos.settings.presets import client_tools, describe_effects
 from herkos.settings.schema import Settings
+from herkos.setup.hooks.activity import Obstacle, find_obstacle, has_run_without_hooks
 from herkos.setup.hooks.clients import HookedClient
-from herkos.setup.hooks.overview import client_facts
+from herkos.setup.hooks.sandbox import CONFINED, confines_hooks, is_sandboxed
 from herkos.state.agents import folders_in_use
 from herkos.state.approvals.answering import waiting_questions
 from herkos.state.failed_reloads import failed_reloads
@@ -28,14 +31,13 @@ from herkos.wraps.obstacles import obstacle_to_wrapping, provenance
 from herkos.wraps.paths import launcher_fault
 from herkos.wraps.register.cautions import bom_caution
 from herkos.wraps.register.protection import is_protected
+from herkos.wraps.tools.client_rules import client_hiding_rule
 from receipts.errors import ReceiptsError
 from receipts.format import keys
 from scanner.errors import ScanError
 from scanner.redaction import redacted_launch
 
 Facts = dict[str, Any]
-
-_FILES = ("rules", "policy", "baseline")
 
 
 def overview(
@@ -122,6 +124,56 @@ def _key(path: str) -> Facts:
         return facts | {"problem": str(error)}
 
 
+def client_facts(client: HookedClient, in_detail: bool = False) -> Facts:
+    settings = ClientSettings(client.name)
+    obstacle = find_obstacle(client, settings)
+    is_missing = obstacle is not None and obstacle.kind == "missing"
+    # The user chose to leave it without hooks, or chose a sandbox that rules them out.
+    declined = None
+    if is_missing and confines_hooks(client.name, settings):
+        declined = CONFINED
+    elif is_missing and client.is_declined:
+        declined = "no hooks, as you chose"
+    facts: Facts = {
+        "name": client.name,
+        "client": client.title,
+        "file": client.path,
+        "hooked": not is_missing,
+        "active": obstacle is None,
+        "declined": declined,
+        "last_run": last_run(client.name),
+        "ran_without_hooks": obstacle is None and has_run_without_hooks(client),
+        "sandbox": is_sandboxed(client.name, settings),
+        "protected": False,
+        "observe": False,
+        "denied": [],
+    }
+    try:
+        facts |= {} if is_missing else _of_client_rules(client.name, in_detail)
+    except expected_failures() as error:
+        fix = f"correct the rules of {client.name}"
+        obstacle = Obstacle("rules", f"its rules cannot be used: {error}", fix)
+        facts["active"] = False
+    return facts | {"problem": obstacle and obstacle._asdict()}
+
+
+def _of_client_rules(name: str, in_detail: bool) -> Facts:
+    resolved = client_settings(name)
+    rules = resolved.settings
+    check_settings(rules)
+    layers = resolved.managed.layers(rules) if resolved.managed else []
+    facts = {
+        "protected": rules.is_guarded or any(layer.settings.is_guarded for layer in layers),
+        "observe": rules.observe,
+        "denied": list(rules.deny_tool),
+    }
+    if not in_detail:
+        return facts
+    files = {"rules": rules_path(name) if os.path.exists(rules_path(name)) else None}
+    tools = {tool: client_hiding_rule(resolved, tool) for tool in client_tools(name)}
+    return facts | _details(rules, files, tools, effects={})
+
+
 def _server(server: Server, in_detail: bool) -> Facts:
     line = server.settings or Settings()
     facts: Facts = identity(server) | {
@@ -156,7 +208,7 @@ def _server(server: Server, in_detail: bool) -> Facts:
     except (HerkosError, ScanError) as error:
         kept = "; sessions that are running keep their last good rules" if line.rules else ""
         return facts | {"problem": f"it cannot start: {error}{kept}"}
-    return facts | _of_wrap(wrap) | (_details(wrap) if in_detail else {})
+    return facts | _of_wrap(wrap) | (_details_of_wrap(wrap) if in_detail else {})
 
 
 def _way_to_wrap(server: Server) -> Facts:
@@ -194,22 +246,32 @@ def _of_wrap(wrap: Inventory) -> Facts:
     }
 
 
-def _details(wrap: Inventory) -> Facts:
+def _details_of_wrap(wrap: Inventory) -> Facts:
     settings = wrap.settings
-    paths = {kind: getattr(settings, kind) for kind in _FILES}
-    rules = logged_policy(settings)
+    named = {"rules": settings.rules, "policy": settings.policy, "baseline": settings.baseline}
+    files = {kind: path and path_in(wrap.server, path) for kind, path in named.items()}
     known = (wrap.definition(name) or {"name": name} for name in wrap.names)
     effects = describe_effects(wrap.launched, known) if settings.is_guarded else {}
+    return _details(settings, files, {name: wrap.hiding_rule(name) for name in wrap.names}, effects)
+
+
+def _details(
+    settings: Settings,
+    files: Mapping[str, str | None],
+    tools: Mapping[str, str | None],
+    effects: Mapping[str, str],
+) -> Facts:
+    """The rules and tools of a wrap or a client. `tools` has the rule that hides each, if any."""
     return {
-        "files": {kind: path_in(wrap.server, path) for kind, path in paths.items() if path},
-        "rules": {key: value for key, value in rules.items() if key not in _FILES},
+        "files": {kind: path for kind, path in files.items() if path},
+        "rules": {key: value for key, value in logged_policy(settings).items() if key not in files},
         "tools": [
             {
                 "name": name,
-                "hidden": wrap.hiding_rule(name),
+                "hidden": rule,
                 "asks_first": matches_loosely(name, settings.confirm_tool),
                 "effect": effects.get(name),
             }
-            for name in wrap.names
+            for name, rule in tools.items()
         ],
     }

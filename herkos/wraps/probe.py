@@ -1,4 +1,4 @@
-"""Starting servers side by side to see their tools, for `register`, `scan --probe` and `doctor`."""
+"""Starting servers side by side to see their tools."""
 
 import os
 import sys
@@ -18,8 +18,11 @@ from herkos.errors import HerkosError
 from herkos.interpreter import launcher_despite
 from herkos.settings.argv import command_words, format_serve_argv
 from herkos.settings.check import is_isolated
+from herkos.settings.managed.status import managed_problem
 from herkos.settings.schema import Settings
 from herkos.text import advise, first_few
+from herkos.wraps.entries import label
+from herkos.wraps.inventory import Inventory
 from herkos.wraps.paths import own_launcher
 from scanner.detect.secrets import is_secret_name, mask_secrets
 
@@ -41,15 +44,47 @@ class ProbeFailure(NamedTuple):
         return [f"| {line}" for line in self.stderr.splitlines()[-_STDERR_LINES:]]
 
 
+Outcome = Discovery | ProbeFailure
+
+
+def list_tools(wraps: Sequence[Inventory], timeout: float) -> dict[Inventory, Outcome]:
+    """Ask the servers behind these wraps for their tools. Each inventory learns the answer."""
+    outcomes: dict[Inventory, Outcome] = {}
+    for wrap in wraps:
+        if wrap.server.disabled:
+            outcomes[wrap] = ProbeFailure("it is disabled, so it was not started")
+        elif problem := managed_problem(wrap.launched):
+            outcomes[wrap] = ProbeFailure(problem)
+    started = [wrap for wrap in wraps if wrap not in outcomes]
+    targets = [(label(w.server), confined_target_of(w.server, w.settings)) for w in started]
+    for wrap, found in zip(started, probe_all(targets, timeout), strict=True):
+        outcomes[wrap] = found
+        if isinstance(found, Discovery):
+            wrap.learn([*found.tools, *found.variants])
+    return {wrap: outcomes[wrap] for wrap in wraps}
+
+
 def probe_all(
     targets: Sequence[tuple[str, Target]], timeout: float = 60, as_every_client: bool = True
-) -> list[Discovery | ProbeFailure]:
-    """One server that is named in several configs, and started alike, is started once."""
+) -> list[Outcome]:
+    """Probe each target. One that is named in several configs, and started alike, starts once."""
+    if not targets:
+        return []
     keys = [(name, _process_of(target)) for name, target in targets]
-    distinct = dict(zip(keys, targets, strict=True))
-    found = _side_by_side(list(distinct.values()), timeout, as_every_client) if keys else []
-    by_key = dict(zip(distinct, found, strict=True))
-    return [by_key[key] for key in keys]
+    distinct = {key: target for key, (_, target) in zip(keys, targets, strict=True)}
+    advise(f"starting {first_few([name for name, _ in distinct])} (up to {timeout:g} s)")
+    pool = ThreadPoolExecutor(MAX_AT_ONCE)
+    probes = {key: pool.submit(probe, distinct[key], timeout, as_every_client) for key in distinct}
+    try:
+        while late := wait(probes.values(), _PROGRESS_SECONDS).not_done:
+            names = [name for (name, _), each in probes.items() if each in late]
+            advise(f"waiting for {first_few(names)}")
+    except KeyboardInterrupt:
+        # Leaving normally would wait for every probe. The watchdogs end the servers.
+        sys.stdout.flush()
+        os._exit(130)
+    pool.shutdown()
+    return [probes[key].result() for key in keys]
 
 
 def _process_of(target: Target) -> object:
@@ -62,24 +97,7 @@ def _process_of(target: Target) -> object:
     )
 
 
-def _side_by_side(
-    targets: Sequence[tuple[str, Target]], timeout: float, as_every_client: bool
-) -> list[Discovery | ProbeFailure]:
-    advise(f"starting {first_few([name for name, _ in targets])} (up to {timeout:g} s)")
-    pool = ThreadPoolExecutor(MAX_AT_ONCE)
-    names = {pool.submit(probe, target, timeout, as_every_client): name for name, target in targets}
-    try:
-        while late := wait(names, _PROGRESS_SECONDS).not_done:
-            advise(f"waiting for {first_few([names[each] for each in names if each in late])}")
-    except KeyboardInterrupt:
-        # Leaving normally would wait for every probe. The watchdogs end the servers.
-        sys.stdout.flush()
-        os._exit(130)
-    pool.shutdown()
-    return [future.result() for future in names]
-
-
-def probe(target: Target, timeout: float, as_every_client: bool = True) -> Discovery | ProbeFailure:
+def probe(target: Target, timeout: float, as_every_client: bool = True) -> Outcome:
     with tempfile.TemporaryFile() as stderr:
         try:
             return discover(lambda: _connect(target, stderr), timeout, as_every_client)

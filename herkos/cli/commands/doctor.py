@@ -24,7 +24,8 @@ def command(fix: bool, configs: tuple[str, ...], probe_timeout: float, as_json: 
       herkos doctor --config .mcp.json
       herkos doctor --fix
     """
-    from herkos.setup.doctor_output import diagnose, doctor_lines
+    from herkos.setup.doctor import diagnose
+    from herkos.setup.doctor_output import doctor_lines
 
     facts = diagnose(configs, probe_timeout, fix)
     if as_json:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import click
 
-from broker.transport.discovery import Discovery
 from herkos.clients.configs.launch import expanded, own_account
 from herkos.clients.configs.mcp_remote import read_mcp_remote
 from herkos.clients.configs.oauth_settings import declares_oauth
@@ -18,11 +17,11 @@ from herkos.text import printable, shell_command
 from herkos.wraps.entries import label
 from herkos.wraps.login_status import account_of, has_token, login_of, login_words, store_of
 from herkos.wraps.obstacles import exposure, holds_secret
-from herkos.wraps.probe import ProbeFailure, confined_target_of, probe_all
+from herkos.wraps.probe import Outcome, ProbeFailure, confined_target_of, probe_all
 from herkos.wraps.register.plan import Job
 
 
-def probe_with_logins(jobs: Sequence[Job], timeout: float) -> dict[Job, Discovery | ProbeFailure]:
+def probe_with_logins(jobs: Sequence[Job], timeout: float) -> dict[Job, Outcome]:
     """A job that cannot go on without a login is ended here, and has no result."""
     # For each mcp-remote line that herkos is to take the place of, the wrap to fall back on.
     local = {job: job.settings for job in jobs}

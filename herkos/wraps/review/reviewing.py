@@ -10,10 +10,10 @@ from herkos.errors import HerkosError
 from herkos.text import advise, counted, herkos_command, printable, say_all, shell_command
 from herkos.wraps.entries import is_once_wrapped, register_command, where
 from herkos.wraps.inventory import Inventory
+from herkos.wraps.probe import list_tools
 from herkos.wraps.review.differences import compare
 from herkos.wraps.review.gains import Rank
 from herkos.wraps.review.server_review import ReviewItem, ServerReview
-from herkos.wraps.tools.listing import list_tools
 from herkos.wraps.tools.lookup import WrapSearch, find_wraps, require_one, unknown_name
 
 
@@ -40,7 +40,7 @@ def look(
         startable = list(filter(_may_start, wraps))
         wraps, is_complete = startable, is_complete and len(startable) == len(wraps)
     comparisons = {}
-    for wrap, found in zip(wraps, list_tools(wraps, search.probe_timeout), strict=True):
+    for wrap, found in list_tools(wraps, search.probe_timeout).items():
         if not isinstance(found, Discovery):
             advise(f"could not list the tools of {where(wrap.server)}: {found.reason}")
             for line in found.stderr_lines:

@@ -12,10 +12,9 @@ from herkos.text import advise, operands, say
 from herkos.wraps.edit.saving import tried
 from herkos.wraps.entries import open_configs, where
 from herkos.wraps.inventory import Inventory
-from herkos.wraps.probe import ProbeFailure
+from herkos.wraps.probe import ProbeFailure, list_tools
 from herkos.wraps.tools import client_rules
 from herkos.wraps.tools.editing import change_wrap, report_allowed
-from herkos.wraps.tools.listing import list_tools
 from herkos.wraps.tools.lookup import Copies, WrapSearch, find_wraps, require_one, unknown_name
 
 Verb = Literal["allow", "deny"]
@@ -75,7 +74,7 @@ def _look_for_unknown(servers: list[Copies], words: Sequence[str], timeout: floa
     doubtful = list(filter(is_in_doubt, servers))
     asked = [min(copies, key=lambda wrap: wrap.server.disabled) for copies in doubtful]
     unlisted = []
-    for copies, found in zip(doubtful, list_tools(asked, timeout), strict=True):
+    for copies, found in zip(doubtful, list_tools(asked, timeout).values(), strict=True):
         if isinstance(found, ProbeFailure):
             advise(f"warning: could not check with {where(copies[0].server)}: {found.reason}")
             if not any(wrap.pins for wrap in copies):

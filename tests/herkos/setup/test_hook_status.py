@@ -10,7 +10,7 @@ from herkos.clients.settings import files
 from herkos.hooks.entries import SCRIPT, hook_entries
 from herkos.hooks.rules import client_settings, rules_path, seen_path
 from herkos.setup.hooks.clients import CLIENTS
-from herkos.setup.hooks.overview import client_facts
+from herkos.setup.status import client_facts
 from herkos.state.agents import folders_in_use
 from tests.herkos.setup.hook_edits import codex_trust, hook, put
 from tests.herkos.wraps.edits import entry, write_config
