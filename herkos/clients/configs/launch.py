@@ -12,7 +12,7 @@ from herkos.clients.configs.mcp_remote import read_mcp_remote, variable_for
 from herkos.clients.configs.reader import Config
 from herkos.clients.configs.server import Server
 from herkos.clients.configs.syntax.tree import list_at, table_at
-from herkos.clients.configs.variables import VariableScope, expand
+from herkos.clients.configs.variables import expand
 from herkos.errors import HerkosError
 from herkos.settings.argv import format_serve_argv, parse_serve_argv
 from herkos.settings.policy_file import read_policy, with_values
@@ -116,7 +116,7 @@ def _address_of(server: Server) -> str:
 def expanded(server: Server, text: str, more_forms: tuple[str, ...] = ()) -> str:
     root = server.plugin.root if server.plugin else os.path.dirname(os.path.abspath(server.file))
     forms = server.client.expands + more_forms + (("${PLUGIN_ROOT}",) if server.plugin else ())
-    return expand(text, forms, VariableScope(os.environ, _workspace(server), root))
+    return expand(text, forms, _workspace(server), root)
 
 
 def folder_of(server: Server) -> str:

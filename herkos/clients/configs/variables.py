@@ -2,88 +2,57 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
-
-class VariableScope(NamedTuple):
-    """What variables refer to: the client's environment, the project, and a plugin's folder."""
-
-    env: Mapping[str, str]
-    project: str
-    plugin: str
-
-
-Lookup = Callable[[re.Match[str], VariableScope], str | None]
-
-
-def _braced(match: re.Match[str], scope: VariableScope) -> str | None:
-    if match["name"] == "CLAUDE_PROJECT_DIR":
-        return scope.project
-    value = scope.env.get(match["name"])
-    return value if value or match["default"] is None else match["default"]
-
-
-def _editor(match: re.Match[str], scope: VariableScope) -> str:
-    known = {
-        "workspaceFolder": scope.project,
-        "workspaceRoot": scope.project,
-        "workspaceFolderBasename": os.path.basename(scope.project),
-        "userHome": os.path.expanduser("~"),
-    }
-    return known.get(match["editor"], os.sep)
-
-
-def _extension(match: re.Match[str], scope: VariableScope) -> str:
-    known = {"extensionPath": scope.plugin, "workspacePath": scope.project}
-    return known.get(match["extension"], os.sep)
-
-
-def _opencode(match: re.Match[str], scope: VariableScope) -> str | None:
-    if match["kind"] == "env":
-        return scope.env.get(match["subject"], "")
-    path = os.path.join(scope.project, os.path.expanduser(match["subject"]))
-    try:
-        with open(path, encoding="utf-8") as file:
-            return file.read(1 << 20).strip()
-    except (OSError, ValueError):
-        return None
-
-
-_FORMS: dict[str, tuple[str, Lookup]] = {
+# The pattern of each form. Its group holds the variable's name, and is named for `_value_of`.
+_FORMS = {
     "${workspaceFolder}": (
-        r"\$\{(?P<editor>workspace(?:Folder(?:Basename)?|Root)|userHome|pathSeparator|/)\}",
-        _editor,
+        r"\$\{(?P<editor>workspace(?:Folder(?:Basename)?|Root)|userHome|pathSeparator|/)\}"
     ),
-    "${extensionPath}": (
-        r"\$\{(?P<extension>extensionPath|workspacePath|pathSeparator|/)\}",
-        _extension,
-    ),
-    "${PLUGIN_ROOT}": (
-        r"\$\{(?:(?:[A-Z]+_)?PLUGIN_ROOT|__dirname)\}",
-        lambda _, scope: scope.plugin,
-    ),
-    "${env:V}": (r"\$\{env:(?P<env>\w+)\}", lambda match, scope: scope.env.get(match["env"], "")),
-    "${V}": (r"\$\{(?P<name>\w+)(?::-(?P<default>[^{}]*))?\}", _braced),
-    "$V": (r"\$(?P<bare>\w+)", lambda match, scope: scope.env.get(match["bare"])),
-    "%V%": (r"%(?P<percent>\w+)%", lambda match, scope: scope.env.get(match["percent"])),
-    "{env:V}": (r"\{(?P<kind>env|file):(?P<subject>[^{}]+)\}", _opencode),
-    "${{ secrets.V }}": (
-        r"\$\{\{\s*secrets\.(?P<secret>\w+)\s*\}\}",
-        lambda match, scope: scope.env.get(match["secret"]),
-    ),
-    "~": (r"^~(?=/|$)", lambda *_: os.path.expanduser("~")),
+    "${extensionPath}": r"\$\{(?P<extension>extensionPath|workspacePath|pathSeparator|/)\}",
+    "${PLUGIN_ROOT}": r"\$\{(?P<plugin>(?:[A-Z]+_)?PLUGIN_ROOT|__dirname)\}",
+    "${env:V}": r"\$\{env:(?P<env>\w+)\}",
+    "${V}": r"\$\{(?P<braced>\w+(?::-[^{}]*)?)\}",
+    "$V": r"\$(?P<bare>\w+)",
+    "%V%": r"%(?P<percent>\w+)%",
+    "{env:V}": r"\{env:(?P<opencode_env>[^{}]+)\}|\{file:(?P<file>[^{}]+)\}",
+    "${{ secrets.V }}": r"\$\{\{\s*secrets\.(?P<secret>\w+)\s*\}\}",
+    "~": r"^(?P<home>~)(?=/|$)",
 }
 
 
-def expand(text: str, forms: tuple[str, ...], scope: VariableScope) -> str:
-    """One pass, so that no value is expanded twice. What has no value stays as it is written."""
-    chosen = [form for name, form in _FORMS.items() if name in forms]
+def expand(text: str, forms: tuple[str, ...], project: str, plugin: str) -> str:
+    """Replace the variables of these forms, for an entry of this project or plugin's folder.
+
+    It takes one pass, so that no value is expanded twice. What has no value stays as it is written.
+    """
 
     def replace(match: re.Match[str]) -> str:
-        lookup = chosen[int(str(match.lastgroup).removeprefix("form"))][1]
-        value = lookup(match, scope)
+        kind = str(match.lastgroup)
+        value = _value_of(kind, match[kind], project, plugin)
         return match[0] if value is None else value
 
-    pattern = "|".join(f"(?P<form{number}>{form[0]})" for number, form in enumerate(chosen))
-    return re.sub(pattern, replace, text) if chosen else text
+    pattern = "|".join(pattern for form, pattern in _FORMS.items() if form in forms)
+    return re.sub(pattern, replace, text) if pattern else text
+
+
+def _value_of(kind: str, name: str, project: str, plugin: str) -> str | None:
+    if kind == "plugin" or (kind, name) == ("extension", "extensionPath"):
+        return plugin
+    if kind == "home" or (kind, name) == ("editor", "userHome"):
+        return os.path.expanduser("~")
+    if kind in ("editor", "extension"):
+        folder = os.path.basename(project) if name.endswith("Basename") else project
+        return folder if name.startswith("workspace") else os.sep
+    if kind == "file":
+        try:
+            with open(os.path.join(project, os.path.expanduser(name)), encoding="utf-8") as file:
+                return file.read(1 << 20).strip()
+        except (OSError, ValueError):
+            return None
+    if kind == "braced":
+        name, has_default, default = name.partition(":-")
+        if name == "CLAUDE_PROJECT_DIR":
+            return project
+        if has_default:
+            return os.environ.get(name) or default
+    return os.environ.get(name, "" if kind in ("env", "opencode_env") else None)
