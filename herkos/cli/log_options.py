@@ -86,22 +86,18 @@ def fleet_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_fleet(
         fleet: str | None, roster: str | None, member: tuple[str, ...], **others: Any
     ) -> None:
-        command(fleet=_chosen(fleet, roster, member), **others)
+        if fleet is None:
+            if roster is not None or member:
+                raise click.UsageError("--roster and --member go with --fleet STORE")
+            return command(fleet=None, **others)
+        if roster is None:
+            raise click.UsageError("--fleet needs --roster FILE, which says whose keys to trust")
+        for parameter in click.get_current_context().command.params:
+            if parameter.name in _LOCAL and is_given(parameter.name):
+                raise click.UsageError(f"--fleet and {parameter.opts[0]} exclude each other")
+        return command(fleet=FleetOptions(fleet, roster, member), **others)
 
     return with_fleet
-
-
-def _chosen(fleet: str | None, roster: str | None, member: tuple[str, ...]) -> FleetOptions | None:
-    if fleet is None:
-        if roster is not None or member:
-            raise click.UsageError("--roster and --member go with --fleet STORE")
-        return None
-    if roster is None:
-        raise click.UsageError("--fleet needs --roster FILE, which says whose keys to trust")
-    for parameter in click.get_current_context().command.params:
-        if parameter.name in _LOCAL and is_given(parameter.name):
-            raise click.UsageError(f"--fleet and {parameter.opts[0]} exclude each other")
-    return FleetOptions(fleet, roster, member)
 
 
 source_options = together(folders_option, pubkey_option, fleet_options)

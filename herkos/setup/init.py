@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import click
 
@@ -30,22 +31,34 @@ from scanner.audits import exposure
 from scanner.detect.secrets import mask_secrets
 
 
-def initialise(
-    paths: tuple[str, ...],
-    request: WrapRequest,
-    timeout: float,
-    *,
-    yes: bool,
-    hooks: bool,
-    can_ask: bool,
-    live_spans: bool,
-) -> bool:
+class InitOptions(NamedTuple):
+    """The flags of `init`, and whether the user is at the terminal."""
+
+    yes: bool
+    protect: bool
+    hooks: bool
+    live_spans: bool
+    configs: tuple[str, ...]
+    remotes: bool
+    login: bool | None
+    probe_timeout: float
+    can_ask: bool
+
+
+def initialise(options: InitOptions) -> bool:
     """Returns whether every file could be read, and all that was chosen hooked and wrapped."""
+    paths, asks = options.configs, options.can_ask and not options.yes
+    request = WrapRequest(
+        remotes=options.remotes or asks or bool(options.login),
+        protect=options.protect,
+        login=options.login if asks else bool(options.login),
+        is_brief=True,
+    )
     if not os.path.exists(default_key()):
         say(f"made a key to sign your logs: {short_path(default_key())}")
     load_or_create(default_key())
     present = [] if paths else present_clients()
-    clients, are_hookable = _plan_hooks(present if hooks else [], request)
+    clients, are_hookable = _plan_hooks(present if options.hooks else [], request)
     configs, unreadable = open_configs(paths, remembered=False)
     for error in unreadable.values():
         advise(f"left alone: {error}")
@@ -56,22 +69,22 @@ def initialise(
         _say_protections(clients, plans)
     _say_what_scan_finds(paths, request.protect)
     has_work = bool(clients or _jobs(plans))
-    if has_work and not yes and not _agrees(clients, plans, can_ask):
+    if has_work and not options.yes and not _agrees(clients, plans, options.can_ask):
         return is_done
 
     advice: list[str] = []  # Several configs, or several edits of one, bring the same advice.
     try:
-        is_done &= _wrap(plans, timeout, advice.append)
-        if live_spans:
-            is_done &= _set_up_live_spans(paths, yes, can_ask, advice.append)
+        is_done &= _wrap(plans, options.probe_timeout, advice.append)
+        if options.live_spans:
+            is_done &= _set_up_live_spans(options, advice.append)
         # Gemini CLI has its servers in the file of its hooks, and `unregister` goes the other way.
         is_done &= _hook(clients, request)
     finally:
         for line in dict.fromkeys(advice):
             advise(line)
-    for client in () if hooks else present:
+    for client in () if options.hooks else present:
         client.note_declined(not os.path.exists(rules_path(client.name)))
-    _conclude(paths, has_work or live_spans)
+    _conclude(paths, has_work or options.live_spans)
     return is_done
 
 
@@ -126,10 +139,10 @@ def _conclude(paths: tuple[str, ...], needs_restart: bool) -> None:
         advise(f"Next: {step}.")
 
 
-def _set_up_live_spans(paths: tuple[str, ...], yes: bool, can_ask: bool, conclude: Advise) -> bool:
+def _set_up_live_spans(options: InitOptions, conclude: Advise) -> bool:
     question = "Add the context server, and let only the code that it shows leave?"
-    if yes or (can_ask and _confirm(question, default=True)):
-        return set_up_projects(paths, conclude)
+    if options.yes or (options.can_ask and _confirm(question, default=True)):
+        return set_up_projects(options.configs, conclude)
     advise("Live spans were not set up. `herkos init --live-spans --yes` does it without asking.")
     return True
 

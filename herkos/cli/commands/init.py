@@ -1,4 +1,5 @@
 import sys
+from typing import Any
 
 import click
 
@@ -26,16 +27,7 @@ from herkos.cli import config_options
 @config_options.remote_option
 @config_options.login_option
 @config_options.probe_timeout_option
-def command(
-    yes: bool,
-    protect: bool,
-    hooks: bool,
-    live_spans: bool,
-    configs: tuple[str, ...],
-    remotes: bool,
-    login: bool | None,
-    probe_timeout: float,
-) -> None:
+def command(**flags: Any) -> None:
     """Hook your clients' own tools, and wrap their servers.
 
     Makes the signing key, shows what it would hook, start and wrap, and asks. With no terminal
@@ -46,22 +38,6 @@ def command(
     Example:
       herkos init
     """
-    from herkos.setup.init import initialise
-    from herkos.wraps.register.plan import WrapRequest
+    from herkos.setup.init import InitOptions, initialise
 
-    asks = config_options.can_ask() and not yes
-    is_done = initialise(
-        configs,
-        WrapRequest(
-            remotes=remotes or asks or bool(login),
-            protect=protect,
-            login=login if asks else bool(login),
-            is_brief=True,
-        ),
-        probe_timeout,
-        yes=yes,
-        hooks=hooks,
-        live_spans=live_spans,
-        can_ask=config_options.can_ask(),
-    )
-    sys.exit(0 if is_done else 1)
+    sys.exit(0 if initialise(InitOptions(**flags, can_ask=config_options.can_ask())) else 1)
