@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from herkos.clients.configs.launch import launch_line, settings_in_force
+from herkos.clients.audit_input import wrap_settings
+from herkos.clients.configs.launch import launch_line
 from herkos.clients.configs.reader import Config
 from herkos.clients.configs.server import Server
-from herkos.errors import HerkosError
 from herkos.settings.check import starts_context
 from herkos.settings.context_names import PROJECT_INDEX, SERVER_NAME, TOOLS, project_here
 from herkos.settings.presets import preset_name
@@ -51,7 +51,8 @@ def plan_context(path: str, request: WrapRequest) -> WrapPlan:
 
 def _what_is_left(config: Config, job: Job) -> Iterator[str]:
     """The context server limits nothing by itself, which a user could take it to do."""
-    others = [_in_force(one) for one in config.servers if not starts_context(one.command)]
+    wraps = (wrap_settings(one) for one in config.servers if not starts_context(one.command))
+    others = list(filter(None, wraps))
     register = ["herkos", "register", "--config", config.path]
     if not any(one.live_spans for one in others):
         where = [] if config.project else ["--repository", os.getcwd()]
@@ -130,16 +131,9 @@ def _add_context(
     config: Config, others: Sequence[Server], request: WrapRequest, conclude: Advise
 ) -> bool:
     # The guard of the other servers must know that the agent has read what `context` shows.
-    protect = any(_in_force(server).is_guarded for server in others)
+    protect = any(wrap and wrap.is_guarded for wrap in map(wrap_settings, others))
     plan = plan_context(config.path, request._replace(protect=protect))
     return carry_out(plan, dry_run=False, conclude=conclude)
-
-
-def _in_force(server: Server) -> Settings:
-    try:
-        return settings_in_force(server)
-    except HerkosError:
-        return Settings()
 
 
 def _takes_the_gate(server: Server) -> bool:

@@ -10,8 +10,8 @@ from broker.http.oauth.discovery import _check_issuer
 from broker.http.oauth.model import OAuthError, Provider
 from herkos.logins.refresh import refresh
 from herkos.logins.sign_in import sign_out
-from herkos.logins.state import login_state
 from herkos.logins.store import LoginStore
+from herkos.wraps.login_status import login_state
 from tests.broker.http.talk import call
 from tests.support.fake_oauth import METADATA_PATH, RESOURCE_PATH, make_due, sign_in_to
 

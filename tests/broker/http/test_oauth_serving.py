@@ -11,9 +11,9 @@ from yarl import URL
 
 from herkos.logins.refresh import refresh
 from herkos.logins.sign_in import sign_out
-from herkos.logins.state import login_state
 from herkos.logins.store import LoginStore, logins_folder
 from herkos.logins.tokens import StoredTokens
+from herkos.wraps.login_status import login_state
 from tests.broker.http.talk import HELLO, META, PATIENCE, call, message, until
 from tests.support.fake_http import FakeHttp
 from tests.support.fake_oauth import make_due, sign_in_to
