@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from broker.errors import BrokerError
 from herkos.errors import HerkosError
-from herkos.settings.schema import DEFAULTS, FLAGS, Settings, spelling
+from herkos.settings.schema import FLAGS, Settings, spelling
 
 MIN_MESSAGE = 256
 _SANDBOX = ("isolate", "allow_host", "allow_write", "hide")
@@ -44,7 +44,7 @@ def starts_context(command: Sequence[str]) -> bool:
 
 def check_settings(settings: Settings) -> None:
     """Whether a server is named is left to the caller: `register` takes it from the config."""
-    given = {field for field in FLAGS if getattr(settings, field) != DEFAULTS[field]}
+    given = settings.flags_given().keys()
     for field, needed in _NEEDS.items():
         if field in given and given.isdisjoint(needed.split()):
             raise HerkosError(f"{spelling(field)} needs {spelling(needed.split()[0])}")
@@ -59,9 +59,8 @@ def check_settings(settings: Settings) -> None:
 
 def check_values(settings: Settings) -> None:
     """Each setting by itself."""
-    for field in FLAGS:
-        if (value := getattr(settings, field)) != DEFAULTS[field]:
-            _check_value(field, value)
+    for field, value in settings.flags_given().items():
+        _check_value(field, value)
     try:
         _check_forms(settings)
     except BrokerError as error:

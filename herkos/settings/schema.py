@@ -95,6 +95,10 @@ class Settings(NamedTuple):
     def is_guarded(self) -> bool:
         return self.guard not in (None, "off")
 
+    def flags_given(self) -> dict[str, Any]:
+        """The values that are not the default, by field."""
+        return {field: v for field in FLAGS if (v := getattr(self, field)) != DEFAULTS[field]}
+
 
 DEFAULTS: dict[str, Any] = Settings._field_defaults
 FLAGS: dict[str, Flag] = {

@@ -58,10 +58,7 @@ def merged(server: Server, given: Settings, unset: Collection[str]) -> Settings:
     """An --allow-tool list replaces the old one. Other lists grow, so no rule is lost unasked."""
     old = as_flags(server)
     values = old._asdict() | {field: DEFAULTS[field] for field in unset}
-    for field in FLAGS:
-        value = getattr(given, field)
-        if value is DEFAULTS[field] or value == ():
-            continue
+    for field, value in given.flags_given().items():
         value = _resolvable(server, field, value)
         if isinstance(value, tuple):
             earlier = () if field == "allow_tool" else values[field]

@@ -12,7 +12,6 @@ from herkos.clients.configs.oauth_settings import declares_oauth
 from herkos.errors import HerkosError
 from herkos.settings.check import check_settings
 from herkos.settings.managed.status import managed_problem
-from herkos.settings.schema import DEFAULTS, Settings
 from herkos.text import printable, shell_command
 from herkos.wraps.entries import label
 from herkos.wraps.login_status import account_of, has_token, login_of, login_words, store_of
@@ -63,8 +62,8 @@ def _prepare(job: Job) -> None:
         if declares_oauth(server) and not _signs_in(job):
             _leave(job)
     elif line := read_mcp_remote(server.command):
-        direct = line.as_settings()[0]
-        local, job.settings = job.settings, _joined(job.settings, direct)
+        direct = line.as_settings()[0].flags_given()
+        local, job.settings = job.settings, job.settings._replace(command=(), **direct)
         _give_account(job)
         unsupported = line.unsupported and line.unsupported.partition("=")[0][:40]
         obstacle = f"herkos has nothing like its {unsupported}" if unsupported else None
@@ -93,11 +92,6 @@ def _note_shared_logins(jobs: Sequence[Job]) -> None:
                     f"it shares one login with {label(first)}; for another account, register it"
                     " with --account NAME"
                 )
-
-
-def _joined(settings: Settings, direct: Settings) -> Settings:
-    given = {key: value for key, value in direct._asdict().items() if value != DEFAULTS[key]}
-    return settings._replace(command=(), **given)
 
 
 def _obstacle(job: Job) -> str | None:

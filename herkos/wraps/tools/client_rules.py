@@ -10,7 +10,7 @@ from herkos.hooks.rules import DEFAULT_RULES, client_settings, rules_path
 from herkos.rules.resolve import Resolved
 from herkos.settings.check import check_values
 from herkos.settings.presets import client_tools
-from herkos.settings.schema import DEFAULTS, FLAGS, Settings, spelling
+from herkos.settings.schema import Settings, spelling
 from herkos.settings.tool_access import hiding_rule, layered_hiding_rule
 from herkos.text import advise, herkos_command, say
 from herkos.wraps.edit.rules_file import RulesFile
@@ -41,8 +41,7 @@ def open_rules(client: str, protect: bool | None = None) -> RulesFile:
 
 def apply_flags(rules: RulesFile, given: Settings, unset: Sequence[str]) -> None:
     """As `register` changes a wrap: an --allow-tool list replaces the old one, other lists grow."""
-    values = {field: getattr(given, field) for field in FLAGS}
-    values = {field: value for field, value in values.items() if value != DEFAULTS[field]}
+    values = given.flags_given()
     for field in sorted(values.keys() - _FIELDS):
         raise HerkosError(f"{spelling(field)} is for a server, not for a client's own tools")
     check_values(given)
