@@ -19,19 +19,17 @@ def check_managed(paths: Sequence[str], inputs: Inputs) -> list[Finding]:
     policy = ManagedPolicy(list(dict.fromkeys(paths)))
     findings: list[Finding] = []
     for server, entry in inputs.entries.items():
-        findings += (issue.of(server) for issue in _audit(policy, server, wrap_settings(entry)))
         url = None if server.command else server.url
-        if policy.refusing_file(Settings(command=tuple(server.command), url=url)):
+        line = (wrap_settings(entry) or Settings())._replace(command=tuple(server.command), url=url)
+        if server.command or server.url:
+            findings += (issue.of(server) for issue in _audit(policy, server, line))
+        if policy.refusing_file(line):
             inputs.startable.pop(server, None)
     return findings
 
 
-def _audit(policy: ManagedPolicy, server: ScannedServer, wrap: Settings | None) -> Iterator[Issue]:
-    """`wrap` is the settings of the entry's wrap, with its policy files, if it has one."""
-    if not (server.command or server.url):
-        return
-    url = None if server.command else server.url
-    line = (wrap or Settings())._replace(command=tuple(server.command), url=url)
+def _audit(policy: ManagedPolicy, server: ScannedServer, line: Settings) -> Iterator[Issue]:
+    """`line` is the entry's command or URL, with the settings of its wrap if it has one."""
     try:
         enforced = policy.enforce(line)
     except HerkosError as error:

@@ -44,15 +44,15 @@ def clients_folder(env: Mapping[str, str] = os.environ) -> str:
     return os.path.join(config_folder(env), "clients")
 
 
-def hooks_folder(env: Mapping[str, str] = os.environ) -> str:
+def hooks_folder() -> str:
     """Where the hooks find their resident process."""
-    return os.path.join(state_folder(env), "hooks")
+    return os.path.join(state_folder(), "hooks")
 
 
-def managed_paths(env: Mapping[str, str] = os.environ) -> list[str]:
+def managed_paths() -> list[str]:
     """The system's file unless it is known to be absent, and the one that the variable names."""
     paths = [] if _is_absent(SYSTEM_POLICY) else [SYSTEM_POLICY]
-    named = env.get(MANAGED_VARIABLE)
+    named = os.environ.get(MANAGED_VARIABLE)
     if named and os.path.abspath(named) not in paths:
         paths.append(os.path.abspath(named))
     return paths

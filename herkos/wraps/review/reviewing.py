@@ -75,17 +75,17 @@ def _may_start(wrap: Inventory) -> bool:
 def show(reviews: Sequence[ServerReview]) -> bool:
     """Returns whether all is as approved."""
     for review in reviews:
-        _show_whole(review, review.items)
+        say_all(review.lines(review.items))
         review.remember_shown()
-    if any(review.differs for review in reviews):
+    if differs := any(review.differs for review in reviews):
         advise("On a terminal it asks tool by tool. Or add --approve TOOL, or --approve-all.")
-    return not any(review.differs for review in reviews)
+    return not differs
 
 
 def ask(reviews: Sequence[ServerReview]) -> bool:
     is_done = True
     for review in reviews:
-        _show_whole(review, [])
+        say_all(review.lines([]))
         chosen = _ask_for_each(review)
         is_only_upkeep = (review.gone or review.has_new_launch) and not review.items
         if chosen or (is_only_upkeep and _prompt("Record this in the baseline? [y/N]") == "y"):
@@ -132,7 +132,7 @@ def approve(
         chosen = list(filter(flags._replace(tools=known).includes, review.items))
         if not (chosen or known or flags.everything):
             continue
-        _show_whole(review, review.items if flags.everything else chosen)
+        say_all(review.lines(review.items if flags.everything else chosen))
         if unseen := review.not_shown_before(chosen):
             subjects = ", ".join(dict.fromkeys(item.subject for item in unseen))
             advise(
@@ -174,8 +174,3 @@ def _tool_names(review: ServerReview) -> list[str]:
     return [
         name for each in review.comparisons for name in each.wrap.names if name in each.wrap.offered
     ]
-
-
-def _show_whole(review: ServerReview, items: Sequence[ReviewItem]) -> None:
-    say_all([*review.heading(), *review.shared_lines()])
-    say_all(line for item in items for line in review.lines_of(item))

@@ -35,6 +35,10 @@ class ReviewItem(NamedTuple):
     def subject(self) -> str:
         return "its instructions" if self.change.name is None else self.change.name
 
+    @property
+    def kind(self) -> str:
+        return "changed" if any(self.change.old) else "new"
+
 
 class ServerReview:
     def __init__(self, comparisons: Sequence[Comparison], named: Collection[str] = ()) -> None:
@@ -65,7 +69,8 @@ class ServerReview:
     def has_new_launch(self) -> bool:
         return any(each.old_launch for each in self.comparisons)
 
-    def heading(self) -> Iterator[str]:
+    def lines(self, items: Sequence[ReviewItem]) -> Iterator[str]:
+        """What holds for the whole server, and then these of its items."""
         tools = {
             item.change.name: item.change for item in self.items if item.change.name is not None
         }
@@ -85,18 +90,16 @@ class ServerReview:
             yield f"  gone: {', '.join(self.gone)}"
         if self._kept_out:
             yield f"  differing, but kept out by your rules: {', '.join(self._kept_out)}"
-
-    def shared_lines(self) -> Iterator[str]:
         if self._shared:
             yield "  in several tools:"
         yield from (f"    {mark} {text}" for (_, text), mark in self._shared.items())
+        yield from (line for item in items for line in self.lines_of(item))
 
     def lines_of(self, item: ReviewItem) -> Iterator[str]:
-        kind = "changed" if any(item.change.old) else "new"
         remarks = [power.text for power in item.powers]
         remarks += ["as a client's session was shown it"] * item.change.is_from_session
         marks = "".join(f" {mark}" for edit, mark in self._shared.items() if edit in item.edits)
-        yield f"  {kind}: {item.subject}{marks}" + f" ({'; '.join(remarks)})" * bool(remarks)
+        yield f"  {item.kind}: {item.subject}{marks}" + f" ({'; '.join(remarks)})" * bool(remarks)
         own = [edit for edit in item.edits if edit not in self._shared]
         yield from (f"    {line}" for line in edit_lines(own))
 
@@ -104,7 +107,7 @@ class ServerReview:
         changes = [
             {
                 "tool": item.change.name,
-                "kind": "changed" if any(item.change.old) else "new",
+                "kind": item.kind,
                 "powers": [power.text for power in item.powers],
                 "diff": [text for _, text in item.edits],
             }
