@@ -10,7 +10,6 @@ from herkos.clients.configs.syntax.document import optional_mapping
 from herkos.clients.configs.syntax.tree import Node, list_at, table_at
 from herkos.errors import HerkosError
 from herkos.settings.schema import Settings
-from herkos.text import shell_command
 from scanner.baseline import Tool
 from scanner.inputs import Field, ScannedServer, WrapFacts
 from scanner.redaction import named_words, secret_values
@@ -42,7 +41,7 @@ def scanned_server(entry: Server, discovery: "Discovery | None" = None) -> Scann
         served_as=settings.name if settings and settings.name else entry.serve_name,
         disabled=entry.disabled,
         is_inert=entry.disabled and not (entry.disabled_elsewhere and entry.project),
-        wrap_advice=f"run `{_register_command(entry)}`",
+        wrap_advice=f"run `{entry.register_command()}`",
         command=entry.command,
         url=url,
         wrap=_wrap(entry.wrap.launcher, settings) if entry.wrap and settings else None,
@@ -99,13 +98,6 @@ def _project_packages(entry: Server) -> set[str]:
         return set()
     manifest = optional_mapping(os.path.join(entry.project, "package.json"))
     return {*table_at(manifest, "dependencies"), *table_at(manifest, "devDependencies")}
-
-
-def _register_command(entry: Server) -> str:
-    words = ["herkos", "register", "--config", entry.file, "--server", entry.name]
-    if entry.is_for_one_project:
-        words += ["--project", entry.scope]
-    return shell_command(words)
 
 
 def _wrap(launcher: Sequence[str], settings: Settings) -> WrapFacts:

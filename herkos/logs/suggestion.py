@@ -12,7 +12,7 @@ from herkos.logs.verdicts import advise_on_keys, note_text
 from herkos.settings.argv import format_serve_argv
 from herkos.settings.schema import Settings
 from herkos.text import advise, operands, say, shell_command
-from herkos.wraps.entries import entry_options, open_configs, where
+from herkos.wraps.entries import open_configs, where
 from receipts.history.reader import HistoryReader
 
 # A damaged or foreign log must not be able to widen an allowlist.
@@ -84,7 +84,7 @@ def _tools_used(reader: HistoryReader) -> tuple[dict[str, set[ToolUse]], dict[st
 
 def _commands_for(server: Server, used: list[str]) -> list[list[str]]:
     """`allow` and `deny` for a wrap with a rules file. Any other has its line rewritten."""
-    settings, place = server.settings or Settings(), entry_options(server)
+    settings, place = server.settings or Settings(), server.entry_options
     if not settings.rules:
         if settings.policy:
             advise(f"{server.name} also has the policy {settings.policy}: what that allows stays")

@@ -21,7 +21,7 @@ from herkos.state.folders import default_key
 from herkos.text import herkos_command, shell_command
 from herkos.wraps.edit.rewrap import renew_launcher
 from herkos.wraps.edit.saving import tried
-from herkos.wraps.entries import label, not_understood, open_configs, register_command, where
+from herkos.wraps.entries import label, not_understood, open_configs, where
 from herkos.wraps.inventory import AWAITING_REVIEW, Inventory
 from herkos.wraps.login_status import login_command, login_of
 from herkos.wraps.paths import PROGRAM, launcher_fault
@@ -167,7 +167,7 @@ def _prepare(server: Server) -> Inventory | Facts:
         return _problem("entry", server.problem, f"correct line {server.line} of {server.file}")
     if fault := launcher_fault(server):
         is_shared = server.scope == "project" and server.argv[0] == PROGRAM and "missing" in fault
-        fix = f"install {PROGRAM} on PATH" if is_shared else register_command(server)
+        fix = f"install {PROGRAM} on PATH" if is_shared else server.register_command()
         return _problem("launcher", fault, fix)
     try:
         wrap = Inventory(server)
@@ -186,7 +186,7 @@ def _way_to_mend_rules(server: Server) -> str:
     if not gone:
         return "restore or correct that file"
     protect = ["--protect"] * ("rules" in gone)
-    anew = register_command(server, "--unset", "allow-tool", *protect)
+    anew = server.register_command("--unset", "allow-tool", *protect)
     return f"restore that file, or approve and allow all that the server has now with `{anew}`"
 
 
@@ -214,7 +214,7 @@ def _hidden_by_mistake(wrap: Inventory, shown: Sequence[str]) -> Iterator[Facts]
     awaiting = [name for name, rule in hidden.items() if rule in AWAITING_REVIEW]
     if lacking := [name for name in allowed if name not in wrap.offered and name not in shown]:
         kept = [f"--allow-tool={name}" for name in wrap.settings.allow_tool if name not in lacking]
-        fix = register_command(server, *(kept or ["--unset", "allow-tool"]))
+        fix = server.register_command(*(kept or ["--unset", "allow-tool"]))
         detail = f"it allows {', '.join(lacking)}, which the server lacks"
         yield _problem("allowlist", detail, review if awaiting else fix)
     if awaiting:

@@ -24,7 +24,7 @@ from herkos.setup.hooks.sandbox import CONFINED, confines_hooks, is_sandboxed
 from herkos.state.agents import folders_in_use
 from herkos.state.approvals.answering import waiting_questions
 from herkos.state.failed_reloads import failed_reloads
-from herkos.wraps.entries import OpenedConfigs, not_understood, register_command
+from herkos.wraps.entries import OpenedConfigs, not_understood
 from herkos.wraps.inventory import AWAITING_REVIEW, Inventory
 from herkos.wraps.login_status import login_command, login_of
 from herkos.wraps.obstacles import obstacle_to_wrapping, provenance
@@ -215,7 +215,7 @@ def _way_to_wrap(server: Server) -> Facts:
     if obstacle := obstacle_to_wrapping(server) or (not server.plugin and provenance(server)):
         return {"cannot_wrap": obstacle}
     if server.plugin:
-        return {"wrap_with": register_command(server, "--protect")}
+        return {"wrap_with": server.register_command("--protect")}
     return {"wrap_with": "herkos init --remote" if server.transport == "remote" else "herkos init"}
 
 

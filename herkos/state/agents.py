@@ -7,7 +7,9 @@ Where the client names its chats, the guard's memory is in a folder of the chat 
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -62,14 +64,6 @@ def join_chat(chat: str) -> Agent:
     return agent
 
 
-def _remove_old_chats() -> None:
-    with suppress(OSError):
-        for folder in list(os.scandir(_chats_folder())):
-            with suppress(OSError):
-                if _is_idle(folder, CHAT_SECONDS):
-                    remove_agent(folder.path)
-
-
 def folders_in_use() -> list[str]:
     """Those of the agents that still run, and of the chats that were used in the last hour."""
     found = []
@@ -95,7 +89,7 @@ def join_as(agent_id: str, client: str) -> Agent:
     agent = Agent(agent_id, os.path.join(_agents_folder(), agent_id))
     make_private_folder(_agents_folder())
     with _joining_lock():
-        _remove_ended()
+        _remove_those(_agents_folder(), _has_ended)
         make_private_folder(agent.folder)
         with open(os.path.join(agent.folder, _CLIENT + client), "wb"):
             return agent
@@ -103,8 +97,9 @@ def join_as(agent_id: str, client: str) -> Agent:
 
 def remove_ended_agents() -> None:
     with suppress(OSError), _joining_lock():
-        _remove_ended()
-    _remove_old_chats()
+        _remove_those(_agents_folder(), _has_ended)
+    with suppress(OSError):
+        _remove_those(_chats_folder(), partial(_is_idle, seconds=CHAT_SECONDS))
 
 
 def remove_agent(folder: str) -> None:
@@ -126,10 +121,11 @@ def _joining_lock() -> FileLock:
     return FileLock(os.path.join(_agents_folder(), "lock"), timeout=LOCK_SECONDS)
 
 
-def _remove_ended() -> None:
-    for folder in list(os.scandir(_agents_folder())):
+def _remove_those(parent: str, is_over: Callable[[os.DirEntry[str]], bool]) -> None:
+    """A link is left alone, since what it leads to is not ours."""
+    for folder in list(os.scandir(parent)):
         with suppress(OSError):
-            if folder.is_dir(follow_symlinks=False) and _has_ended(folder):
+            if folder.is_dir(follow_symlinks=False) and is_over(folder):
                 remove_agent(folder.path)
 
 

@@ -10,7 +10,6 @@ from herkos.clients.configs.reader import Config, OtherEntry, find_configs, once
 from herkos.clients.configs.server import Server
 from herkos.clients.configs.syntax.document import ConfigError
 from herkos.state.wrapped_configs import wrapped_configs
-from herkos.text import shell_command
 from herkos.wraps.paths import user_folders
 from scanner.baseline import load_baseline
 from scanner.errors import ScanError
@@ -114,15 +113,3 @@ def scoped_name(name: str, scope: str) -> str:
 
 def where(server: Server) -> str:
     return f"{label(server)} in {server.file}"
-
-
-def entry_options(server: Server) -> list[str]:
-    """The options that narrow a command to this entry's config and project."""
-    has_projects = server.client.has_projects and server.document.root.has("projects")
-    return ["--config", server.file, *(["--project", server.scope] if has_projects else [])]
-
-
-def register_command(server: Server, *flags: str) -> str:
-    """A `register` of this one entry, ready to paste."""
-    entry = [*entry_options(server), "--server", server.name]
-    return shell_command(["herkos", "register", *entry, *flags])

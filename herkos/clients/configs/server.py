@@ -14,6 +14,7 @@ from herkos.clients.configs.syntax.tree import Node, Style
 from herkos.clients.configs.wraps import Wrap, find_wrap
 from herkos.errors import HerkosError
 from herkos.settings.schema import Settings
+from herkos.text import shell_command
 
 if TYPE_CHECKING:
     from herkos.clients.configs.reader import Config
@@ -71,6 +72,17 @@ class Server:
     def is_for_one_project(self) -> bool:
         """Whether it lies under `projects` in ~/.claude.json."""
         return self.section[:1] == ("projects",)
+
+    @property
+    def entry_options(self) -> list[str]:
+        """The options that narrow a command to this entry's config and project."""
+        has_projects = self.client.has_projects and self.document.root.has("projects")
+        return ["--config", self.file, *(["--project", self.scope] if has_projects else [])]
+
+    def register_command(self, *flags: str) -> str:
+        """A `register` of this one entry, ready to paste."""
+        entry = [*self.entry_options, "--server", self.name]
+        return shell_command(["herkos", "register", *entry, *flags])
 
     @property
     def may_be_a_strangers(self) -> bool:

@@ -8,7 +8,7 @@ import click
 from broker.transport.discovery import Discovery
 from herkos.errors import HerkosError
 from herkos.text import advise, counted, herkos_command, printable, say_all, shell_command
-from herkos.wraps.entries import is_once_wrapped, register_command, where
+from herkos.wraps.entries import is_once_wrapped, where
 from herkos.wraps.inventory import Inventory
 from herkos.wraps.probe import list_tools
 from herkos.wraps.review.differences import compare
@@ -56,7 +56,7 @@ def look(
 
 def _has_baseline(wrap: Inventory, name: str | None) -> bool:
     if not wrap.pins and not wrap.server.disabled:
-        pin = register_command(wrap.server, "--unset", "allow-tool", "--unset", "allow-glob")
+        pin = wrap.server.register_command("--unset", "allow-tool", "--unset", "allow-glob")
         how = f"; `{pin}` approves and allows all its tools" if name else ""
         advise(f"{where(wrap.server)} has no baseline to compare with{how}")
     return wrap.pins is not None and not wrap.server.disabled

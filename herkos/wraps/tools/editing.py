@@ -11,7 +11,7 @@ from herkos.settings.tool_access import hiding_rule
 from herkos.text import advise, herkos_command, say
 from herkos.wraps.edit.rewrap import change_rules
 from herkos.wraps.edit.rules_file import RulesFile
-from herkos.wraps.entries import register_command, where
+from herkos.wraps.entries import where
 from herkos.wraps.inventory import AWAITING_REVIEW, REASONS, Inventory
 
 
@@ -69,7 +69,7 @@ def _way_on(wrap: Inventory, name: str, rule: str) -> str:
     if rule in (*AWAITING_REVIEW, "unapproved"):
         return f"see it with `{herkos_command('review', server.name)}`"
     if rule == "read-only":
-        return f"`{register_command(server, '--unset', 'read-only')}` drops that rule"
+        return f"`{server.register_command('--unset', 'read-only')}` drops that rule"
     if rule == "managed":
         return "ask your administrator"
     denials = [each for each in wrap.settings.deny_tool if matches_loosely(name, [each])]

@@ -11,7 +11,7 @@ from herkos.clients.configs.server import Server
 from herkos.errors import HerkosError
 from herkos.settings.argv import command_words
 from herkos.text import advise, shell_command
-from herkos.wraps.entries import entry_options, in_scope, open_configs, where
+from herkos.wraps.entries import in_scope, open_configs, where
 from herkos.wraps.inventory import Inventory
 from scanner.errors import ScanError
 from scanner.redaction import redacted_launch
@@ -82,7 +82,7 @@ def require_one(servers: Sequence[Copies], search: WrapSearch, command: Sequence
     for copies in servers:
         advise(shell_command(redacted_launch(scanned_server(copies[0].server))))
         for each in copies:
-            words = ["herkos", command[0], *entry_options(each.server), *command[1:]]
+            words = ["herkos", command[0], *each.server.entry_options, *command[1:]]
             advise(f"  {shell_command(words)}")
     raise HerkosError(
         f"{len(servers)} servers with different launch lines have this name, so nothing was "

@@ -296,3 +296,10 @@ def test_an_entry_that_cannot_be_prepared_stops_no_other_probe(tmp_path):
     report = scan(path, probe=True)
     assert [each.server for each in report.unchecked] == ["a"]
     assert report.servers[1].tool_names == {"echo", "danger"}
+
+
+def test_the_advice_to_wrap_a_users_entry_leaves_out_a_projects_of_that_name(home):
+    servers = {"mcpServers": {"a": {"command": "a-server"}}}
+    path = write(str(home / ".claude.json"), {**servers, "projects": {"/shop": servers}})
+    advice = herkos("scan", path, "--format", "json").stdout
+    assert "--project user --server a" in advice and "--project /shop --server a" in advice

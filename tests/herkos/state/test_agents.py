@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from herkos.state.agents import NAME_GRACE_SECONDS, join_agent, remove_ended_agents
+from herkos.state.agents import NAME_GRACE_SECONDS, join_agent, join_chat, remove_ended_agents
 
 JOIN = (
     "import sys; from herkos.state.agents import *;"
@@ -49,3 +49,15 @@ def test_a_name_joins_clients_and_outlasts_them_for_a_while():
         os.utime(file, (0, file.stat().st_mtime - NAME_GRACE_SECONDS - 1))
     assert Path(join_agent("../night shift").folder) == folder
     assert not (folder / "kept").exists()
+
+
+def test_an_old_chat_is_removed_but_not_a_folder_that_a_link_leads_to(tmp_path):
+    old, kept = Path(join_chat("old").folder), tmp_path / "documents"
+    kept.mkdir()
+    (old.parent / "link").symlink_to(kept)
+    for folder in (old, kept):
+        (folder / "file").touch()
+        os.utime(folder / "file", (0, 0))
+        os.utime(folder, (0, 0))
+    remove_ended_agents()
+    assert not old.exists() and (kept / "file").exists()
