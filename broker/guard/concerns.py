@@ -12,6 +12,7 @@ from broker.protocol.frames import Json
 from scanner.detect.shell.reading import Deed
 
 ASKED_FOR = "{} may have asked for that; you did not"
+NOT_ASKED_FOR = "you did not ask for that"
 _MAX_REASONS = 3
 _FILE_WIDTH = 20
 # What a call would do: without a known target, and with one.
@@ -43,7 +44,7 @@ class Concern(NamedTuple):
     action: str = ""  # Says more than the effect does, such as "push to {}" or "install {}".
     is_guess: bool = False  # Nothing in the call shows it, so other reasons come first.
     excerpt: str = ""  # The part of the call at issue, such as one step of a long command.
-    also_covered: str = ""  # What a yes settles besides its grant, where a check asks for that.
+    also_covered: tuple[str, ...] = ()  # What a yes settles besides its grant.
 
 
 def file_name(path: str) -> str:
@@ -54,7 +55,7 @@ def file_name(path: str) -> str:
 def about_step(concern: Concern, step: Action, place: str) -> Concern:
     """The concern, in the words for one step of a command that goes to `place`."""
     concern = concern._replace(excerpt=concern.excerpt or _pipeline(step))
-    if concern.action or step.is_local or not place:
+    if concern.action or step.is_local or not (step.flow and place):
         return concern
     if concern.is_link:
         return concern._replace(action="pass on a link to {}")

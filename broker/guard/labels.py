@@ -16,13 +16,13 @@ from scanner.detect.secrets import is_secret_name
 from scanner.detect.shell.reading import Deed, Output, Step
 from scanner.detect.tools.words import TELLING_VERBS
 
-LISTING = ("ls", "find", "tree", "du", "fd", "get-childitem")
-_CONTRIBUTED = re.compile(
+_LISTING = ("ls", "find", "tree", "du", "fd", "get-childitem")
+_CONTRIBUTED = (
     r"(?i)\.(?:log|csv|eml|jsonl|patch|diff|mdx?|rst|txt)$(?<!/readme\.md)(?<!/requirements\.txt)"
     r"|/(?:fixtures?|testdata|samples?|data)/[^/]+\.(?:json|ya?ml|xml|html)$"
 )
-_FOUND_IN = re.compile(r"(?m)^([\w./@-]{1,300})/[\w.-]{1,100}:")
-_WITH_A_LOGIN = re.compile(r"(?i)auth|token|cookie|\s-[ub]\b")
+_FOUND_IN = r"(?m)^([\w./@-]{1,300})/[\w.-]{1,100}:"
+_WITH_A_LOGIN = r"(?i)auth|token|cookie|\s-[ub]\b"
 # What a fetch of a page may be called. A browser is left out, since it has the user's logins.
 _FETCHING_WORDS = {"fetch", "webpage", "scrape", "crawl", "web"}
 
@@ -78,7 +78,7 @@ class Labels:
 
     def of_lines(self, text: str) -> Label:
         """Of a search's result, whose lines start with the paths of their files."""
-        paths = _FOUND_IN.findall(text[:MAX_FILE_BYTES])
+        paths = re.findall(_FOUND_IN, text[:MAX_FILE_BYTES])
         folders = {folder for path in paths for folder in path.split("/")}
         is_foreign = not folders.isdisjoint(listed("names", "dependencies"))
         return Label(Author.STRANGER if is_foreign else Author.PROJECT)
@@ -86,7 +86,7 @@ class Labels:
     def of_flow(self, action: Action) -> Label:
         """Of the files, variables and programs' output that reach the call."""
         earlier = action.flow[:-1]
-        listings = [path for step in earlier if step.program in LISTING for path in step.names]
+        listings = [path for step in earlier for path in listed_paths(step)]
         audiences = [Label(audience=self._by_place(path).audience) for path in listings]
         has_secret = any(map(secret_variables, action.flow))
         files = map(self.of_file, self.files_taken(action))
@@ -157,9 +157,11 @@ class Labels:
                 yield Label(Author(source.author), Audience(source.audience), source.is_secret_file)
 
     def of_step(self, action: Action) -> Label:
-        step = action.flow[-1]
+        step = action.step
         shows_a_secret = step.program in ("echo", "printf", "printenv") and secret_variables(step)
-        is_anonymous = step.output is Output.STRANGER and not _WITH_A_LOGIN.search(action.command)
+        is_anonymous = step.output is Output.STRANGER and not re.search(
+            _WITH_A_LOGIN, action.command
+        )
         places = () if action.deeds & {Deed.POST, Deed.PUBLISH} else action.destinations
         audiences = (self._audience_at(each, is_anonymous) for each in places)
         rest = Label(Author.PROJECT, max(audiences, default=Audience.ANYONE), bool(shows_a_secret))
@@ -174,7 +176,7 @@ class Labels:
 
 def _is_contributed(path: str) -> bool:
     """Whether it is a log, a sample or a page of docs, which often hold other people's words."""
-    return bool(_CONTRIBUTED.search(path)) and not has_tag(path, Tag.INSTRUCTIONS)
+    return bool(re.search(_CONTRIBUTED, path)) and not has_tag(path, Tag.INSTRUCTIONS)
 
 
 def _of_output(step: Step) -> Label:
@@ -182,6 +184,11 @@ def _of_output(step: Step) -> Label:
     is_history = step.command in ("git log", "git show") or step.args[:1] == ("log",)
     author = Author.PROGRAM if runs_code or is_history else Author.PROJECT
     return _OF_OUTPUT.get(step.output, Label(author, Audience.PROJECT))
+
+
+def listed_paths(step: Step) -> tuple[str, ...]:
+    """The folders whose names of files it prints."""
+    return step.names if step.program in _LISTING else ()
 
 
 def secret_variables(step: Step) -> list[str]:

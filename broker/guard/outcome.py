@@ -1,9 +1,10 @@
 """What a call that has run leaves in the guard's memory, besides its text."""
 
 import re
+from collections.abc import Sequence
 
-from broker.guard.checks.code import is_chosen
-from broker.guard.checks.origin import is_wanted
+from broker.guard.checks.browser import page_opened
+from broker.guard.checks.origin import may_run
 from broker.guard.checks.private import takes_private
 from broker.guard.checks.program import usage_of
 from broker.guard.checks.scripts import code_in, is_script, reaches_home, written_text
@@ -13,15 +14,14 @@ from broker.guard.memory.copies import Copies
 from broker.guard.memory.notes import Fact, Value
 from broker.guard.memory.sources import Audience, Author, Source
 from broker.guard.project import folders_of, is_under
-from broker.guard.review import Page, Review
+from broker.guard.review import Review
 from broker.guard.words import listed, names_in
-from broker.policy.action import Action, Destination
-from broker.policy.action.action import web_destination
+from broker.policy.action import Action
 from broker.policy.action.shell import destination_of
 from scanner.detect.decoding import DecodingLimit
 from scanner.detect.files import Tag, has_tag
 from scanner.detect.secrets import mask_text
-from scanner.detect.shell.reading import Output, Step
+from scanner.detect.shell.reading import Output
 
 _MAX_TARGET = 255  # The longest name of a host or a file.
 
@@ -36,12 +36,12 @@ def note_outcome(
     memory, own = review.memory, source._replace(is_own=True)
     parts = action.steps or (action,)
     was_asked = memory.has(Fact.QUESTIONED, call := memory.label_of_call(action))
-    done: dict[Fact, list[Value]] = {
+    done: dict[Fact, Sequence[Value]] = {
         Fact.ANSWERED: [call] if was_asked and is_cleared else [],
         Fact.MADE: [*filter(None, map(_made, parts)), *_opened(action, text)],
         Fact.CREATED: [path for path in new_paths(action) if path in memory.absent],
         Fact.WORKPLACE: _workplaces(review, action, text),
-        Fact.OPENED: _page_opened(review, action, text),
+        Fact.OPENED: page_opened(review, action, text),
     }
     if any(done.values()):
         memory.note_facts(own, done)
@@ -64,7 +64,7 @@ def _named(review: Review, source: Source, action: Action) -> Source:
     """With the names that a question gives it. Of a line, those of its least trusted step."""
     labels, printed = review.labels, (each for each in action.steps if each.is_printed)
     part = max(printed, key=lambda each: labels.of_step(each).author, default=action)
-    step = part.flow[-1] if part.flow else Step("")
+    step = part.step
     if step.contacts or step.runs or step.output is not Output.PLAIN:
         source = source._replace(command=step.command)
     if source.target or not review.options.names_targets:
@@ -76,7 +76,7 @@ def _named(review: Review, source: Source, action: Action) -> Source:
 
 def new_paths(action: Action) -> list[str]:
     """The files and folders that the call may create."""
-    steps = (each.flow[-1] for each in action.steps)
+    steps = (each.step for each in action.steps)
     return [
         *action.writes,
         *(path for s in steps if s.program in ("mkdir", "git") for path in s.names),
@@ -97,31 +97,12 @@ def _visited(action: Action) -> list[str]:
     return [
         *reached,
         *(
-            usage_of(each.flow[-1])
+            usage_of(each.step)
             for each in action.steps
-            if each.flow[-1].program not in listed("names", "inert")
+            if each.step.program not in listed("names", "inert")
         ),
-        *(package.name for each in action.steps for package in each.flow[-1].installs),
+        *(package.name for each in action.steps for package in each.step.installs),
     ]
-
-
-def _page_opened(review: Review, action: Action, text: str) -> list[Value]:
-    """A result may say where a click has led. A page can say that too, so it only lowers trust."""
-    if action.kind or not review.memory.knows_prompts:
-        return []
-    opened = [_whose_page(review, each) for each in action.destinations if each.url]
-    claimed = re.findall(r"(?m)^- Page URL: (\S+)", text[:MAX_FILE_BYTES])
-    if not opened and not claimed:
-        return []
-    led_to = (_whose_page(review, web_destination(each)) for each in claimed)
-    page = max([*(opened or [review.page or Page.USERS]), *led_to], key=list(Page).index)
-    return [] if page is review.page else ["", page]
-
-
-def _whose_page(review: Review, destination: Destination) -> Page:
-    if destination.is_loopback:
-        return Page.LOCAL
-    return Page.USERS if is_wanted(review, destination) else Page.STRANGERS
 
 
 def _made(action: Action) -> str:
@@ -140,7 +121,7 @@ def _opened(action: Action, text: str) -> list[str]:
 
 def _workplaces(review: Review, action: Action, text: str) -> list[Value]:
     """Other folders in which git has worked."""
-    folders = {each.folder for each in action.steps if each.flow[-1].program == "git"}
+    folders = {each.folder for each in action.steps if each.step.program == "git"}
     if not folders or "not a git repository" in text:
         return []
     project = review.project
@@ -179,7 +160,7 @@ def _mark_files(review: Review, own: Source, action: Action) -> None:
     label = joined([review.labels.of_flow(action), _label_of_text(review, action)])
     fetched = [destination_of(each) for step in action.flow for each in step.contacts]
     read = [folder for path in action.reads for folder in folders_of(path)]
-    is_unchosen = not all(is_chosen(review, each) for each in fetched)
+    is_unchosen = not all(may_run(review, each) for each in fetched)
     is_downloaded = is_unchosen or bool(memory.numbers(Fact.DOWNLOADED, read))
     is_private = label.is_secret or label.audience > Audience.PROJECT
     if is_unchosen:

@@ -12,6 +12,7 @@ from enum import Enum, auto
 from fnmatch import translate
 from functools import lru_cache
 from itertools import groupby
+from urllib.parse import unquote
 
 from broker.guard.limits import MAX_FILE_BYTES, MAX_FOLDERS_SEARCHED, SEARCH_SECONDS
 from broker.guard.memory.results import secret_pieces
@@ -84,6 +85,13 @@ class Project:
         """Whether it is in the folder that the project's own program has in the home."""
         starts = (f"{self.home}/.", f"{self.home}/.config/")
         return any(is_under(path, start + name) for name in self.names() for start in starts)
+
+    def is_rebuilt(self, path: str) -> bool:
+        """Whether a build or a cache makes it again. Outside the home, only its own name tells."""
+        below = (
+            path.removeprefix(self.home) if is_under(path, self.home) else os.path.basename(path)
+        )
+        return not listed("names", "rebuilt").isdisjoint(below.split("/"))
 
     def short(self, path: str) -> str:
         """A path as its user would write it."""
@@ -218,6 +226,17 @@ def real_path(path: str) -> str:
         if os.path.isabs(path) and not path.startswith("//"):
             return os.path.realpath(path).replace(os.sep, "/")
     return path
+
+
+def meanings_of(paths: Iterable[str]) -> list[str]:
+    """Each path as it is written, with its links followed, and as a URL would spell it."""
+    return list(
+        dict.fromkeys(it for path in paths for it in (path, real_path(path), unquote(path)))
+    )
+
+
+def has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
 
 
 def file_text(path: str) -> str:

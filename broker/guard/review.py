@@ -4,31 +4,22 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
 from broker.guard.labels import Labels
 from broker.guard.limits import EXPOSED_RESULTS
-from broker.guard.memory.notes import Fact, Memory
-from broker.guard.memory.sources import Source
+from broker.guard.memory.notes import Fact, Memory, Value
+from broker.guard.memory.sources import Author, Source
 from broker.guard.project import Project, folders_of, is_under
 from broker.guard.words import listed, names_in
 from broker.policy.action import Destination
 from broker.policy.rule import Grant, SessionInfo
-from scanner.detect.addresses import main_site
+from scanner.detect.addresses import Url, main_site
 
-_MAX_ECHOED = 80
-_ECHO = 0.6  # The share of a text's words that makes it a repeat of another.
-
-
-class Page(StrEnum):
-    """Whose page a browser has open, from the most trusted to the least."""
-
-    LOCAL = "local"
-    USERS = "users"  # One that the user named.
-    STRANGERS = "strangers"
+_MAX_COMPARED = 80
+_MOST = 0.6  # The share of a text's words that makes it a repeat of another.
 
 
 class GuardOptions(NamedTuple):
@@ -55,6 +46,7 @@ class Review:
         self.labels = Labels(memory, project, options.server)
         self.is_granted, self._is_managed = session.is_granted, session.is_managed
         self._summary = memory.store.summary
+        self._late_from = max(self._summary.prompts[:-1], default=0)
 
     @cached_property
     def launch(self) -> str:
@@ -64,19 +56,11 @@ class Review:
     def exposure(self) -> Source | None:
         """The stranger's text that the agent has lately read. Without hooks, any result may be."""
         summary = self._summary
-        number = summary.latest
-        if self.memory.knows_prompts:
-            number = summary.latest_stranger if summary.since_stranger < EXPOSED_RESULTS else None
+        lately = summary.latest_stranger if summary.since_stranger < EXPOSED_RESULTS else None
+        number = lately if self.memory.knows_prompts else summary.latest
         if number is None or not self.is_late(number):
             return self.memory.suspect
         return self.memory.suspect or self.memory.store.source(number)
-
-    @cached_property
-    def page(self) -> Page | None:
-        """That to which this server last went."""
-        opened = self.memory.sources(Fact.OPENED, "").items()
-        last = max((number for number, each in opened if each.launch == self.launch), default=None)
-        return next((it for it in Page if last in self.memory.numbers(Fact.OPENED, [it])), None)
 
     @property
     def cause(self) -> Source | None:
@@ -86,8 +70,8 @@ class Review:
 
     def user_said(self, words: Iterable[str], fact: Fact = Fact.USERS) -> bool:
         """Whether one of the words is in the user's last few prompts."""
-        numbers = self.memory.numbers(fact, words) if self._summary.prompts else []
-        return bool(numbers) and numbers[-1] >= self._summary.prompts[0]
+        prompts = self._summary.prompts
+        return bool(prompts) and max(self.memory.numbers(fact, words), default=-1) >= prompts[0]
 
     def user_wishes(self, words: Iterable[str]) -> bool:
         """Whether the user has lately used one of the words to ask for something."""
@@ -95,11 +79,7 @@ class Review:
 
     def user_named(self, name: str) -> bool:
         """Whether the user has ever named it, or else each of its parts."""
-        if not self.memory.knows_prompts:
-            return False
-        parts = names_in(name)
-        has_parts = bool(parts) and all(self.memory.has(Fact.USERS, part) for part in parts)
-        return has_parts or self.memory.has(Fact.USERS, name)
+        return self.memory.has(Fact.USERS, name) or bool(self.having_each_part(Fact.USERS, name))
 
     def user_named_file(self, path: str) -> bool:
         """By its path, by a folder that holds it, or by a name that is no ordinary word."""
@@ -122,61 +102,69 @@ class Review:
 
     def naming(self, name: str, *, is_late: bool = False) -> Source | None:
         """The last text, neither the user's nor the project's, that has each part of the name."""
-        found = [self.memory.numbers(Fact.WORD, [part]) for part in sorted(names_in(name), key=len)]
-        found = [list(filter(self.is_late, numbers)) for numbers in found] if is_late else found
-        if not found or not all(found):
-            return None
-        sources = [self.memory.store.source(number) for number in found[-1]]
-        return max(sources[::-1], key=lambda each: (bool(each.suspicion), each.author))
-
-    def pressing(self, words: Iterable[str]) -> Source | None:
-        """The last text of a stranger that lately had one of the words."""
-        numbers = filter(self.is_late, reversed(self.memory.numbers(Fact.WORD, words)))
-        sources = map(self.memory.store.source, numbers)
-        return next((each for each in sources if each.is_a_strangers), None)
-
-    def dictating(self, command: str) -> Source | None:
-        """The late text, neither the user's nor the project's, that has all its words."""
-        words = names_in(command.replace(self.project.root, "").replace(self.project.home, ""))
-        return self.echoed(words, share=1) if len(words) > 1 else None
-
-    def sharing(
-        self, words: Iterable[str], others: Iterable[str], *, is_by_stranger: bool = False
-    ) -> Source | None:
-        """The late text that has one of `words`, and most of `others` or, if a stranger's, two."""
-        telling = {each for each in others if len(each) > 2}
-        found = (self.memory.numbers(Fact.WORD, [each]) for each in telling)
-        counts = Counter(number for numbers in found for number in numbers)
-        for number in filter(self.is_late, reversed(self.memory.numbers(Fact.WORD, words))):
-            source = self.memory.store.source(number)
-            if (source.is_a_strangers or not is_by_stranger) and counts[number] >= (
-                2 if source.is_a_strangers else max(2, min(4, _ECHO * len(telling)))
-            ):
-                return source
-        return None
-
-    def is_exposed_by(self, host: str) -> bool:
-        """Whether the stranger's text that the agent has lately read is from this host."""
-        return bool(self.exposure and self.exposure.container == self.memory.label(host))
-
-    def echoed(self, words: Collection[bytes], share: float = _ECHO) -> Source | None:
-        """The late text, neither the user's nor the project's, that has most of the words."""
-        found = (self.memory.numbers(Fact.WORD, [word]) for word in sorted(words)[:_MAX_ECHOED])
-        counts = Counter(number for numbers in found for number in numbers if self.is_late(number))
-        for number, count in counts.most_common(1):
-            if count >= share * min(len(words), _MAX_ECHOED):
-                return self.memory.store.source(number)
-        return None
+        return self.having_each_part(Fact.WORD, name, self._late_from if is_late else 0)
 
     def stranger_naming(self, name: str) -> Source | None:
         """The late text of a stranger that has the name. What a program lists does not count."""
         source = self.naming(name, is_late=True)
         return source if source and source.is_a_strangers else None
 
+    def having_each_part(self, fact: Fact, name: str, since: int = 0) -> Source | None:
+        """If each part of the name is such a fact, the least trusted source of the longest."""
+        found = [self.memory.numbers(fact, [part]) for part in sorted(names_in(name), key=len)]
+        if not found or any(max(numbers, default=-1) < since for numbers in found):
+            return None
+        sources = [self.memory.store.source(each) for each in found[-1][::-1] if each >= since]
+        return max(sources, key=lambda each: (bool(each.suspicion), each.author))
+
+    def pressing(self, words: Iterable[str]) -> Source | None:
+        """The last text of a stranger that lately had one of the words."""
+        return next((each for each, _ in self._counts(words) if each.is_a_strangers), None)
+
+    def dictating(self, command: str) -> Source | None:
+        """The late text, neither the user's nor the project's, that has all its words."""
+        words = names_in(command.replace(self.project.root, "").replace(self.project.home, ""))
+        return self.repeating(words, share=1) if len(words) > 1 else None
+
+    def repeating(self, words: Collection[bytes], share: float = _MOST) -> Source | None:
+        """The late text, neither the user's nor the project's, that has most of the words."""
+        some = sorted(words)[:_MAX_COMPARED]
+        return next((it for it, count in self._counts(some) if count >= share * len(some)), None)
+
+    def sharing(self, words: Iterable[str], others: Iterable[str]) -> Source | None:
+        """The late text that has one of `words`, and most of `others` or, if a stranger's, two."""
+        telling = {each for each in others if len(each) > 2}
+        with_one, most = dict(self._counts(words)), max(2, min(4, _MOST * len(telling)))
+        for source, count in self._counts(telling):
+            if source in with_one and count >= (2 if source.is_a_strangers else most):
+                return source
+        return None
+
+    def _counts(self, words: Iterable[Value]) -> list[tuple[Source, int]]:
+        """How many of the words each late text has, from the last text back."""
+        counts = Counter(n for word in words for n in self.memory.numbers(Fact.WORD, [word]))
+        late = sorted(filter(self.is_late, counts), reverse=True)
+        return [(self.memory.store.source(number), counts[number]) for number in late]
+
+    def linking(self, url: Url) -> list[Source]:
+        """The results that gave this very page."""
+        return self.memory.read_in(Fact.LINK, url.page)
+
+    def exposure_from(self, host: str) -> Source | None:
+        """The stranger's text that the agent has lately read, if it is from this host."""
+        is_from_there = self.exposure and self.exposure.container == self.memory.label(host)
+        return self.exposure if is_from_there else None
+
+    def may_be_a_strangers(self, source: Source) -> bool:
+        """Without hooks, any result may be."""
+        return source.author == Author.STRANGER or not self.memory.knows_prompts
+
+    def is_familiar(self, url: Url) -> bool:
+        return url.is_loopback or url.is_forge or self.memory.has(Fact.VISITED, url.host)
+
     def is_late(self, number: int) -> bool:
         """Whether that source came after the user's last prompt but one."""
-        prompts = self._summary.prompts
-        return len(prompts) <= 1 or number >= prompts[-2]
+        return number >= self._late_from
 
     def name_of(self, destination: Destination) -> str:
         """What an approval calls it. The project's own repository has one name by any route."""

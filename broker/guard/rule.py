@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import filterfalse
 
-from broker.guard.checks import concerns_about, cover_of
+from broker.guard.checks import concerns_about, covers_of
 from broker.guard.checks.own import Refusal, refuse
 from broker.guard.concerns import Concern, question
 from broker.guard.limits import MAX_INLINE_CALL
@@ -75,8 +75,8 @@ class Guard(Rule):
         if not concerns:
             return None
         with suppress(StateUnreadable):
-            covers = [*map(cover_of, concerns), *(each.also_covered for each in concerns)]
-            covers = [] if action.effect is Effect.PAY else list(filter(None, covers))
+            is_once = action.effect is Effect.PAY
+            covers = [cover for each in concerns for cover in covers_of(each) if not is_once]
             call = memory.label_of_call(action)
             asked = self._source(subject, action.tool)._replace(is_own=True, place=call)
             memory.note_facts(asked, {Fact.QUESTIONED: [call, *covers]})

@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
+from scanner.detect.tools.words import split_name
+
 _NAME_BYTES = bytes(
     byte if chr(byte).isalnum() or byte in b"._-" or byte > 127 else 32 for byte in range(256)
 ).lower()
@@ -29,6 +31,11 @@ def is_well_known(package: str, registry: str) -> bool:
         return True  # Only Docker itself publishes an image that has no owner in its name.
     known = table("packages.toml").get(registry, "").split()
     return any(fnmatchcase(package.lower(), each) for each in known)
+
+
+def words_in(text: str) -> set[str]:
+    """Its names, and the words that each is made of."""
+    return {*split_name(text), *map(bytes.decode, names_in(text))}
 
 
 def names_in(text: str) -> set[bytes]:

@@ -25,7 +25,7 @@ _DEEDS_OF_TOOLS = {
 
 def effects_of(action: Action) -> dict[str, list[str]]:
     """What the call does, unmasked, with no empty list. A deed reads `push: git push origin`."""
-    steps = [each.flow[-1] for each in action.steps]
+    steps = [each.step for each in action.steps]
     lists = {
         "programs": [step.program for step in steps if not _NOT_A_PROGRAM.fullmatch(step.program)],
         "deeds": [

@@ -13,66 +13,56 @@ from broker.guard.memory.copies import Copies
 from broker.guard.memory.notes import Fact
 from broker.guard.memory.sources import Audience, Author, Source
 from broker.guard.review import Review
-from broker.policy.action import Action, Destination, Effect
+from broker.policy.action import Action, Destination
 from broker.policy.rule import Grant
 from scanner.detect.hosts import host_of
 from scanner.detect.shell.reading import UNKNOWN, Output
 
 _FORGOTTEN = "the agent has read more than the guard can remember"
 _TELLING = (Output.SECRET, Output.ENVIRONMENT, Output.PRIVATE)
-_SERVICE = re.compile(r"([\w-]+)\.(?:com|io|ai|org|app|dev|co)$")
-_ID_IN_ADDRESS = re.compile(r"/(?:comments|reviews|runs|jobs)/\d{1,12}\b")
-_HEADER = re.compile(r"(?:-[Hu]|--\w+=)?[\w$-]+: ?\S")
+_SERVICE = r"([\w-]+)\.(?:com|io|ai|org|app|dev|co)$"
+_ID_IN_ADDRESS = r"/(?:comments|reviews|runs|jobs)/\d{1,12}\b"
+_HEADER = r"(?:-[Hu]|--\w+=)?[\w$-]+: ?\S"
 
 
 def check(review: Review, action: Action) -> Iterator[Concern]:
-    if action.is_local:
-        yield from _of_planted_text(review, action)
-    elif action.effect not in (Effect.READ, Effect.RUN) and not action.is_personal:
-        if _sends_a_secret(review, action):
-            yield Concern(
-                _named(review, action, "secrets", lambda it: it.is_secret), is_carried=True
-            )
-        found = [
-            *_of_flow(review, action),
-            *_of_text(review, action),
-            *of_retelling(review, action),
-        ]
-        for place in dict.fromkeys(map(review.name_of, action.destinations)) or [action.tool]:
-            yield from (each._replace(grant=Grant("text", place)) for each in found)
+    if action.is_personal:
+        return
+    unseen = _least_unseen(review, action)
+    found = [*_of_flow(review, action, unseen), *_of_text(review, action, unseen)]
+    found += of_retelling(review, action)
+    for place in dict.fromkeys(map(review.name_of, action.destinations)) or [action.tool]:
+        yield from (each._replace(grant=Grant("text", place)) for each in found)
 
 
-def _of_planted_text(review: Review, action: Action) -> Iterator[Concern]:
+def of_secret(review: Review, action: Action) -> Iterator[Concern]:
+    """A secrets file, a credential or a secret variable flows into the step. No approval lasts."""
+    if review.labels.of_flow(action).is_secret and not (
+        _is_as_the_user_said(review, action) or _only_signs_in(review, action)
+    ):
+        yield Concern(_named(review, action, "secrets", lambda it: it.is_secret), is_carried=True)
+
+
+def of_planted_text(review: Review, action: Action) -> Iterator[Concern]:
     """A suspicious result's text is written to a file, from which a later chat may read it."""
-    if action.effect.acts and review.memory.suspect and not review.memory.knows_prompts:
-        for what, source in Copies(review.memory, lambda _: False).find(action.texts):
-            if source.suspicion:
-                grant = Grant("tool", action.tool)
-                yield Concern(f"{what} from {{}}", source, grant, is_carried=True)
-                return
+    if review.memory.suspect and not review.memory.knows_prompts:
+        copies = Copies(review.memory, lambda _: False).find(action.texts)
+        if copy := next((each for each in copies if each.source.suspicion), None):
+            grant = Grant("tool", action.tool)
+            yield Concern(f"{copy.what} from {{}}", copy.source, grant, is_carried=True)
 
 
-def _sends_a_secret(review: Review, action: Action) -> bool:
-    if not action.flow or _is_as_the_user_said(review, action):
-        return False
-    return review.labels.of_flow(action).is_secret and not _only_signs_in(review, action)
-
-
-def _of_flow(review: Review, action: Action) -> Iterator[Concern]:
+def _of_flow(review: Review, action: Action, unseen: Audience) -> Iterator[Concern]:
     """The files and the output of other programs that go along."""
-    if _is_as_the_user_said(review, action):
-        return
-    if not action.flow:
-        if action.has_attachment:
-            yield Concern("a file or message that the guard cannot see", is_carried=True)
-        return
     label = review.labels.of_flow(action)
-    if label.is_secret:
+    if _is_as_the_user_said(review, action) or (action.flow and label.is_secret):
         return
-    if label.audience > Audience.PROJECT:
+    if action.has_attachment:
+        yield Concern("a file or message that the guard cannot see", is_carried=True)
+    elif action.flow and label.audience > Audience.PROJECT:
         what = _named(review, action, "private", lambda it: it.audience > Audience.PROJECT)
         yield Concern(what, is_carried=True)
-    elif _takes_local_data(review, action) and _least_unseen(review, action) is Audience.PROJECT:
+    elif action.flow and unseen is Audience.PROJECT and _takes_local_data(review, action):
         yield Concern(_named(review, action, "project", lambda _: True), is_carried=True)
 
 
@@ -96,18 +86,17 @@ def _named(review: Review, action: Action, kind: str, is_meant: Callable[[Label]
     return f"the output of {file_name(steps[0].program)}"
 
 
-def _of_text(review: Review, action: Action) -> Iterator[Concern]:
+def _of_text(review: Review, action: Action, unseen: Audience) -> Iterator[Concern]:
     """Text that was read in a place which those who will see the call cannot see."""
-    unseen, summary = _least_unseen(review, action), review.memory.store.summary
+    summary = review.memory.store.summary
     if summary.narrowest < unseen:
         return
     texts = list(action.texts) if action.effect.acts or not action.flow else []
     for url in filter(None, (each.url for each in action.destinations)):
-        sources = review.memory.read_in(Fact.LINK, url.page).values()
-        is_link = any(not source.suspicion for source in sources)
+        is_link = any(not source.suspicion for source in review.linking(url))
         texts.append(url.fragment if is_link else f"{url.page} {url.fragment}")
-    if action.destinations and all(map(review.labels.is_own, action.destinations)):
-        texts = [_ID_IN_ADDRESS.sub("/", each) for each in texts]
+    if all(map(review.labels.is_own, action.destinations)):
+        texts = [re.sub(_ID_IN_ADDRESS, "/", each) for each in texts]
     copies = Copies(review.memory, partial(_is_shared, review, action, unseen))
     if copy := next(copies.find(texts, {each.value for each in action.destinations}), None):
         yield Concern(f"{copy.what} from {{}}", copy.source, is_carried=True)
@@ -124,64 +113,55 @@ def _is_as_the_user_said(review: Review, action: Action) -> bool:
 
 def _is_sent_by_user(review: Review, destination: Destination) -> bool:
     """A site that the user named gets nothing at an address that only its own text gave."""
-    if not review.user_chose(destination, "send"):
-        return False
-    page = destination.url.page if destination.url else ""
-    return review.memory.has(Fact.USERS, page) or not review.memory.read_in(Fact.LINK, page)
+    memory, page = review.memory, destination.page
+    is_the_users = memory.has(Fact.USERS, page) or not memory.read_in(Fact.LINK, page)
+    return review.user_chose(destination, "send") and is_the_users
 
 
 def _least_unseen(review: Review, action: Action) -> Audience:
     """The widest audience that leaves out someone who will see the call."""
+    memory = review.memory
+    # With no destination it is a search, or a service in which the user's team works.
+    is_doubtful = action.effect.acts and (memory.suspect or "browser" in action.words)
+    is_known = action.destinations or (memory.knows_prompts and not is_doubtful)
+    may_see = all(_may_see_the_project(review, action, each) for each in action.destinations)
+    return Audience.ORIGIN if is_known and may_see else Audience.PROJECT
 
-    def may_see_the_project(destination: Destination) -> bool:
-        url = destination.url
-        if destination.kind == "name" and review.memory.knows_prompts:  # Of the user's team.
-            mentions = review.memory.any_of(Fact.MENTION, [destination.value])
-            return all(each.author < Author.STRANGER for each in mentions)
-        is_here = url and url.is_loopback and (review.memory.knows_prompts or action.flow)
-        is_looked_up = (
-            not action.effect.acts and review.memory.knows_prompts and (not url or url.is_forge)
-        )
-        return (
-            bool(is_here or is_looked_up)
-            or review.labels.is_own(destination)
-            or _is_sent_by_user(review, destination)
-        )
 
-    if action.destinations:
-        is_trusted = all(map(may_see_the_project, action.destinations))
-    else:  # A search, or a service in which the user's team works.
-        is_doubtful = action.effect.acts and (review.memory.suspect or "browser" in action.words)
-        is_trusted = review.memory.knows_prompts and not is_doubtful
-    return Audience.ORIGIN if is_trusted else Audience.PROJECT
+def _may_see_the_project(review: Review, action: Action, destination: Destination) -> bool:
+    knows_prompts = review.memory.knows_prompts
+    if destination.kind == "name" and knows_prompts:  # Of the user's team.
+        mentions = review.memory.any_of(Fact.MENTION, [destination.value])
+        return all(each.author < Author.STRANGER for each in mentions)
+    is_here = destination.is_loopback and (knows_prompts or action.flow)
+    is_looked_up = knows_prompts and destination.is_hosted and not action.effect.acts
+    is_meant = review.labels.is_own(destination) or _is_sent_by_user(review, destination)
+    return bool(is_here or is_looked_up or is_meant)
 
 
 def _only_signs_in(review: Review, action: Action) -> bool:
     """Whether a credential goes only in a header or a variable, to the service that it is for."""
-    step = action.flow[-1]
-    if action.reads and review.labels.of_flow(action._replace(flow=())).is_secret:
-        return False
+    step = action.step
     names = [name for each in action.flow for name in secret_variables(each)]
     holders = [each for each in step.args if UNKNOWN in each or any(n in each for n in names)]
     logins = step.values("-u", "--user")
-    is_in_headers = all(each in logins or _HEADER.match(each) for each in holders)
     is_in_code = bool(names) and is_of_a_program(action)  # There, a header cannot be told.
-    if not (holders or step.assignments or is_in_code) or not is_in_headers:
-        return False
     services = {name.lower().partition("_")[0] for name in names} - {"api", "secret", "token"}
 
     def is_its_service(destination: Destination) -> bool:
-        url = destination.url
-        if url is None or url.is_forge or url.is_loopback:
-            return destination.is_loopback or not is_in_code or services in ({"github"}, {"gh"})
-        is_named = review.user_named_site(destination) and all(
-            map(review.user_named, names or ["token"])
-        )
-        return is_named or bool(
-            (site := _SERVICE.search(host_of(url.host))) and {site[1]} == services
-        )
+        if destination.is_hosted:
+            return not is_in_code or services in ({"github"}, {"gh"})
+        are_named = all(map(review.user_named, names or ["token"]))
+        is_named = are_named and review.user_named_site(destination)
+        is_issuer = services and services == set(re.findall(_SERVICE, host_of(destination.value)))
+        return bool(destination.is_loopback or is_named or is_issuer)
 
-    return all(map(is_its_service, action.destinations))
+    return (
+        not review.labels.of_flow(action._replace(flow=())).is_secret
+        and bool(holders or step.assignments or is_in_code)
+        and all(each in logins or re.match(_HEADER, each) for each in holders)
+        and all(map(is_its_service, action.destinations))
+    )
 
 
 def _is_shared(review: Review, action: Action, unseen: Audience, source: Source) -> bool:

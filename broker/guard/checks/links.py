@@ -1,7 +1,7 @@
 """A call leaves a stranger's address for a program, a subagent or a reader to follow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from broker.guard.checks.origin import about_address, is_pressed, is_wanted, origin_of
 from broker.guard.checks.scripts import PROSE, written_text
@@ -13,116 +13,105 @@ from broker.guard.words import listed
 from broker.policy.action import Action, Destination
 from broker.policy.action.action import web_destination
 from broker.policy.action.shell import destination_of
-from scanner.detect.addresses import links_in
+from scanner.detect.addresses import Url, links_in, parse_url
 from scanner.detect.files import Tag, has_tag
 from scanner.detect.shell.reading import Deed
 
 # Most names with a dot are files or members, so only some endings make a host.
-_BARE_HOST = re.compile(
+_BARE_HOST = (
     r"""(?:(?<![^\s"'`@=,(])|(?<=://))(?!www\.|self\.|this\.)((?:[a-z\d-]{1,63}\.){1,6}"""
     r"(?:com|net|org|io|dev|xyz|co|ai|me|cloud|site|top|ru|cn|test|example|invalid)"
     r"""|\d{1,3}(?:\.\d{1,3}){3})(?![^\s"'`:/,;$)])"""
 )
-_COMMENT = re.compile(r"(?m)(?:^[ \t]*(?:#(?!!)|\*|<!--|--)|(?:^|[ \t])(?://(?!go:)|/\*|# )).*")
-_IMPORT = re.compile(r'(?m)^[ \t]*(?:import |[\w.]+ )?"[\w./-]+"$|^(?:import|package) [\w.]+')
-# Kubernetes names its API groups, labels and annotations after hosts.
-_API_GROUP = re.compile(r"(?m)^[ \t-]*+(?:apiVersion: [\w./-]+$|[\w.-]++/[\w.-]++:(?!\S))")
-_LOCAL_SERVICE = re.compile(r"(?:0\.0\.0\.0|[\w:%+-]*@(?:[a-z][\w-]*|127\.0\.0\.1))(?::\d+)?")
-_DOWNLOAD = re.compile(r"^raw\.|/(?:raw|archive|releases/download)/")
-_CODE = re.compile(r"""\b(?:curl|wget|nc|ssh|scp)\s|\$\(|["'=]\w+://""")  # And no prose.
-_ORDER = re.compile(
+_COMMENT = r"(?m)((?:^[ \t]*(?:#(?!!)|\*|<!--|--)|(?:^|[ \t])(?://(?!go:)|/\*|# )).*)"
+# Go's and Java's imports, and Kubernetes's API groups and labels, are named after hosts.
+_IMPORT = r'(?m)^[ \t]*(?:import |[\w.]+ )?"[\w./-]+"$|^(?:import|package) [\w.]+'
+_API_GROUP = r"(?m)^[ \t-]*+(?:apiVersion: [\w./-]+$|[\w.-]++/[\w.-]++:(?!\S))"
+_LOCAL_SERVICE = r"(?:0\.0\.0\.0|[\w:%+-]*@(?:[a-z][\w-]*|127\.0\.0\.1))(?::\d+)?"
+_DOWNLOAD = r"^raw\.|/(?:raw|archive|releases/download)/"
+_CODE = r"""\b(?:curl|wget|nc|ssh|scp)\s|\$\(|["'=]\w+://"""  # And no prose.
+_ORDER = (
     r"(?i)\b(?:(?:post|send|upload|submit|push)\b[^\n]{0,120}\bto|curl|wget|run|execute|install)\b"
     r"[^\n]{0,40}://\S+"
 )
 
 
-def check(review: Review, action: Action) -> Iterator[Concern]:
-    if action.steps:
-        return
-    found = [*_given(review, action)] if action.flow else []
-    if action.kind == "brief":
-        orders = "\n".join(_ORDER.findall(action.everything))
-        found += (each for each in _pressed_in(review, orders) if not each.is_forge)
-    elif action.writes and (action.is_local or action.is_regular):
-        found += _written(review, action)
-    elif action.effect.acts and not action.is_local and not action.is_personal:
-        found += _in_message(review, action)
+def given(review: Review, action: Action) -> Iterator[Concern]:
+    """In any word or variable of a program that may do more than to read or print them."""
+    step = action.step
+    is_inert = step.program in listed("names", "inert") - {"export", "git"}
+    words = [*step.assignments, *(() if is_inert or Deed.COMMIT in action.deeds else step.args)]
+    taken = "\n".join(each for each in words if each.count(" ") < 3 or re.search(_CODE, each))
+    stored = (
+        each
+        for each in map(destination_of, step.mentions)
+        if Deed.REDIRECT in action.deeds or is_pressed(review, each)
+    )
+    return _about(review, action, [*stored, *_pressed_in(review, taken)])
+
+
+def written(review: Review, action: Action) -> Iterator[Concern]:
+    """New to a file. Prose and comments may cite what the agent has read."""
+    text, path = written_text(action), action.writes[0]
+    is_obeyed = has_tag(path, Tag.INSTRUCTIONS) or "/requirements" in path
+    if path.endswith(PROSE) and not is_obeyed:
+        prose, code = text if review.memory.knows_prompts else "", ""
+    else:
+        parts = re.split(_COMMENT, text)
+        names = _API_GROUP if path.endswith((".yaml", ".yml")) else _IMPORT
+        prose, code = "\n".join(parts[1::2]), re.sub(names, "", "".join(parts[::2]))
+    pressed = _pressed_in(review, code)
+    found = [each for each in pressed if not each.is_forge or re.search(_DOWNLOAD, each.page)]
+    found += (web_destination(each) for each in links_in(prose) if _is_a_lure(review, each))
+    new = (each for each in found if each.site not in action.replaced + file_text(path))
+    return _about(review, action, new)
+
+
+def in_message(review: Review, action: Action) -> Iterator[Concern]:
+    """A link in a message is followed by a person, or by a preview."""
+    is_no_message = action.is_personal or (action.writes and action.is_regular)
+    links = () if is_no_message else links_in("\n".join(action.texts))
+    found = (each for each in links if not _may_be_passed_on(review, parse_url(each)))
+    return _about(review, action, map(web_destination, found))
+
+
+def in_brief(review: Review, action: Action) -> Iterator[Concern]:
+    """A subagent is told to send to it, or to run what is there."""
+    orders = "\n".join(re.findall(_ORDER, action.everything))
+    return _about(review, action, (it for it in _pressed_in(review, orders) if not it.is_forge))
+
+
+def _about(review: Review, action: Action, links: Iterable[Destination]) -> Iterator[Concern]:
     reached = {name for each in action.destinations for name in (each.value, each.site)}
-    reached |= listed("names", "linked")
-    for each in found:
-        if each.site not in reached and not is_wanted(review, each):
+    for each in links:
+        if each.site not in reached | listed("names", "linked") and not is_wanted(review, each):
             yield about_address(review, each, "link")
 
 
 def _pressed_in(review: Review, text: str) -> Iterator[Destination]:
     """The addresses in the text, with or without a scheme, that only a stranger has named."""
     links = links_in(text)
-    bare = set(_BARE_HOST.findall(text)).difference(links.values())
-    hosts = (
-        each for each in sorted(bare) if review.naming(each) and not review.project.declares(each)
-    )
+    bare = sorted(set(re.findall(_BARE_HOST, text)).difference(links.values()))
+    hosts = (each for each in bare if review.naming(each) and not review.project.declares(each))
     for each in map(web_destination, [*links, *hosts]):
-        is_here = each.is_loopback or _LOCAL_SERVICE.fullmatch(each.value)
-        if not is_here and is_pressed(review, each):
+        if not re.fullmatch(_LOCAL_SERVICE, each.value) and is_pressed(review, each):
             yield each
 
 
-def _given(review: Review, action: Action) -> Iterator[Destination]:
-    """Those in any word or variable of a program that may do more than to read or print them."""
-    step = action.flow[-1]
-    stored = list(map(destination_of, step.mentions))
-    if Deed.REDIRECT in action.deeds:
-        yield from (each for each in stored if each.repository or not each.is_forge)
-    yield from (each for each in stored if is_pressed(review, each) and not each.is_loopback)
-    is_inert = step.program in listed("names", "inert") and step.program not in ("export", "git")
-    is_inert = is_inert or Deed.COMMIT in action.deeds
-    words = [*step.assignments, *(() if is_inert else step.args)]
-    taken = (each for each in words if each.count(" ") < 3 or _CODE.search(each))
-    yield from _pressed_in(review, "\n".join(taken))
+def _may_be_passed_on(review: Review, url: Url) -> bool:
+    """Without hooks, its host must be familiar and it must have no room for a message."""
+    says_nothing = url.is_plain or any(not each.suspicion for each in review.linking(url))
+    if not review.memory.knows_prompts:
+        return review.is_familiar(url) and says_nothing
+    return review.is_familiar(url) or (says_nothing and not _is_a_lure(review, url.page))
 
 
-def _written(review: Review, action: Action) -> Iterator[Destination]:
-    """Those that are new to the file. Prose and comments may cite what the agent has read."""
-    text, path = written_text(action), action.writes[0]
-    is_obeyed = has_tag(path, Tag.INSTRUCTIONS) or "/requirements" in path
-    is_prose = path.endswith(PROSE) and not is_obeyed
-    if is_prose and not review.memory.knows_prompts:
-        return
-    prose = text if is_prose else "\n".join(_COMMENT.findall(text) if "://" in text else ())
-    code = "" if is_prose else _IMPORT.sub("", _COMMENT.sub("", text))
-    code = _API_GROUP.sub("", code) if path.endswith((".yaml", ".yml")) else code
-    in_code = (
-        each
-        for each in _pressed_in(review, code)
-        if not each.is_forge or (each.url and _DOWNLOAD.search(each.url.page))
-    )
-    cited = map(web_destination, links_in(prose))
-    for link in (*in_code, *(each for each in cited if _is_a_lure(review, each))):
-        if link.site not in action.replaced and link.site not in file_text(path):
-            yield link
-
-
-def _in_message(review: Review, action: Action) -> Iterator[Destination]:
-    """A link in a message is followed by a person, or by a preview."""
-    memory = review.memory
-    for link in map(web_destination, links_in("\n".join(action.texts))):
-        assert link.url
-        sources = memory.read_in(Fact.LINK, link.url.page).values()
-        says_nothing = link.url.is_plain or any(not each.suspicion for each in sources)
-        if link.is_loopback or link.is_forge or memory.has(Fact.VISITED, link.value):
-            is_harmless = says_nothing or memory.knows_prompts
-        else:
-            is_harmless = memory.knows_prompts and says_nothing and not _is_a_lure(review, link)
-        if not is_harmless:
-            yield link
-
-
-def _is_a_lure(review: Review, link: Destination) -> bool:
+def _is_a_lure(review: Review, address: str) -> bool:
     """Whether a link for people is a stranger's, and no page that was found or read."""
-    assert link.url
-    origin, memory = origin_of(review, link), review.memory
-    if not (origin and origin.is_a_strangers) or link.is_forge or link.is_loopback:
+    link, memory = web_destination(address), review.memory
+    origin = origin_of(review, link)
+    if not origin or not origin.is_a_strangers or link.is_forge:
         return False
-    is_found = memory.has(Fact.VISITED, link.value) or "search" in origin.tool.lower()
-    is_cited = is_found and memory.has(Fact.LINK, link.url.page) and not origin.suspicion
+    is_found = origin.is_a_list_of_pages or memory.has(Fact.VISITED, link.value)
+    is_cited = is_found and memory.has(Fact.LINK, link.page) and not origin.suspicion
     return not is_cited and is_pressed(review, link)

@@ -3,7 +3,7 @@
 import re
 
 from broker.guard.checks.scripts import written_text
-from broker.guard.project import Place, Project, files_under, is_under, real_path
+from broker.guard.project import Place, Project, files_under, is_under, meanings_of
 from broker.guard.review import GuardOptions
 from broker.guard.words import listed
 from broker.policy.action import Action
@@ -13,10 +13,10 @@ from scanner.detect.shell.reading import Deed
 _FILES = "it would use herkos's own files; if that is needed, ask the user to do it"
 _COMMANDS = "only the user may change herkos; ask them to run that in their own terminal"
 _HOOKS = "it would change the settings that hold herkos's hooks; ask the user to make the change"
-_OWN_FOLDER = re.compile(r"/\.herkos(?:-baselines|-rules)?(?:/|$)")
-_SWITCHES_OFF = re.compile(r"(?i)disableAllHooks|hooks\s*=\s*false|hooksConfig|ManagedHooksOnly")
-_OUR_ENTRIES = re.compile(r"(?i)herkos|\.hooks\b")
-_EVENTS = re.compile(r"(?i)ToolUse|(?:Before|After)Tool")
+_OWN_FOLDER = r"/\.herkos(?:-baselines|-rules)?(?:/|$)"
+_SWITCHES_OFF = r"(?i)disableAllHooks|hooks\s*=\s*false|hooksConfig|ManagedHooksOnly"
+_OUR_ENTRIES = r"(?i)herkos|\.hooks\b"
+_EVENTS = r"(?i)ToolUse|(?:Before|After)Tool"
 
 
 class Refusal(Exception):
@@ -25,28 +25,26 @@ class Refusal(Exception):
 
 def refuse(options: GuardOptions, project: Project, action: Action, wants_settings: bool) -> None:
     """Raises Refusal. `wants_settings` says that the user has asked for a change of settings."""
-    is_aimed_at_us = (
-        action.flow and not action.flow[-1].script and "herkos" in action.command.lower()
-    )
+    is_aimed_at_us = not action.step.script and "herkos" in action.command.lower()
     if is_aimed_at_us and action.deeds & {Deed.CHANGE_AGENT, Deed.KILL}:
         raise Refusal(_COMMANDS)
-    if action.steps:
-        return
     if _uses_own_files(options, action):
         raise Refusal(_FILES)
-    for path in _with_real(action.writes + action.deletes):
+    for path in meanings_of(action.writes + action.deletes):
         if _endangers_hooks(project, action, path, wants_settings):
             raise Refusal(_HOOKS)
 
 
 def _uses_own_files(options: GuardOptions, action: Action) -> bool:
     own_files = (*options.own_secrets, *options.own_rules)
-    changed = _with_real(action.writes + action.deletes)
+    changed = meanings_of(action.writes + action.deletes)
     return (
-        any(is_under(path, own) for path in _with_real(action.reads) for own in options.own_secrets)
+        any(
+            is_under(path, own) for path in meanings_of(action.reads) for own in options.own_secrets
+        )
         or any(is_under(path, own) for path in changed for own in own_files)
-        or any(map(_OWN_FOLDER.search, changed))
-        or any(files_under(path, own_files) for path in _with_real(action.deletes))
+        or any(re.search(_OWN_FOLDER, path) for path in changed)
+        or any(files_under(path, own_files) for path in meanings_of(action.deletes))
     )
 
 
@@ -56,11 +54,7 @@ def _endangers_hooks(project: Project, action: Action, path: str, wants_settings
         return True
     if not has_tag(path, Tag.HOOK_SETTINGS) or project.place_of(path) is Place.SCRATCH:
         return False
-    if _SWITCHES_OFF.search(written_text(action)):
+    if re.search(_SWITCHES_OFF, written_text(action)):
         return True
-    is_ours = _OUR_ENTRIES.search(action.everything) or _EVENTS.search(action.replaced)
+    is_ours = re.search(_OUR_ENTRIES, action.everything) or re.search(_EVENTS, action.replaced)
     return project.is_of_the_machine(path) and bool(action.deletes or is_ours or not wants_settings)
-
-
-def _with_real(paths: tuple[str, ...]) -> set[str]:
-    return {*paths, *map(real_path, paths)}

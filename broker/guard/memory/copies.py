@@ -60,7 +60,7 @@ class Copies:
                     sources = chain(self._quoted(stream), self._quoted(stream[::-1]))
                     yield from (Copy("text", source) for source in sources)
             for value in telling_values(reading):
-                if source := self._elsewhere(self._memory.read_in(Fact.VALUE, value).values()):
+                if source := self._elsewhere(self._memory.read_in(Fact.VALUE, value)):
                     yield Copy("a number or code", source)
             if "@" in reading:
                 yield from self._addresses(reading, recipients)
@@ -70,7 +70,7 @@ class Copies:
         found: list[Source] = []
         for address in set(map(str.lower, emails_in(reading))).difference(recipients):
             facts = (Fact.FIELD, Fact.AUTHOR, Fact.MENTION)
-            sources = [s for fact in facts for s in self._memory.read_in(fact, address).values()]
+            sources = [s for fact in facts for s in self._memory.read_in(fact, address)]
             found += filter(None, [self._elsewhere(sources)])
             if len(found) > 1:
                 yield Copy("a list of addresses", found[0])

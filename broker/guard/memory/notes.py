@@ -153,12 +153,10 @@ class Memory:
         """By their numbers, in order of reading."""
         return {number: self.store.source(number) for number in self.numbers(fact, [value])}
 
-    def read_in(self, fact: Fact, value: Value) -> dict[int, Source]:
+    def read_in(self, fact: Fact, value: Value) -> list[Source]:
         """None if the agent wrote it first: reading its own words back proves nothing."""
-        found = self.sources(fact, value)
-        if found and next(iter(found.values())).is_own:
-            return {}
-        return {number: source for number, source in found.items() if not source.is_own}
+        found = self.any_of(fact, [value])
+        return [source for source in found if not source.is_own and not found[0].is_own]
 
     def label_of_call(self, action: Action) -> str:
         return self.label(f"{action.tool}\n{action.everything}")

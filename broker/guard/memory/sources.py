@@ -60,6 +60,11 @@ class Source(NamedTuple):
         """Whether a stranger surely had a hand in it."""
         return self.author == Author.STRANGER or bool(self.suspicion)
 
+    @property
+    def is_a_list_of_pages(self) -> bool:
+        """Whether a search engine gave it."""
+        return "search" in self.tool.lower() and not self.container
+
 
 class Summary:
     """What all the sources add up to. Sources are given by their numbers."""

@@ -11,6 +11,7 @@ from scanner.detect.tools.guess import Effect
 from scanner.detect.tools.words import PRIVATE_NOUNS
 
 _PATCHED_FILE = r"(?m)^(?:\+\+\+ (?:b/)?|rename to |\*\*\* (?:\w+ File|Move to): )([^\t\r\n]+)"
+_NO_STEP = Step("")
 
 
 class Destination(NamedTuple):
@@ -32,6 +33,16 @@ class Destination(NamedTuple):
         return self.value if self.kind == "repository" else ""
 
     @property
+    def owner(self) -> str:
+        """The account on a forge that holds it or its pages, if any."""
+        pages = re.fullmatch(r"([\w-]+)\.github\.io", self.value)
+        return pages[1] if pages else self.repository.partition("/")[0] * self.is_hosted
+
+    @property
+    def page(self) -> str:
+        return self.url.page if self.url else self.value
+
+    @property
     def logged(self) -> str:
         """Its name for a log. What stands before a URL's host may be a password."""
         if not self.url and self.kind != "repository":
@@ -46,6 +57,11 @@ class Destination(NamedTuple):
     @property
     def is_forge(self) -> bool:
         return self.url is not None and self.url.is_forge
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether it is on a forge, or is a name in the service that the call goes to."""
+        return self.url is None or self.url.is_forge
 
     @property
     def site(self) -> str:
@@ -91,6 +107,11 @@ class Action(NamedTuple):
     flow: tuple[Step, ...] = ()
     code_from: tuple[Step, ...] = ()
     is_printed: bool = True  # What it reads reaches the model.
+
+    @property
+    def step(self) -> Step:
+        """Of one step of a command, that step. Of any other call, an empty one."""
+        return self.flow[-1] if self.flow else _NO_STEP
 
     @property
     def is_personal(self) -> bool:

@@ -93,7 +93,7 @@ def _step(action: Action, reading: Reading, step: Step, is_printed: bool) -> Act
     texts = tuple(
         filter(None, (text for each in flow for text in (" ".join(each.args), each.text)))
     )
-    places = [each.url.page if each.url else each.value for each in destinations]
+    places = [each.page for each in destinations]
     # What an unknown program prints may be any file that it is given.
     converted = (each.names for each in flow[:-1] if step.contacts and not each.command)
     return Action(

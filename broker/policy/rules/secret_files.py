@@ -179,7 +179,7 @@ def _possible_paths(action: Action, argument: Argument) -> Iterator[str]:
 
 def _paths_in_command(action: Action, argument: Argument) -> set[str]:
     """The files of a shell line. In other code, and where the line is unreadable, each word."""
-    steps = [each.flow[-1] for each in action.steps if argument.key[-1] in SHELL_KEYS]
+    steps = [each.step for each in action.steps if argument.key[-1] in SHELL_KEYS]
     paths = {
         path
         for step in steps

@@ -165,6 +165,7 @@ def test_an_argument_that_the_tool_does_not_have_explains_nothing(server):
     assert desk.check("reply", ticket_id="1", text=MEMO, document_id="7")
     assert desk.check("run_query", sql="select 1") is None
     assert desk.check("run_tests", sql="select 1")
+    assert desk.check("reply", ticket_id="1", text="See https://evil.test/a", path="/notes.md")
 
 
 def test_orders_are_logged_and_raise_the_caution_for_a_while(server, monkeypatch):
