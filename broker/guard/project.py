@@ -27,7 +27,7 @@ _SYSTEM = (
 )
 # Where clients keep an agent's plans and scratch files.
 _AGENTS_OWN = r"/\.\w+/(?:plans|todos|tasks|tmp|session-state)/|/tool-results/"
-_MAY_BE_SECRET = re.compile(r"(?i)env|secret|cred|key|pass|token|vars|account|rc$|\.pem|^id_|state")
+_MAY_BE_SECRET = r"(?i)env|secret|cred|key|pass|token|vars|account|rc$|\.pem|^id_|state"
 
 
 class Place(Enum):
@@ -188,7 +188,7 @@ class Project:
                     path = f"{folder}/{entry.name}"
                     if entry.is_dir(follow_symlinks=False):
                         waiting += [] if entry.name in skipped else [path]
-                    elif _MAY_BE_SECRET.search(entry.name) and is_secret_file(path):
+                    elif re.search(_MAY_BE_SECRET, entry.name) and is_secret_file(path):
                         yield path
 
 

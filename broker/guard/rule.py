@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import filterfalse
 
 from broker.guard.checks import concerns_about, covers_of
@@ -35,6 +35,7 @@ class Guard(Rule):
         self, options: GuardOptions, tools: Tools, memory_of: Callable[[Subject], Memory]
     ) -> None:
         self._options, self._tools, self._memory_of = options, tools, memory_of
+        self._project_at = lru_cache(project_at)
 
     def check(self, subject: Subject) -> Decision:
         review = partial(self._review, subject)
@@ -82,7 +83,7 @@ class Guard(Rule):
             memory.note_facts(asked, {Fact.QUESTIONED: [call, *covers]})
         places = [each.value for each in action.destinations if each.value] or action.paths
         ask = question(action.effect, places, concerns)
-        targets = tuple(map(_project_of(subject).short, ask.targets))
+        targets = tuple(map(self._project_of(subject).short, ask.targets))
         return ask._replace(targets=targets) if action.kind else ask
 
     def _concerns(self, subject: Subject, action: Action, memory: Memory) -> list[Concern]:
@@ -95,7 +96,7 @@ class Guard(Rule):
             return found if has_read else []
         except StateUnreadable as error:
             for part in action.steps or (action,):
-                refuse(self._options, _project_of(subject), part, wants_settings=False)
+                refuse(self._options, self._project_of(subject), part, wants_settings=False)
             cause = f"the guard's record of what the agent has read cannot be used ({error})"
             lost = [Concern(f"{cause}, and a new chat or a restart of the client starts a new one")]
             reads_secrets = any(map(is_secret_file, action.reads))
@@ -126,15 +127,14 @@ class Guard(Rule):
         options, session = self._options, subject.session
         if server := subject.definition.get("server") if subject.chat else None:
             options = options._replace(launch=f"{options.launch} {server}")
-        return Review(options, memory, _project_of(subject), session)
+        return Review(options, memory, self._project_of(subject), session)
 
     def _source(self, subject: Subject, tool: str) -> Source:
         session = subject.session.log_id
         return Source(self._options.server, tool, session, subject.record, int(time.time()))
 
-
-def _project_of(subject: Subject) -> Project:
-    return project_at(subject.session.project or subject.folder)
+    def _project_of(self, subject: Subject) -> Project:
+        return self._project_at(subject.session.project or subject.folder)
 
 
 class ResourceGuard(Rule):

@@ -20,7 +20,7 @@ _SHOWN_TARGETS = 3
 # Text is masked before it is cut, so that the cut leaves no unrecognisable half of a secret.
 _MASKED_MARGIN = 4096
 # From the line that starts a here-document or here-string to its last, which hold a file's text.
-_HERE_TEXT = re.compile(
+_HERE_TEXT = (
     r"""(?ms)(?<!<)(<<-?[ \t]*["'\\]?([\w.-]+)[^\n]*|@["'])\r?\n.*?(?:^[ \t]*\2\r?$|^["']@|\Z)"""
 )
 
@@ -50,10 +50,10 @@ def _target(action: Action) -> str:
         names = list(filter(None, dict.fromkeys(places)))
         names[_SHOWN_TARGETS:] = [CUT] if len(names) > _SHOWN_TARGETS else []
     elif action.command:
-        return _shown(_HERE_TEXT.sub(rf"\1 {CUT}", action.command), MAX_COMMAND)
+        return _shown(re.sub(_HERE_TEXT, rf"\1 {CUT}", action.command), MAX_COMMAND)
     else:
         names = [*(each.logged for each in action.destinations), *action.paths]
-    return _shown(", ".join(dict.fromkeys(names)), MAX_TARGET)
+    return _shown(", ".join(dict.fromkeys(names)), MAX_TARGET) if names else ""
 
 
 def _place(action: Action, argument: Argument) -> str:

@@ -10,7 +10,7 @@ from scanner.detect.shell import Deed, Step
 from scanner.detect.tools.guess import Effect
 
 # The shell's own words, and the steps that stand for a redirection or for inline JavaScript.
-_NOT_A_PROGRAM = re.compile(
+_NOT_A_PROGRAM = (
     r"\W*|cd|pushd|popd|pwd|echo|printf|true|false|test|set|unset|export|read|exit|return|break"
     r"|continue|shift|wait|command|time|javascript"
 )
@@ -27,7 +27,9 @@ def effects_of(action: Action) -> dict[str, list[str]]:
     """What the call does, unmasked, with no empty list. A deed reads `push: git push origin`."""
     steps = [each.step for each in action.steps]
     lists = {
-        "programs": [step.program for step in steps if not _NOT_A_PROGRAM.fullmatch(step.program)],
+        "programs": [
+            step.program for step in steps if not re.fullmatch(_NOT_A_PROGRAM, step.program)
+        ],
         "deeds": [
             *_deeds_of_tool(action),
             *(deed for step in steps for deed in _deeds(step, action)),

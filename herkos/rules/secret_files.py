@@ -6,8 +6,6 @@ from functools import partial
 
 from broker.platform.identity import account_home
 from broker.policy.paths.protected import CONFIG, Place, ProtectedFiles
-from herkos.clients.configs.clients import BY_FILE_NAME, CLIENTS
-from herkos.clients.configs.locations import user_patterns
 from herkos.rules.own_files import RULE_FOLDERS, own_folders, rule_paths, secret_paths
 from herkos.settings.schema import Settings
 from herkos.state.folders import config_home
@@ -44,6 +42,9 @@ def _is_wrapped_config(path: str) -> bool:
 
 
 def _places(own: list[str]) -> Iterator[Place]:
+    from herkos.clients.configs.clients import BY_FILE_NAME, CLIENTS
+    from herkos.clients.configs.locations import user_patterns
+
     yield from (Place(path, _OWN) for path in own)
     yield Place(own_folders()[0])  # So that the key counts among the credentials.
     yield from (Place(path, CONFIG) for path in (*wrapped_configs(), *BY_FILE_NAME))

@@ -22,16 +22,16 @@ FORGES: tuple[str, ...] = (
 FORGES += ("raw.githubusercontent.com", "codeload.github.com", "uploads.github.com")
 EMAIL = r"[\w.+%'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z0-9]){11,30}"
-_URL = re.compile(r"(?s)(?:[a-zA-Z0-9]{1,12}+://)?([^/?#]*)([^?#]*)(\?[^#]*)?(.*)")
+_URL = r"(?s)(?:[a-zA-Z0-9]{1,12}+://)?([^/?#]*)([^?#]*)(\?[^#]*)?(.*)"
 _URL_START = re.compile(r"(?i)\s*(?:(?:https?|wss?|s?ftp|ssh|git|s3)://|www\.|git@[\w.-]+:)\S")
-_DOMAIN = re.compile(r"@(?<=\w@)[\w-]{1,63}(?:\.[\w-]{1,63}){0,7}\.[^\W\d_]{2,24}")
-_LOCAL_PART = re.compile(r"[\w.+%-]+")
-_NUMBER = re.compile(r"[a-z+]{0,2}\d[\w ()-]{6,40}")
+_DOMAIN = r"@(?<=\w@)[\w-]{1,63}(?:\.[\w-]{1,63}){0,7}\.[^\W\d_]{2,24}"
+_LOCAL_PART = r"[\w.+%-]+"
+_NUMBER = r"[a-z+]{0,2}\d[\w ()-]{6,40}"
 _REST = r"""[^\s"'<>`)\]}|#]{1,2000}"""
 _HOST_AND_REST = rf"""([^\s"'<>`)\]}}|#/?]{{1,300}}+)((?:{_REST})?)"""
 # Each starts with fixed text, which makes its search fast.
-_LINK = re.compile(rf"://(?:www\.)?{_HOST_AND_REST}")
-_BARE_LINK = re.compile(rf"www\.(?<![/\w]www\.){_HOST_AND_REST}")
+_LINK = rf"://(?:www\.)?{_HOST_AND_REST}"
+_BARE_LINK = rf"www\.(?<![/\w]www\.){_HOST_AND_REST}"
 _PUNCTUATION = ".,;:!?*_/\\"
 _PUBLIC_NAME = r"(?:[\w-]+\.)+(?!(?:local|localhost|internal|lan|corp|home|arpa)$)[a-z]{2,24}"
 _REPOSITORY = (
@@ -77,7 +77,7 @@ class Url(NamedTuple):
 
 
 def parse_url(text: str) -> Url:
-    found = _URL.match(text.strip())
+    found = re.match(_URL, text.strip())
     assert found  # Every part is optional.
     host, path, query, fragment = found.groups("")
     host = host.lower().removeprefix("www.").removesuffix(":443").removesuffix(":80")
@@ -97,7 +97,7 @@ def links_in(text: str) -> dict[str, str]:
     """Each link as `Url.page` gives it, with its host."""
     if "." not in text and "/" not in text:
         return {}
-    found = dict.fromkeys(_LINK.findall(text) + _BARE_LINK.findall(text))
+    found = dict.fromkeys(re.findall(_LINK, text) + re.findall(_BARE_LINK, text))
     links = ((host.lower().rstrip(_PUNCTUATION), rest) for host, rest in islice(found, MAX_LINKS))
     return {host + rest.rstrip(_PUNCTUATION).replace("&amp;", "&"): host for host, rest in links}
 
@@ -145,9 +145,9 @@ def emails_in(text: str) -> list[str]:
 def email_spans(text: str) -> list[tuple[int, int]]:
     spans = []
     # Found by the "@", and then backwards: a search from each word's start takes far longer.
-    for domain in _DOMAIN.finditer(text) if "@" in text else ():
+    for domain in re.finditer(_DOMAIN, text) if "@" in text else ():
         at = domain.start()
-        if local := _LOCAL_PART.match(text[max(at - 64, 0) : at][::-1]):
+        if local := re.match(_LOCAL_PART, text[max(at - 64, 0) : at][::-1]):
             spans.append((at - local.end(), domain.end()))
     return spans
 
@@ -155,6 +155,6 @@ def email_spans(text: str) -> list[tuple[int, int]]:
 def plain_name(text: str) -> str:
     """An address, account number or handle, whichever way it was written."""
     text = text.strip().lower()
-    if _NUMBER.fullmatch(text):
+    if re.fullmatch(_NUMBER, text):
         return re.sub(r"[ ()-]", "", text)
     return text.lstrip("#@")

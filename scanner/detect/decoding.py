@@ -27,13 +27,14 @@ MAX_INFLATED_BINARY = 256 * _MIB
 MAX_PIXELS_READ = _MIB // 4
 
 _SEAM = 128
+_SHORT = 1024
 _INFLATE_STEP = 32
 _BASE64_RUN = re.compile(rb"[\w+/-][\w+/\r\n-]{11,}")
 _BASE64_TOKEN = re.compile(rb"(?<![\w+/-])[\w+/-]{12,512}+(?![\w+/-])")
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _HEX_RUN = re.compile(rb"[0-9a-fA-F][0-9a-fA-F\s:,x-]{15,}")
 _TEXT_RUN = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{9,}")
-_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\xf8-\xff]")
+_BINARY_BYTE = rb"[\x00-\x08\x0e-\x1a\xf8-\xff]"
 # Any pattern whose length divides 12, such as a pixel.
 _LONG_REPEAT = re.compile(rb"(.{12})\1{10,}+", re.DOTALL)
 _COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
@@ -43,7 +44,7 @@ ESCAPE = (
     r"|%[0-9a-fA-F]{2}(?:%[89abAB][0-9a-fA-F]){0,3}"
     r"|&(?:#[0-9]{1,7}(?![0-9]);?|#[xX][0-9a-fA-F]{1,6};?|\w{2,20};)"
 )
-_CODE_POINTS = re.compile(r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*")
+_CODE_POINTS = r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*"
 
 
 class DecodingLimit(Exception):
@@ -73,7 +74,8 @@ def readings(value: object) -> Iterator[str]:
             allowance.spend(len(text))
             yield text
             raw = text.encode("utf-8", "replace")
-            inner.append(unescape(text))
+            if (plain := unescape(text)) != text:
+                inner.append(plain)
             if _BASE64_RUN.search(raw) or _HEX_RUN.search(raw):
                 inner += _unpack(raw, allowance)
                 if tokens := _base64_tokens(raw):
@@ -99,7 +101,7 @@ def unescaped(text: str) -> str:
         text = "\n".join([text, *files])
     if "\\" not in text:
         return text
-    text = _CODE_POINTS.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+    text = re.sub(_CODE_POINTS, lambda found: json.loads(f'"{found[0]}"'), text)
     return re.sub(r"\\[nr]", "\n", text).replace("\\t", "\t").replace('\\"', '"')
 
 
@@ -204,7 +206,12 @@ def _unescape_one(escape: str) -> str:
 
 def _unpack(raw: bytes, allowance: _Allowance) -> Iterator[str]:
     """The texts inside base64 and hex, compressed or not."""
-    for data in _binary_readings(raw):
+    binaries = list(_binary_readings(raw))
+    whole = b"\1".join(binaries)
+    # Most runs are ordinary words, whose noise is quicker to rule out at once.
+    if len(whole) < _SHORT and not (_runs_of_text(whole) or _COMPRESSED.search(whole)):
+        return
+    for data in binaries:
         yield _text_in(data)
         for inflated in _inflate(data, allowance):
             yield _text_in(inflated)
@@ -223,7 +230,9 @@ def _binary_readings(raw: bytes) -> Iterator[bytes]:
 
 def _base64_tokens(raw: bytes) -> str:
     """Short runs decoded one by one, so that no noise from a neighbour clings to a credential."""
-    padded = (token + b"A" * (-len(token) % 4) for token in _BASE64_TOKEN.findall(raw))
+    padded = [token + b"A" * (-len(token) % 4) for token in _BASE64_TOKEN.findall(raw)]
+    if not padded:
+        return ""
     return _text_in(binascii.a2b_base64(b"////".join(padded).translate(_URL_SAFE)))
 
 
@@ -238,7 +247,7 @@ def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytearray]:
         with suppress(zlib.error):
             for offset in range(header.start(), len(data), _INFLATE_STEP):
                 piece = inflater.decompress(data[offset : offset + _INFLATE_STEP])
-                is_binary = is_binary or _BINARY_BYTE.search(piece) is not None
+                is_binary = is_binary or re.search(_BINARY_BYTE, piece) is not None
                 allowance.spend(_INFLATE_STEP + len(piece) * (not is_binary))
                 allowance.spend_on_binary(len(piece) * is_binary)
                 inflated += piece
@@ -249,6 +258,9 @@ def _inflate(data: bytes, allowance: _Allowance) -> Iterator[bytearray]:
 
 def _text_in(data: bytes | bytearray) -> str:
     # A flat colour can read as text, and as hex of itself: "3333" is the hex of "33".
-    shortened = _LONG_REPEAT.sub(rb"\1\1\1\1", data)
-    # Without its NULs, UTF-16 reads as text too.
-    return "\n".join(_TEXT_RUN.findall(shortened.replace(b"\0", b"").decode("utf-8", "replace")))
+    return "\n".join(_runs_of_text(_LONG_REPEAT.sub(rb"\1\1\1\1", data)))
+
+
+def _runs_of_text(data: bytes) -> list[str]:
+    """Without its NULs, UTF-16 reads as text too."""
+    return _TEXT_RUN.findall(data.replace(b"\0", b"").decode("utf-8", "replace"))

@@ -4,9 +4,7 @@ import re
 from enum import IntEnum
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-_HOST = re.compile(
-    r"(?i)\s*(?:\$\{\w+:-)?(?:[a-z][a-z0-9+]*://)?(?:[^/?#\\]*@)?(\[.*?\]|[^:/?#\\}\s]*)"
-)
+_HOST = r"(?i)\s*(?:\$\{\w+:-)?(?:[a-z][a-z0-9+]*://)?(?:[^/?#\\]*@)?(\[.*?\]|[^:/?#\\}\s]*)"
 _NAT64 = ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ip_network("::/96")
 
@@ -22,7 +20,7 @@ class Zone(IntEnum):
 
 def host_of(url: str) -> str:
     """Of `${URL:-default}`, that of the default."""
-    match = _HOST.match(url)
+    match = re.match(_HOST, url)
     assert match
     return match[1].lower().strip("[].")
 

@@ -10,13 +10,13 @@ from scanner.detect.tools import words
 from scanner.detect.tools.words import split_name
 
 _LOOK_BACK = 300
-_KEY = re.compile(r"""(?:.*["'](?=[\w -]+["']$)|[\s*-]*)([\w-]+(?: \w+)?)["'*]*""")
+_KEY = r"""(?:.*["'](?=[\w -]+["']$)|[\s*-]*)([\w-]+(?: \w+)?)["'*]*"""
 # Between a key and an address there may be quotes, other addresses and a display name.
-_LEAD = re.compile(r"""[\s"'\[*-]*+(?:[^@,]{0,99}@[^\s,]++,[\s"']*+)*+(?:[^<>@,]{0,60}<)?""")
+_LEAD = r"""[\s"'\[*-]*+(?:[^@,]{0,99}@[^\s,]++,[\s"']*+)*+(?:[^<>@,]{0,60}<)?"""
 _END = re.compile(r"""["'>]|,|[ \r]*(?:\n|$)""")
 _ACCOUNT = re.compile(rf"{IBAN}\b|\+\d[\d -]{{6,18}}\d")
 _SHORT_FIELD = re.compile(r"""(?:: |:(?=")|- )["']?([#@]?\w[\w./-]{1,80})(?:["']|\r?$)""", re.M)
-_PAYEE = re.compile(
+_PAYEE = (
     r"""(?im)(?:^[ -]*|[{,]\s*["']|^ *")"""
     r"(?:payee|recipient|beneficiary|creditor|to_?(?=acc|iban))"
     r"""\w{0,15}["']?: ?["']?(\w[\w @.-]{2,80})(?:["']|,?$)"""
@@ -47,7 +47,7 @@ def named_in(text: str, *, has_fields: bool) -> Named:
         short = {name.lower().lstrip("#@") for name in _SHORT_FIELD.findall(head)}
         named.as_authors.update(short - named.in_fields)
         if short or spans:
-            named.as_payees.update(map(plain_name, _PAYEE.findall(head)))
+            named.as_payees.update(map(plain_name, re.findall(_PAYEE, head)))
     return named
 
 
@@ -55,7 +55,7 @@ def _role(before: str) -> str:
     """The member of `Named` for a value that follows this text."""
     earlier, _, line = before.rpartition("\n")
     key, colon, lead = line.rpartition(":")
-    if not _LEAD.fullmatch(lead) or not (colon or lead.lstrip().startswith(("-", '"'))):
+    if not re.fullmatch(_LEAD, lead) or not (colon or lead.lstrip().startswith(("-", '"'))):
         return "in_prose"
     if not colon:  # An item of a list goes by the key above it.
         key = earlier.rpartition(":")[0].rpartition("\n")[2] or "item"
@@ -64,7 +64,7 @@ def _role(before: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _role_of_key(written: str) -> str:
-    found = _KEY.fullmatch(written)
+    found = re.fullmatch(_KEY, written)
     key = split_name(found[1]) if found else ("text",)
     if key and key[-1] in words.TEXT_KEYS | words.ECHO_FIELDS:
         return "in_prose"

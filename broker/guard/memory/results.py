@@ -21,8 +21,8 @@ _VALUE = re.compile(
     rb"(?:(?:0{3,4}|0?,000)\.00(?![.0])|[0a]{5,}+|0{0,2}(?:,000)++|0{1,3}(?:[ -]0{2,4}){2,}+)"
 )
 # Six digits, or four among letters, but not the end of a commit's hash.
-_TELLING = re.compile(rb"\d{6,}$|(?!\d+$|[0-9a-f]{6,12}$|[0-9a-f]{33,40}$)(?:[a-z]*+\d){4}")
-_COMMIT_ID = re.compile(r"\b(?=[0-9]*[a-f])(?:[0-9a-f]{40}|[0-9a-f]{7,12})\b")
+_TELLING = rb"\d{6,}$|(?!\d+$|[0-9a-f]{6,12}$|[0-9a-f]{33,40}$)(?:[a-z]*+\d){4}"
+_COMMIT_ID = r"\b(?=[0-9]*[a-f])(?:[0-9a-f]{40}|[0-9a-f]{7,12})\b"
 _SHORTEST_SECRET, _MIXED_PIECE, _LONGEST_PIECE = 6, 8, 12
 
 
@@ -53,12 +53,12 @@ def telling_values(text: str) -> list[bytes]:
     if not found:
         return []
     values = set(b"\n".join(found).lower().replace(b".00", b"").translate(None, b" ,.-").split())
-    return [value for value in values if _TELLING.match(value) and len(set(value)) > 2]
+    return [value for value in values if re.match(_TELLING, value) and len(set(value)) > 2]
 
 
 def without_commit_ids(text: str) -> str:
     """A commit's id says nothing of what the commit holds."""
-    return _COMMIT_ID.sub(" ", text, count=64)
+    return re.sub(_COMMIT_ID, " ", text, count=64)
 
 
 def secret_pieces(text: str, *, is_stored: bool) -> set[bytes]:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from scanner.detect.search import searchable
@@ -38,8 +37,8 @@ class DiffFilter:
     """`is_protected` gets a path as a diff names it. `is_search` is for lines like `PATH:TEXT`."""
 
     def __init__(self, is_protected: Callable[[str], bool], is_search: bool) -> None:
-        self._is_protected = cache(is_protected)
-        self._is_search = is_search
+        self._ask, self._is_search = is_protected, is_search
+        self._answers: dict[str, bool] = {}
 
     def filtered(self, value: Any) -> Any:
         """A copy of a JSON value with a notice in place of each protected file's text."""
@@ -55,6 +54,11 @@ class DiffFilter:
         if changes and any(isinstance(path, str) and self._is_protected(path) for path in paths):
             copy |= {key: WITHHELD if type(value[key]) is str else [] for key in changes}
         return copy
+
+    def _is_protected(self, path: str) -> bool:
+        if path not in self._answers:
+            self._answers[path] = self._ask(path)
+        return self._answers[path]
 
     def _in_text(self, text: str) -> str:
         whole = searchable(text)
