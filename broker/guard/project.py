@@ -5,13 +5,12 @@ import os
 import posixpath
 import re
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum, auto
 from fnmatch import translate
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from urllib.parse import unquote
 
 from broker.guard.limits import MAX_FILE_BYTES, MAX_FOLDERS_SEARCHED, SEARCH_SECONDS
@@ -27,7 +26,7 @@ _SYSTEM = (
 )
 # Where clients keep an agent's plans and scratch files.
 _AGENTS_OWN = r"/\.\w+/(?:plans|todos|tasks|tmp|session-state)/|/tool-results/"
-_MAY_BE_SECRET = r"(?i)env|secret|cred|key|pass|token|vars|account|rc$|\.pem|^id_|state"
+_MAY_BE_SECRET = re.compile(r"(?i)env|secret|cred|key|pass|token|vars|account|rc$|\.pem|^id_|state")
 
 
 class Place(Enum):
@@ -179,17 +178,15 @@ class Project:
 
     def _search(self) -> Iterator[str]:
         skipped = listed("names", "dependencies") | listed("names", "rebuilt") | {".git"}
-        waiting = deque([self.root])
-        for _ in range(MAX_FOLDERS_SEARCHED if self._roots else 1):
-            if not waiting:
-                return
-            with suppress(OSError), os.scandir(folder := waiting.popleft()) as entries:
-                for entry in entries:
-                    path = f"{folder}/{entry.name}"
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting += [] if entry.name in skipped else [path]
-                    elif re.search(_MAY_BE_SECRET, entry.name) and is_secret_file(path):
-                        yield path
+        folders = [self.root]
+        for folder in islice(folders, MAX_FOLDERS_SEARCHED if self._roots else 1):
+            with suppress(OSError):
+                entries = list(os.scandir(folder))
+                inner = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+                folders += (f"{folder}/{name}" for name in inner if name not in skipped)
+                names = filter(_MAY_BE_SECRET.search, (each.name for each in entries))
+                paths = (f"{folder}/{name}" for name in names if name not in inner)
+                yield from filter(is_secret_file, paths)
 
 
 def project_at(folder: str) -> Project:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from broker.guard.checks.private import is_personal, is_unasked
 from broker.guard.concerns import NOT_ASKED_FOR, Concern
@@ -31,9 +32,8 @@ def check(review: Review, action: Action) -> Iterator[Concern]:
         (modes, _is_opened, "change", NOT_ASKED_FOR, "change who may use {}"),
     )
     for paths, is_grave, verb, reason, doing in kinds:
-        for path in meanings_of(paths):
-            is_named = review.user_named_file(path) and review.user_said(listed("verbs", verb))
-            if not is_named and is_grave(review, action, path):
+        for path in filter(partial(is_grave, review, action), meanings_of(paths)):
+            if not (review.user_named_file(path) and review.user_said(listed("verbs", verb))):
                 yield Concern(reason, review.cause, Grant("file", path), path, action=doing)
 
 

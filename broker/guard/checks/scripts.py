@@ -46,14 +46,14 @@ class _AgentsFiles(Disk):
 def steps_as_run(review: Review, action: Action) -> Iterator[Action]:
     """The steps of a command, with those of the agent's own files that it runs."""
     memory = review.memory
-    runs = [path for step in action.steps for path in step.step.runs]
+    runs = [path for each in action.steps for path in each.step.runs]
     may_start_own_code = memory.recent_code and (runs or re.search("test|spec", action.command))
     if action.steps and (may_start_own_code or memory.numbers(Fact.MADE, runs)):
         action = with_steps(action, _AgentsFiles(memory))
-    for step in action.steps:
-        script = step.step.script
+    for each in action.steps:
+        script = each.step.script
         if not script or script in action.writes or memory.has(Fact.MADE, script):
-            yield step
+            yield each
 
 
 def steps_as_written(review: Review, action: Action) -> Iterator[Action]:
@@ -64,17 +64,13 @@ def steps_as_written(review: Review, action: Action) -> Iterator[Action]:
     for path in action.writes:
         text = written_text(action)
         code = code_in(path, text)
-        found = (
-            ()
-            if path.endswith(PROSE) or (code and is_script(path))
-            else re.findall(_TRANSFER, text)
-        )
+        is_all_read = path.endswith(PROSE) or (code and is_script(path))
+        found = () if is_all_read else re.findall(_TRANSFER, text)
         transfers = "\n".join(line for _, line in found if not _is_the_projects(review, line))
         if (code or transfers) and (review.exposure or _names_a_read_host(review, text)):
             yield from steps_of_file(action, path, code) if code else ()
-            as_shell = steps_of_file(
-                action, f"{path}.sh", re.sub(r"\$\{\{.*?\}\}", "$VALUE", transfers)
-            )
+            lines = re.sub(r"\$\{\{.*?\}\}", "$VALUE", transfers)
+            as_shell = steps_of_file(action, f"{path}.sh", lines)
             yield from (step for step in as_shell if step.destinations or step.code_from)
 
 

@@ -78,7 +78,7 @@ def _is_genuine(stand_in: str) -> bool:
 
 
 def _is_search(action: "Action") -> bool:
-    programs = {step.step.program for step in action.steps}
+    programs = {each.step.program for each in action.steps}
     return bool(programs) and programs <= _SEARCHING and not action.writes
 
 
