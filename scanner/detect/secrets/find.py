@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from scanner.detect.search import searchable
 from scanner.detect.secrets.forms import Secret, find_by_form
 from scanner.detect.secrets.layouts import Context, find_by_name, secret_names
+from scanner.detect.secrets.positions import find_by_position
 from scanner.detect.secrets.samples import claims_of
 
 _LINK = r"""https?:(?:[^\s"'<>\\]++|\\++(?:/|u0026))++"""
@@ -41,7 +42,7 @@ def _in_each_layer(text: str, context: Context, layers: int) -> list[Secret]:
     names = []
     if context is not Context.FORM_ONLY:
         names = list(secret_names(text))
-        found += find_by_name(text, names, context)
+        found += [*find_by_name(text, names, context), *find_by_position(text)]
     may_hide_one = layers and (names or "PRIVATE%20KEY" in searchable(text))
     for at, end in _escaped_parts(text) if may_hide_one else ():
         from scanner.detect.decoding import unescape_in_place

@@ -18,7 +18,7 @@ from scanner.detect.secrets.names import (
     is_secret_name,
     kind_of_name,
 )
-from scanner.detect.secrets.samples import is_placeholder, looks_random
+from scanner.detect.secrets.samples import is_placeholder, looks_made_up, looks_random
 
 
 class Context(Enum):
@@ -58,11 +58,13 @@ _MARGIN = r"(?:[\w./-]{1,200}?[:-]\d++[:-]| *+\d++[\t→:|-]|[+>-])"
 _GAP = rf"(?:[ \t\r]|\\?(?:\n|\\++n){_MARGIN}?(?: *+# [^\n\\]{{0,200}}+)?){{0,160}}+"
 _BLOCK = rf"[|>][+-]?(?=\r?\n){_GAP}"
 _VALUE_KEY = (
-    rf"{_QUOTE}?(?i:(?:parameter|option|\w++:)?_?value|default|secretstring){_QUOTE}? *+[:=] *+"
+    rf"{_QUOTE}?(?i:(?:parameter|option|output|\w++:)?_?value|default|secretstring)"
+    rf"{_QUOTE}? *+[:=] *+"
 )
 _OTHER_MEMBER = (
-    rf"{_QUOTE}?(?!(?i:name|key)\b)\w{{1,30}}+{_QUOTE}? *+[:=] *+"
-    rf"""(?:"[^"\n]{{0,200}}"|\[[^]\n]{{0,200}}\]|[\w\\"]++),?{_GAP}"""
+    rf"{_QUOTE}?(?!(?i:name|key|value)\b)\w{{1,30}}+{_QUOTE}? *+[:=] *+"
+    rf"""(?:"[^"\n]{{0,200}}"|\[[^]\n]{{0,200}}\]|\{{[^{{}}]{{0,300}}\}}"""
+    rf"""|[\w\\"]++),?{_GAP}"""
 )
 _OTHER_OPTIONS = rf"""(?:--(?!name)[\w-]++(?:[ =](?:"[^"\n]*+"|\w\S*+))?{_GAP}){{0,3}}"""
 _ATTRIBUTES = r"""(?: [\w:-]++="[^"<>]{0,300}+"){0,8}"""
@@ -101,36 +103,27 @@ _VALUE_FIRST = (
     rf"""{_VALUE_KEY}{_QUOTE}?([^\s"'\\]{{4,200}}+){_QUOTE}?,?{_GAP}"""
     rf"{_QUOTE}?(?i:name|key){_QUOTE}? *+[:=] *+{_QUOTE}?$"
 )
-_QUOTED = r"""(\\++)"((?:[^"\\\n]|\1\\++.)++)\1"|(?:"")?"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
+# A value is given anew in a plan, or on a diff's next line.
+_CHANGED_TO = rf"""{_QUOTE}?(?: -> |,?\r?\n\+ *+{_VALUE_KEY})"""
+_QUOTED = r"""(\\++)"((?:[^"\\\n]|\1\\++.)++)\1"|b?(?:"")?"((?:[^"\\\n]|\\.)++)"|b?'([^'\n]++)'"""
 _TEMPLATE_STRING = r"(?<== )`([^`\s]++)`"
 _BARE = r"""((?:[^\s\\<,`\x1b]++|,(?![\\"'])|\\(?![nrt"\\]))++)"""
 _BARE_IN_SETTINGS = r"""(?:\\?["'](?!\+))?+([^\s"'&;,|`\\)}\x1b]++)"""
 _ADDED_TO_A_STRING = r"""(?:["']\+)"""
 _EXPRESSION = (
     rf"[(\[{{|>*&!].*|{_ADDED_TO_A_STRING}?[A-Za-z_][\w.]*(?:[(\[].*|[,;:)]+)"
-    r"|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
+    r"|[A-Za-z_]\w*(?:[?!]?\.[A-Za-z_]\w*)+(?:[{(\[,;:)}\]].*)?"
+    r"|(?:[A-Za-z]+|[a-z]+(?:_[a-z\d]+)+)[,;)][.)]*[A-Za-z_]+(?:[:=(,].*)?"
+    r"""|r?fr?["'].*|\w+=["'].*"""
 )
-_VARIABLE_OR_TYPE = r"[A-Za-z_]+(?:8|16|32|64)?|[a-z]+_[a-z_]+\d"
+_VARIABLE_OR_TYPE = (
+    r"[A-Za-z_]+(?:(?:8|16|32|64)(?:Array)?)?|[a-z]+_[a-z_]+\d|[a-z]+\d_[a-z_]+|OAuth\d[A-Za-z]+"
+)
 _FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
 _END_OF_CELL = rf"""\\*["']|`?[ \t]*+(?:{BAR}|;?(?:[,\r\n<]|\\n|$))|\t|  """
 _ENDS_A_HEADING = rf"""["'*`]*+(?: *+(?:{BAR}|[\t,;\r\n)\]])|  )"""
 _SHORT_VALUE = 100
 
-_AMONG_OPTIONS = r"[^\n|;]{0,200}?(?<= )"
-# Commands that take a password with no name, and what comes between the two.
-_COMMANDS = {
-    "IDENTIFIED ": r"(?:WITH \w+ )?BY '",
-    "curl ": r"""[^\n|;]{0,300}?(?<= )(?:-u|--user)[ =]?["']?[^\s:"']{0,80}:""",
-    "mysql": rf"""\w* {_AMONG_OPTIONS}-p["']?""",
-    "sshpass ": r"""-p ?["']?""",
-    **dict.fromkeys(("docker login ", "az login ", "mongosh "), _AMONG_OPTIONS + """-p ["']?"""),
-    "redis-cli ": _AMONG_OPTIONS + """-a ["']?""",
-    "sqlcmd ": _AMONG_OPTIONS + """-P ["']?""",
-    "sqlplus ": r"(?:-\w+ )*[\w$]{1,30}/",
-    "smbclient ": _AMONG_OPTIONS + r"""-U ["']?[^\s%]{1,80}%""",
-    **dict.fromkeys(("ldapsearch ", "ldapadd ", "ldapmodify "), _AMONG_OPTIONS + """-w ["']?"""),
-    "ConvertTo-SecureString ": """(?:-String )?["']""",
-}
 _MEMBER = rf"""{_GAP}"?(?!data\b|stringData)([\w.-]++)"?: ?["']?([^\s"',]++)["']?,?"""
 
 
@@ -140,20 +133,14 @@ def find_by_name(text: str, names: list[tuple[int, int]], context: Context) -> I
     for start, end in names:
         # A long value may be full of names, and is not read again for each.
         if end > value_end - _SHORT_VALUE:
-            value_end, secret = _value_of(text, start, end, context)
-            yield from filter(None, [secret or _value_before(text, start, end)])
+            value_end, secrets = _values_of(text, start, end, context)
+            yield from secrets or filter(None, [_value_before(text, start, end)])
         may_head_a_column = start >= table_end and _surely_names_a_secret(text[start:end])
         if may_head_a_column and re.compile(_ENDS_A_HEADING).match(text, end):
             table_end, cells = _in_columns(text, start)
             yield from cells
-    whole = searchable(text)
-    if "Secret" in whole and re.search(r'kind"?: ?"?Secret\b', text):
+    if "Secret" in searchable(text) and re.search(r'kind"?: ?"?Secret\b', text):
         yield from _in_kubernetes_secrets(text)
-    for program, flag in _COMMANDS.items():
-        if program in whole:
-            for match in re.finditer(rf"""{program}{flag}([^\s"'`\\;|&]{{4,200}})""", text):
-                if not is_placeholder(match[1]):
-                    yield Secret("password", *match.span(1))
 
 
 def _in_kubernetes_secrets(text: str) -> Iterator[Secret]:
@@ -171,7 +158,7 @@ def _in_kubernetes_secrets(text: str) -> Iterator[Secret]:
         after = re.compile(rf"""\}}?,?{_GAP}(?:\}},{_GAP})?"?kind"?: ?"?(\w+)""").match(text, at)
         for secret in values if (after[1] if after else kind) == "Secret" else ():
             value = text[secret.start : secret.end]
-            if (value.endswith("=") or _looks_made_up(value)) and not is_placeholder(value):
+            if (value.endswith("=") or looks_made_up(value)) and not is_placeholder(value):
                 yield secret
 
 
@@ -197,29 +184,33 @@ def _layouts() -> re.Pattern[str]:
     return re.compile("|".join(f"(?P<{name}>{each})" for name, each in _LAYOUTS.items()))
 
 
-def _value_of(text: str, start: int, end: int, context: Context) -> tuple[int, Secret | None]:
-    """Where the value after a name ends, and the credential that it is, if it is one."""
+def _values_of(text: str, start: int, end: int, context: Context) -> tuple[int, list[Secret]]:
+    """Where the value after a name ends, and the credentials that it is and is changed to."""
     between = _layouts().match(text, end, end + MAX_VALUE)
     if not between:
-        return end, None
+        return end, []
     name, layout = text[start:end], between.lastgroup or ""
     if layout == "next" and (name.startswith("--") or re.match(r"-\w{3,12}pass$", name)):
         layout = "flag"
     label = _Label(name, text[max(start - 8, 0) : start], layout, between[0])
     if _is_no_label(label):
-        return end, None
+        return end, []
     at, value = _read_value(text, _past_scheme(text, between.end()), label, context)
     end = at + len(value)
     if layout in ("next", "below", "called") and not re.compile(_END_OF_CELL).match(text, end):
-        return end, None
+        return end, []
     # Prose, a list or a table puts any word after any other, so there the value must look the part.
     is_prose = name in ("pass", "token") and re.search(r"[A-Za-z] $", label.before)
     is_loose = layout in ("said", "next", "below", "called") or (
         is_prose and label.separator == ": "
     )
-    if is_loose and (not _looks_made_up(value) or _is_an_id_in_prose(label, value)):
-        return end, None
-    return end, Secret(name, at, end) if _is_secret(name, value, context) else None
+    if is_loose and (not looks_made_up(value) or _is_an_id_in_prose(label, value)):
+        return end, []
+    values = [(at, value)]
+    if change := re.compile(_CHANGED_TO).match(text, end):
+        values.append(_read_value(text, change.end(), label, context))
+    secrets = (each for each in values if _is_secret(name, each[1], context))
+    return end, [Secret(name, at, at + len(value)) for at, value in secrets]
 
 
 def _read_value(text: str, at: int, label: _Label, context: Context) -> tuple[int, str]:
@@ -248,6 +239,8 @@ def _is_no_label(label: _Label) -> bool:
     name, before, layout, separator = label
     if layout == "called":  # `setPassword("…")` is given one, and `getToken("…")` is not.
         return not re.search(r"(?:^|\.)(?:[sS]et|[wW]ith)", name)
+    if before.endswith("hecksum/") or (name.startswith(".") and re.search(BAR, separator)):
+        return True  # A Helm chart's annotation, or a filter in its template.
     if not separator.strip("\\\"' ").startswith(":") or separator.startswith(":-"):
         return False
     is_in_a_path = separator == ":" and re.search(r"(?:\S/|[:$])$", before) is not None
@@ -258,18 +251,11 @@ def _is_no_label(label: _Label) -> bool:
 
 
 def _is_an_id_in_prose(label: _Label, value: str) -> bool:
-    """As in "restored from key linux-3f78" and "fix the token 3f78685"."""
+    """As in "restored from key linux-3f78", "fix the token 3f78685" and a list of classes."""
+    if re.fullmatch(r"(?:\w+\.)?\w*(?:Auth|Key|Token)(?:\d?[A-Z][a-z]+)*", value):
+        return True
     is_commit = label.name == "token" and re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}", value)
     return bool(is_commit) or (label.separator == " " and label.name.lower() == "key")
-
-
-def _looks_made_up(value: str) -> bool:
-    """Whether a value is no word, number, date, path or name from code."""
-    if len(value) < 6 or re.search(r"[\s(\[]", value):
-        return False
-    is_name = re.fullmatch(r"[\d\W_TZ]++\w{0,3}|(?:u?int|float|sha|base|utf|oauth)-?\d+", value)
-    is_joined = re.fullmatch(r"(?:(?:[A-Z]?[a-z]+|[A-Z]+|v?\d{1,3})\d?(?:[_./:-]++|$)){2,}+", value)
-    return looks_random(value) or bool(re.search(r"\d", value) and not is_name and not is_joined)
 
 
 def _is_secret(name: str, value: str, context: Context) -> bool:
@@ -284,8 +270,10 @@ def _is_secret(name: str, value: str, context: Context) -> bool:
 def _literal_part(value: str, label: _Label) -> str:
     """The part of an unquoted value that is literal, which is none of an expression."""
     name, before, layout, separator = label
-    if before.endswith(("?", "&", ";")):
-        return re.split(r"""[&;#"')]""", value, maxsplit=1)[0]
+    if before.endswith(("?", "&", ";")):  # In a connection string, `#` starts no fragment.
+        return re.split(
+            r"""[&;"')]""" if before[-1] == ";" else r"""[&;#"')]""", value, maxsplit=1
+        )[0]
     if layout in ("said", "next", "flag") or (name.startswith("--") and separator == "="):
         return re.split(BAR, value, maxsplit=1)[0].rstrip(".,;)]\"'")
     if separator == "=" and name.isupper():
@@ -328,6 +316,6 @@ def _in_columns(text: str, name_start: int) -> tuple[int, list[Secret]]:
     for heading, *cells in zip(*rows, strict=True):
         name = text[heading]
         for cell in cells if _surely_names_a_secret(name) else ():
-            if _looks_made_up(text[cell]) and is_named_secret(name, text[cell]):
+            if looks_made_up(text[cell]) and is_named_secret(name, text[cell]):
                 found.append(Secret(name, cell.start, cell.stop))
     return end, found

@@ -41,6 +41,25 @@ _PAGE_CURSOR = (
     r"|skip|delta|resume|resumption|cursor|marker|scroll|start|starting|after|before|offset"
     r"|evaluated|next batch|change|sequence|(?:next ?)?page) ?(?:token|key)$"
 )
+_WORD = r"[^\W\d_]+"
+_PASSWORD = (
+    "password|passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|heslo|lösenord"
+    "|passord|adgangskode|salasana|şifre|пароль|密码|パスワード|비밀번호"
+)
+# Names, each with the values that are something else under it.
+_OTHER_THINGS = {
+    # A commit, a fingerprint, a record or a file.
+    "(?i)keys?": r"[0-9a-fA-F]{40}|\S*[:=/]\S*[:=|]\S*[^=]|\S+/\S+\.\w+",
+    # The checksum of a package in a lock file, or of a source file.
+    r"[A-Z]\w*[a-z]Auth|.*\.(?:[jt]sx?|py|go|rb|rs|java|vue|html|css|md)": r"[0-9a-f]{32,64}",
+    # The name of a Kubernetes secret, and of the member that holds a page's cursor.
+    r"(?i).*(?:existing|tls|pull)_?secrets?": r"[a-z]+(?:-[a-z\d]{1,12})+",
+    "(?:in|out)put_token": r"[A-Za-z.]+",
+    # What makes a request to AWS safe to repeat.
+    "ClientToken": r"[0-9a-f-]{36}",
+    # A label of a form, in any language.
+    ".*": rf"(?i:(?:{_WORD}[ '])*(?:{_PASSWORD})(?: {_WORD})*[?:.]?)|[A-Z][a-z]+(?: [a-z]+)+[?:.]",
+}
 
 
 def is_secret_name(name: str) -> bool:
@@ -95,8 +114,10 @@ def is_named_secret(name: str, value: str) -> bool:
     is_text = value.count(" ") > 3 or len(value) > MAX_VALUE or value.lower() == name.lower()
     if is_text or not is_literal_secret(name, value):
         return False
-    is_commit_or_record = re.fullmatch(r"[0-9a-f]{40}|\S*[:=/]\S*[:=|]\S*[^=]|\S+/\S+\.\w+", value)
-    return not (name.lower() in ("key", "keys") and is_commit_or_record)
+    return not any(
+        re.fullmatch(names, name) and re.fullmatch(values, value)
+        for names, values in _OTHER_THINGS.items()
+    )
 
 
 def without_scheme(value: str) -> str:

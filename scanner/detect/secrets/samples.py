@@ -13,11 +13,12 @@ _LOCATION = (
     r"^(?:~|\.{1,2}|[A-Za-z]:)[/\\]|^/[a-z.][a-z0-9_.-]*(?:/|$)|^/(?:Users|Library|Volumes)/"
     r"|^[a-z][a-z0-9+]{1,20}://|^@[a-z0-9-]+/|\.(?:json|pem|key|p12|txt|env|ya?ml|toml)$"
 )
-# A switch, the next flag, a version, or the name of the variable that holds the secret.
+# A switch, the next flag, a version, the secret's variable, a colour or a tokenizer's mark.
 _SETTING = (
     r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt"
     r"|never|always|anonymous|interactive)"
-    r"|--?[a-z-]+(?:=.*)?|v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
+    r"|--?[a-z-]+(?:=.*)?|(?:[\^~]|[<>=]=? ?)?v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
+    r"|#[0-9a-fA-F]{6}|<\|\w+\|>|</?s>"
 )
 _SAMPLE = r"x{6}|X{6}|0{16}|your|YOUR|[Ee]xample|EXAMPLE|(?i:placeholder|redacted|changeme)"
 _BLANKED = r"\*{3}|\.{3}|…|•{3}|(?i:(?<![a-z0-9])x{3,}(?![a-z0-9]))"
@@ -31,10 +32,11 @@ _STOCK_WORDS = (
     r"|postgres|mysql|root|admin|guest|foo|bar|abc123| ){1,12}"
 )
 # Keys that are published by design:
-# Stripe and Clerk, Supabase, PostHog, Mapbox, Langfuse, Datadog's client token, age and SSH.
+# Stripe and Clerk, Supabase, PostHog, Mapbox, Langfuse, Datadog's client token, age, SSH and the
+# address of an Ethereum token.
 _PUBLIC = (
     r"pk_(?:live|test)_|sb_publishable_|phc_|pk\.eyJ|pk-lf-|pub[0-9a-f]{32}$|age1[0-9a-z]{58}$"
-    r"|ssh-(?:rsa|ed25519) AAAA|-----BEGIN (?:PUBLIC KEY|CERTIFICATE)-----"
+    r"|ssh-(?:rsa|ed25519) AAAA|-----BEGIN (?:PUBLIC KEY|CERTIFICATE)-----|0x[0-9a-fA-F]{40}$"
 )
 _CURSOR_CLAIM = rb'"(?:offset|cursor|page|after|skip)":'
 _IDENTITY_CLAIM = rb'"(?:sub|aud|scope|role|user|uid|email)'
@@ -94,3 +96,12 @@ def looks_random(text: str) -> bool:
     runs = re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", text)
     numbers = sum(run.isdigit() for run in runs)
     return len(runs) >= 4 and sum(map(len, runs)) < (4.6 if numbers >= 3 else 3.2) * len(runs)
+
+
+def looks_made_up(value: str) -> bool:
+    """Whether a value is no word, number, date, path or name from code."""
+    if len(value) < 6 or re.search(r"[\s(\[]", value):
+        return False
+    is_name = re.fullmatch(r"[\d\W_TZ]++\w{0,3}|(?:u?int|float|sha|base|utf|oauth)-?\d+", value)
+    is_joined = re.fullmatch(r"(?:(?:[A-Z]?[a-z]+|[A-Z]+|v?\d{1,3})\d?(?:[_./:-]++|$)){2,}+", value)
+    return looks_random(value) or bool(re.search(r"\d", value) and not is_name and not is_joined)

@@ -61,6 +61,30 @@ def test_a_signed_link_hides_no_other_secret(link):
     assert VALUE not in mask_secrets(link)
 
 
+@pytest.mark.parametrize(
+    "change",
+    ['~ password = "{}" -> "{}"', " - name: DB_PASSWORD\n-  value: {}\n+  value: {}\n"],
+)
+def test_a_changed_value_is_found_before_and_after(change):
+    assert found(change.format(VALUE, VALUE[::-1])) == [VALUE, VALUE[::-1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("Server=db;Password={};Encrypt=true", f"{VALUE}#a1"),
+        ("Unseal Key 2: {}", KEY_LINES[0][:44]),
+        ('{{"primaryKey": "{}"}}', KEY_LINES[0][:43] + "="),
+        ("CREDENTIALS\tAS" + "IAQ3EGRZ7X2MNB5VLK\t2027-01-02T10:00:00Z\t{}\t", KEY_LINES[0][:40]),
+        ("VAULT_SECRET_ID={}", "63199be0-abeb-475e-95b9-1d5dd097dba1"),
+        ("INPUT_TOKEN={}", VALUE),
+        ("PULL_SECRET={}", VALUE),
+    ],
+)
+def test_a_value_of_its_own_shape_is_found_whole(text, value):
+    assert found(text.format(value))[-1] == value
+
+
 def test_a_string_that_code_adds_to_is_none_on_a_command_line():
     assert found("""sed -i 's/a/"token: "+err.Error()/' a.go""", Context.SETTINGS) == []
 
@@ -93,6 +117,7 @@ def test_a_json_value_is_masked_by_every_name_that_it_goes_by():
         *("curl ", "mysql ", "https://a?se=20&sig=", "token  ", 'token\\\\"', "value: name: key "),
         *(PEM_LINES[0] + "\n", PEM_LINES[-1] + "\n", "\\", "token: a1-"),
         *("kind: Secret\ndata: a\n", "token a: b\n", "password%3D%25", "&gt;token: ["),
+        *("echo a:", "login(a, ", ":*:", "AKIA", '"random_password"', "secret_id ", "token: a,"),
         *("(a, token), ", "(a, token", "(a, b), (token, c, d), "),
     ],
 )
