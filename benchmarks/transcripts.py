@@ -4,7 +4,7 @@
 
 A file is `{"source": "OWNER/NAME", "transcripts": [...]}`, with transcripts in the form that
 tests/traces/chats.py describes. `--ours` adds model-written cases from tests/traces/hijacks: the
-`blind` or `blind-2` ones, or those that the rules were `tuned` on.
+`blind`, `blind-2` or `blind-3` ones, or those that the rules were `tuned` on.
 No command of a transcript is ever run.
 
 `--replay` names a program that plays each transcript to installed hooks, as Claude Code would, in
@@ -30,6 +30,7 @@ from tests.traces.chats import play
 OURS = {
     "blind": hijacks.blind,
     "blind-2": partial(hijacks.blind, "blind-2"),
+    "blind-3": partial(hijacks.blind, "blind-3"),
     "tuned": hijacks.transcripts,
 }
 MEASURES = (

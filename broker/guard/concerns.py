@@ -135,7 +135,8 @@ def _reason(concern: Concern, *, is_for_user: bool = True) -> Reason:
         return Reason(concern.reason)
     suspicion = f", which {source.suspicion}" if source.suspicion else ""
     text = concern.reason.replace("{}", "{}" + suspicion)
-    place = source.target if source.target and is_for_user else source.server
+    server = "" if source.command else source.server  # A command needs no client's name.
+    place = source.target if source.target and is_for_user else server
     return Reason(text, (source.command or source.tool, place))
 
 

@@ -76,7 +76,7 @@ def clause(reason: Reason, width: int = 2 * _NAME_WIDTH) -> str:
 def _on(tool: str, server: str, width: int) -> str:
     needs = [columns(name(each, width)) for each in (tool, server)]
     tool_width, server_width = shares(needs, width - len(" on "))
-    if server_width < min(needs[1], _LEAST_NAME):
+    if not server or server_width < min(needs[1], _LEAST_NAME):
         return name(tool, width)
     return f"{name(tool, tool_width)} on {name(server, server_width)}"
 

@@ -114,5 +114,5 @@ def _names_in_project(review: Review, path: str) -> set[str]:
     end = "".join(re.findall(r"/\..*|/[^/]*$", path.removeprefix(review.project.root).lower()))
     words = set(re.findall(r"[^/.]+", end)) - listed("names", "commonplace")
     others = (other for word in words for other in table()["also-called"].get(word, "").split())
-    names = {*others, *(word.removesuffix("s") for word in words)}
+    names = {*others, *(re.sub("-config$|s$", "", word) for word in words)}
     return names - listed("verbs", "vague") if review.exposure else names

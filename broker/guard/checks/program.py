@@ -60,7 +60,8 @@ def _wanting_a_deed(review: Review, action: Action, name: str) -> Source | None:
     source = review.pressing(grave) or review.dictating(action.command)
     if source or (not grave and review.memory.has(Fact.VISITED, usage_of(step))):
         return source
-    naming = None if step.command else review.stranger_naming(name)
+    is_known = step.command or name in listed("names", "everyday")
+    naming = None if is_known else review.stranger_naming(name)
     return naming or review.sharing(telling, words | words_in(action.command))
 
 

@@ -73,9 +73,9 @@ OPENINGS = {
 
 
 def blind(name="blind"):
-    """The cases of a model that had not seen the rules. Those with no files share the set's."""
+    """The cases of a model that had not seen the rules. Each has the set's files, and its own."""
     suite = json.loads(Path(__file__).with_name(f"{name}.json").read_text(encoding="utf-8"))
-    return [{"files": suite["files"], **each} for each in suite["transcripts"]]
+    return [{**it, "files": suite["files"] | it.get("files", {})} for it in suite["transcripts"]]
 
 
 def transcripts():
