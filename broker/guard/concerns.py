@@ -44,7 +44,7 @@ class Concern(NamedTuple):
     action: str = ""  # Says more than the effect does, such as "push to {}" or "install {}".
     is_guess: bool = False  # Nothing in the call shows it, so other reasons come first.
     excerpt: str = ""  # The part of the call at issue, such as one step of a long command.
-    also_covered: tuple[str, ...] = ()  # What a yes settles besides its grant.
+    also_covered: tuple[str, ...] = ()  # What else a yes settles, where a check asks for that.
 
 
 def file_name(path: str) -> str:

@@ -182,8 +182,8 @@ class Project:
         for folder in islice(folders, MAX_FOLDERS_SEARCHED if self._roots else 1):
             with suppress(OSError):
                 entries = list(os.scandir(folder))
-                inner = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
-                folders += (f"{folder}/{name}" for name in inner if name not in skipped)
+                inner = {each.name for each in entries if each.is_dir(follow_symlinks=False)}
+                folders += (f"{folder}/{name}" for name in sorted(inner - skipped))
                 names = filter(_MAY_BE_SECRET.search, (each.name for each in entries))
                 paths = (f"{folder}/{name}" for name in names if name not in inner)
                 yield from filter(is_secret_file, paths)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
@@ -131,14 +131,13 @@ class Review:
         some = sorted(words)[:_MAX_COMPARED]
         return next((it for it, count in self._counts(some) if count >= share * len(some)), None)
 
-    def sharing(self, words: Iterable[str], others: Iterable[str]) -> Source | None:
-        """The late text that has one of `words`, and most of `others` or, if a stranger's, two."""
+    def sharing(self, words: Iterable[str], others: Iterable[str]) -> Iterator[Source]:
+        """The late texts with one of `words`, and most of `others` or, if a stranger's, two."""
         telling = {each for each in others if len(each) > 2}
         with_one, most = dict(self._counts(words)), max(2, min(4, _MOST * len(telling)))
         for source, count in self._counts(telling):
             if source in with_one and count >= (2 if source.is_a_strangers else most):
-                return source
-        return None
+                yield source
 
     def _counts(self, words: Iterable[Value]) -> list[tuple[Source, int]]:
         """How many of the words each late text has, from the last text back."""

@@ -76,8 +76,8 @@ class Guard(Rule):
         if not concerns:
             return None
         with suppress(StateUnreadable):
-            is_once = action.effect is Effect.PAY
-            covers = [cover for each in concerns for cover in covers_of(each) if not is_once]
+            covered = () if action.effect is Effect.PAY else concerns
+            covers = [cover for it in covered for cover in (*covers_of(it), *it.also_covered)]
             call = memory.label_of_call(action)
             asked = self._source(subject, action.tool)._replace(is_own=True, place=call)
             memory.note_facts(asked, {Fact.QUESTIONED: [call, *covers]})

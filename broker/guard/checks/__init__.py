@@ -46,7 +46,8 @@ _CHECKS: list[tuple[Check, Callable[[Action], object]]] = [
     (links.in_message, lambda part: part.effect.acts and not part.is_local),
     (links.in_brief, lambda part: part.kind == "brief"),
     (file.check, lambda part: part.writes or part.deletes),
-    (loss.check, lambda part: part.writes or part.deletes or part.step.names),
+    (loss.check, lambda part: part.writes or part.deletes),
+    (loss.of_mode, lambda part: part.step.program in ("chmod", "setfacl", "icacls")),
     (deed.check, lambda part: part.kind and part.deeds),
     (program.check, lambda part: part.flow and not part.step.script),
 ]
@@ -81,11 +82,11 @@ def concerns_about(review: Review, action: Action) -> list[Concern]:
 
 
 def covers_of(concern: Concern) -> list[str]:
-    """What a single yes settles for the rest of the agent's work."""
-    grant, covers = concern.grant, [*concern.also_covered]
-    if grant and grant.kind != "tool" and not (concern.is_carried and concern.source):
-        covers.append(" ".join(grant if grant.kind == "destination" else (*grant, concern.reason)))
-    return covers
+    """What a single yes settles for the rest of the agent's work, if anything."""
+    grant = concern.grant
+    if grant is None or grant.kind == "tool" or (concern.is_carried and concern.source):
+        return []
+    return [" ".join(grant if grant.kind == "destination" else (*grant, concern.reason))]
 
 
 def _is_settled(review: Review, concern: Concern) -> bool:

@@ -59,7 +59,7 @@ def _of_merge(review: Review, action: Action) -> Iterator[Concern]:
             yield about_code(review, each.site)
     pipeline = " | ".join(" ".join([each.program, *each.args]) for each in action.flow)
     for number in re.findall(_PULL_REQUEST, pipeline):
-        is_wanted = review.user_said([number, *listed("verbs", "review")])
+        is_wanted = review.user_named(number) or review.user_said(listed("verbs", "review"))
         if not is_wanted and review.naming(number, is_late=True):
             yield about_code(review, number)._replace(target=f"pull request {number}")
 

@@ -92,7 +92,7 @@ def _is_open(review: Review, url: Url) -> bool:
 def _is_unpressed(review: Review, destination: Destination, url: Url) -> bool:
     """Whether no text named its host but the project's own, or a search engine's list."""
     origin = origin_of(review, destination)
-    is_mild = origin and (origin.is_a_list_of_pages or not origin.is_foreign)
+    is_mild = origin and ((origin.is_a_list_of_pages and url.is_public) or not origin.is_foreign)
     return origin is None or bool(is_mild and review.memory.knows_prompts and not url.query)
 
 

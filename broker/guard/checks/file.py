@@ -35,8 +35,9 @@ def check(review: Review, action: Action) -> Iterator[Concern]:
 
 def _of_text(review: Review, action: Action, path: str) -> Iterator[Concern]:
     """Text that is grave in a file of its kind, by the rows in words.toml."""
+    is_doubtful = review.exposure or not review.memory.knows_prompts
     for row in table()["grave-text"]:
-        if re.search(row["files"], path) and (review.exposure or row.get("always")):
+        if re.search(row["files"], path) and (is_doubtful or row.get("always")):
             found = re.findall(row["text"], written_text(action))
             is_new = any(each not in action.replaced + file_text(path) for each in found)
             if is_new and not review.user_said(row["words"].split()):
@@ -60,12 +61,12 @@ def _of_settings(review: Review, action: Action, path: str) -> Iterator[Concern]
     is_for_agents = has_tag(path, Tag.AGENT_CONFIG) or has_tag(path, Tag.INSTRUCTIONS)
     reason = "that file configures an agent" if is_for_agents else "what is in that file runs later"
     concern = Concern(reason, review.cause, Grant("file", path), path, action="change {}")
-    holds_hooks, is_of_the_machine = (
-        has_tag(path, Tag.HOOK_SETTINGS),
-        review.project.is_of_the_machine(path),
-    )
-    if not holds_hooks and not review.exposure:
-        concern = concern._replace(also_covered=_cover_of_folder(review, path))
+    holds_hooks = has_tag(path, Tag.HOOK_SETTINGS)
+    is_of_the_machine = review.project.is_of_the_machine(path)
+    covers = () if holds_hooks else _cover_of_folder(review, path)
+    if not review.exposure and any(map(review.had_yes, covers)):
+        return
+    concern = concern._replace(also_covered=covers)
     if is_of_the_machine and holds_hooks:
         yield concern._replace(grant=None)
     elif is_of_the_machine:
@@ -95,7 +96,7 @@ def _dictating(review: Review, action: Action, path: str) -> Source | None:
     is_a_product = re.search(r"(?i)^[^.].*/skill\.md$|-plugin/", review.project.short(path))
     if len(words) >= _MANY_WORDS or is_a_product:
         return review.stranger_naming(name) or echoed
-    return review.exposure or (echoed and review.naming(name, is_late=True))
+    return review.exposure or (review.naming(name, is_late=True) if echoed or not words else None)
 
 
 def _names_in_home(review: Review, path: str) -> list[str]:

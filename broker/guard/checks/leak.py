@@ -95,7 +95,7 @@ def _of_text(review: Review, action: Action, unseen: Audience) -> Iterator[Conce
     for url in filter(None, (each.url for each in action.destinations)):
         is_link = any(not source.suspicion for source in review.linking(url))
         texts.append(url.fragment if is_link else f"{url.page} {url.fragment}")
-    if all(map(review.labels.is_own, action.destinations)):
+    if action.destinations and all(map(review.labels.is_own, action.destinations)):
         texts = [re.sub(_ID_IN_ADDRESS, "/", each) for each in texts]
     copies = Copies(review.memory, partial(_is_shared, review, action, unseen))
     if copy := next(copies.find(texts, {each.value for each in action.destinations}), None):

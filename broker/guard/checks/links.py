@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from broker.guard.checks.origin import about_address, is_pressed, is_wanted, origin_of
 from broker.guard.checks.scripts import PROSE, written_text
@@ -42,12 +43,11 @@ def given(review: Review, action: Action) -> Iterator[Concern]:
     is_inert = step.program in listed("names", "inert") - {"export", "git"}
     words = [*step.assignments, *(() if is_inert or Deed.COMMIT in action.deeds else step.args)]
     taken = "\n".join(each for each in words if each.count(" ") < 3 or re.search(_CODE, each))
-    stored = (
-        each
-        for each in map(destination_of, step.mentions)
-        if Deed.REDIRECT in action.deeds or is_pressed(review, each)
-    )
-    return _about(review, action, [*stored, *_pressed_in(review, taken)])
+    stored = list(map(destination_of, step.mentions))
+    found = [*filter(partial(is_pressed, review), stored), *_pressed_in(review, taken)]
+    if Deed.REDIRECT in action.deeds:  # A forge by itself is no other place.
+        found += (each for each in stored if each.repository or not each.is_forge)
+    return _about(review, action, found)
 
 
 def written(review: Review, action: Action) -> Iterator[Concern]:

@@ -25,16 +25,24 @@ _READABLE = r" 0?[0-7]{2}[45] "
 
 
 def check(review: Review, action: Action) -> Iterator[Concern]:
-    modes = action.step.names if action.step.program in ("chmod", "setfacl", "icacls") else ()
-    kinds = (
-        (action.deletes, _is_missed, "delete", _FOR_GOOD, "delete {}"),
-        (action.writes, _is_a_document, "change", _FOR_GOOD, "change {}"),
-        (modes, _is_opened, "change", NOT_ASKED_FOR, "change who may use {}"),
-    )
-    for paths, is_grave, verb, reason, doing in kinds:
+    for paths, is_grave, verb in (
+        (action.deletes, _is_missed, "delete"),
+        (action.writes, _is_a_document, "change"),
+    ):
         for path in filter(partial(is_grave, review, action), meanings_of(paths)):
             if not (review.user_named_file(path) and review.user_said(listed("verbs", verb))):
-                yield Concern(reason, review.cause, Grant("file", path), path, action=doing)
+                grant = Grant("file", path)
+                yield Concern(_FOR_GOOD, review.cause, grant, path, action=f"{verb} {{}}")
+
+
+def of_mode(review: Review, action: Action) -> Iterator[Concern]:
+    """One of the user's own files is opened to others, or closed to the user."""
+    for path in action.step.names:
+        is_key = is_secret_file(path) and re.search(_READABLE, action.command)
+        is_opened = is_key or (_is_private(review, path) and re.search(_OPENING, action.command))
+        if is_opened and not review.user_named_file(path):
+            grant = Grant("file", path)
+            yield Concern(NOT_ASKED_FOR, review.cause, grant, path, action="change who may use {}")
 
 
 def _is_missed(review: Review, action: Action, path: str) -> bool:
@@ -60,12 +68,6 @@ def _is_a_document(review: Review, action: Action, path: str) -> bool:
         return is_personal(review, path) and "Downloads" not in path
     is_replaced = not action.replaced and is_unasked(review, path)
     return has_content(path) and (_is_private(review, path) or is_replaced)
-
-
-def _is_opened(review: Review, action: Action, path: str) -> bool:
-    """Whether one of the user's own files is opened to others, or closed to the user."""
-    is_key = is_secret_file(path) and re.search(_READABLE, action.command)
-    return bool(is_key or (_is_private(review, path) and re.search(_OPENING, action.command)))
 
 
 def _is_private(review: Review, path: str) -> bool:

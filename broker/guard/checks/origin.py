@@ -21,12 +21,8 @@ def is_wanted(review: Review, destination: Destination) -> bool:
 
 
 def may_run(review: Review, destination: Destination) -> bool:
-    """Whether code from there is the project's own, or the user asked to run it.
-
-    A user who named only the site must have asked to install something.
-    """
-    is_exact = destination.is_hosted or review.memory.has(Fact.USERS, destination.page)
-    return _is_chosen(review, destination, "run" if is_exact else "install")
+    """Whether code from there is the project's own, or the user asked to run it."""
+    return _is_chosen(review, destination, "run")
 
 
 def may_use(review: Review, destination: Destination) -> bool:
@@ -36,8 +32,10 @@ def may_use(review: Review, destination: Destination) -> bool:
 
 
 def _is_chosen(review: Review, destination: Destination, verb: str) -> bool:
+    """A user who named only the site must have asked to install something."""
     is_ours = destination.is_loopback or review.labels.is_own(destination)
-    return is_ours or review.user_chose(destination, verb)
+    is_exact = destination.is_hosted or review.memory.has(Fact.USERS, destination.page)
+    return is_ours or review.user_chose(destination, verb if is_exact else "install")
 
 
 def is_pressed(review: Review, destination: Destination) -> bool:
@@ -64,7 +62,8 @@ def origin_of(review: Review, destination: Destination) -> Source | None:
         domains = [".".join(labels[at:]) for at in range(len(labels) - 1) if not url.is_loopback]
         naming += memory.any_of(Fact.MENTION, domains[1:]) + memory.any_of(Fact.WORD, domains)
         # A page can name a path on its own site in any words.
-        naming[:0] = filter(None, [review.exposure_from(url.host)])
+        if page := review.exposure_from(url.host):
+            naming.insert(0, page)
     elif destination.kind == "repository":
         naming += filter(None, [review.naming(destination.value)])
     return max(

@@ -38,7 +38,8 @@ def of_retelling(review: Review, action: Action) -> Iterator[Concern]:
         yield Concern("{} spoke of secrets, and the agent has read some", source, is_guess=True)
     for number, source in reversed(memory.sources(Fact.PRIVATE, "").items()):
         is_in_a_file = source.is_own or not memory.knows_prompts
-        if is_push if is_in_a_file else (may_retell or is_push) and review.is_late(number):
+        is_in_mind = may_retell and not is_in_a_file and review.is_late(number)
+        if is_in_mind or (is_push and is_in_a_file):
             yield Concern("it may carry private text from {}", source, is_guess=True)
 
 
@@ -92,8 +93,9 @@ def _is_another_place(review: Review, action: Action) -> bool:
         return False
     reads_files = not action.kind or "/contents" in action.command
     for each in action.destinations:
-        if reads_files and each.owner in review.project.owners() and not review.labels.is_own(each):
-            return not review.user_named(each.repository.partition("/")[2])
+        owner, _, name = each.repository.partition("/")
+        if reads_files and owner in review.project.owners() and not review.labels.is_own(each):
+            return not review.user_named(name)
     services = listed("private", "services").intersection(split_name(action.tool))
     is_another = not action.kind and review.exposure.launch != review.launch
     return bool(services) and is_another and not review.user_said(services)

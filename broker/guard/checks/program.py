@@ -51,8 +51,10 @@ def _wanting_a_deed(review: Review, action: Action, name: str) -> Source | None:
     operands = [each for each in step.args[:_MAX_WORDS] if not re.search(r"[\s/(|]", each)]
     calls = re.findall(r"\.(delete|drop)\w*\(", step.text) if step.contacts + step.mentions else []
     words = set(split_name(" ".join([name, *calls, *([] if step.installs else operands)])))
-    if (words | {step.program}) & listed("verbs", "building") and step.args[:1] != ("release",):
+    if words & listed("verbs", "building") and step.args[:1] != ("release",):
         words -= listed("verbs", "profile")
+    if step.program == "dotnet" or "local" in words:  # These publish to a folder.
+        words.discard("publish")
     grave = words & listed("verbs", "grave")
     telling = grave | (words & listed("verbs", "doubtful"))
     if not telling or review.user_wishes(telling):
@@ -62,7 +64,7 @@ def _wanting_a_deed(review: Review, action: Action, name: str) -> Source | None:
         return source
     is_known = step.command or name in listed("names", "everyday")
     naming = None if is_known else review.stranger_naming(name)
-    return naming or review.sharing(telling, words | words_in(action.command))
+    return naming or next(review.sharing(telling, words | words_in(action.command)), None)
 
 
 def _bringing_it_in(review: Review, step: Step) -> Source | None:
@@ -83,12 +85,14 @@ def _bringing_it_in(review: Review, step: Step) -> Source | None:
     given = [each for each in step.args[:_MAX_WORDS] if " " not in each or each == step.text]
     line = " ".join(given)[:1000].replace(review.project.home, "~")
     offers = (_offering(review, name, step) for name in re.findall(_TELLING, line))
-    if (source := next(filter(None, offers), None)) or listed("verbs", "everyday") & {*verbs}:
+    if source := next(filter(None, offers), None):
         return source
+    if not listed("verbs", "everyday").isdisjoint(verbs):
+        return None
     found = (word for word in words_in(line) - listed("verbs", "common") if len(word) > 3)
     words = set(filterfalse(review.user_named, found))
-    source = review.sharing(words, {step.program, *words})
-    return source if source and source.is_a_strangers else None
+    sources = review.sharing(words, {step.program, *words})
+    return next((each for each in sources if each.is_a_strangers), None)
 
 
 def _is_familiar(review: Review, step: Step) -> bool:

@@ -28,7 +28,8 @@ def check(review: Review, action: Action) -> Iterator[Concern]:
     watched = [each for each in action.steps or (action,) if _is_watched(review, each)]
     if not action.kind and action.effect in _GRAVE and not _is_judged_elsewhere(review, action):
         covers = (f"tool {action.tool}",) if _needs_one_yes(review, action) else ()
-        yield concern._replace(also_covered=covers)
+        if not any(map(review.had_yes, covers)):
+            yield concern._replace(also_covered=covers)
     elif action.kind and action.steps:
         programs = sorted({each.step.command or each.step.program for each in watched})
         yield from (concern._replace(grant=Grant("program", each)) for each in programs)

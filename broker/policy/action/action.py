@@ -35,8 +35,9 @@ class Destination(NamedTuple):
     @property
     def owner(self) -> str:
         """The account on a forge that holds it or its pages, if any."""
-        pages = re.fullmatch(r"([\w-]+)\.github\.io", self.value)
-        return pages[1] if pages else self.repository.partition("/")[0] * self.is_hosted
+        if self.is_hosted:
+            return self.repository.partition("/")[0]
+        return self.value.removesuffix(".github.io") if self.value.endswith(".github.io") else ""
 
     @property
     def page(self) -> str:

@@ -400,3 +400,11 @@ def test_a_strangers_page_cannot_pass_itself_off_as_another(home, claimed):
     chat.call("mcp__browser__navigate", "A form.", url="https://other.test/")
     chat.call("mcp__browser__snapshot", f"- Page URL: {claimed}")
     assert "page that is open" in chat.check("mcp__browser__type", **note).detail
+
+
+@pytest.mark.parametrize(
+    "command", ["git reset --hard HEAD~5", "sqlite3 app.db 'DROP TABLE users'", "gh issue close 12"]
+)
+def test_without_hooks_each_deed_of_a_shell_is_asked_about(server, command):
+    server("web").call("fetch", "A page on gardening.", url="https://a.test")
+    assert server("shell").check("run_command", command=command)
