@@ -197,5 +197,5 @@ def test_the_stdio_path_imports_nothing_slow():
 def test_a_protected_line_loads_no_config_parser():
     flags = ["--deny-secret-files", "--block-secrets", "--guard", "balanced", "--log-targets"]
     imported = imported_by_serve(*flags)
-    assert "herkos.clients.configs.clients" in imported
+    assert "herkos.rules.secret_files" in imported
     assert imported.isdisjoint({"herkos.clients.configs.reader", "click", "dataclasses"})

@@ -13,12 +13,18 @@ from scanner.detect.secrets.names import (
     MAX_VALUE,
     SCHEME,
     NameKind,
+    is_a_name,
     is_literal_secret,
     is_named_secret,
     is_secret_name,
     kind_of_name,
 )
-from scanner.detect.secrets.samples import is_placeholder, looks_made_up, looks_random
+from scanner.detect.secrets.samples import (
+    is_placeholder,
+    looks_made_up,
+    looks_random,
+    reads_as_words,
+)
 
 
 class Context(Enum):
@@ -58,43 +64,43 @@ _MARGIN = r"(?:[\w./-]{1,200}?[:-]\d++[:-]| *+\d++[\t→:|-]|[+>-])"
 _GAP = rf"(?:[ \t\r]|\\?(?:\n|\\++n){_MARGIN}?(?: *+# [^\n\\]{{0,200}}+)?){{0,160}}+"
 _BLOCK = rf"[|>][+-]?(?=\r?\n){_GAP}"
 _VALUE_KEY = (
-    rf"{_QUOTE}?(?i:(?:parameter|option|output|\w++:)?_?value|default|secretstring)"
+    rf"{_QUOTE}?(?i:(?:\w++:)?[a-z_]{{0,16}}?value|default|secretstring)"
     rf"{_QUOTE}? *+[:=] *+"
 )
 _OTHER_MEMBER = (
-    rf"{_QUOTE}?(?!(?i:name|key|value)\b)\w{{1,30}}+{_QUOTE}? *+[:=] *+"
+    rf"{_QUOTE}?(?!(?i:name|key)\b)\w{{1,30}}+{_QUOTE}? *+[:=] *+"
     rf"""(?:"[^"\n]{{0,200}}"|\[[^]\n]{{0,200}}\]|\{{[^{{}}]{{0,300}}\}}"""
     rf"""|[\w\\"]++),?{_GAP}"""
 )
 _OTHER_OPTIONS = rf"""(?:--(?!name)[\w-]++(?:[ =](?:"[^"\n]*+"|\w\S*+))?{_GAP}){{0,3}}"""
 _ATTRIBUTES = r"""(?: [\w:-]++="[^"<>]{0,300}+"){0,8}"""
 _TYPE = r"""(?: ?[\w.&|\[\] ]{1,30}?= ?(?=["'])| !!str)"""
+_CONVERSION = r"""(?:(?:\[\]byte|[\w.]{0,30}(?:GetBytes|Buffer\.from|SecretStr))\((?=["'\\]))"""
 _WORDS_IN_A_CELL = rf"(?:[A-Za-z][A-Za-z ]{{0,24}}+{BAR} *+)"
 # What may stand between a name and its value. The first that fits decides.
 _LAYOUTS = {
     # Kubernetes, ECS, Terraform and .NET: the name is itself a value, and "value" comes next.
     "pair": (
-        rf"{_QUOTE}?[,:]? ?\{{?{_GAP}(?:{_OTHER_MEMBER}){{0,3}}"
+        rf"{_QUOTE}?[,:]? ?\{{?{_GAP}(?:{_OTHER_MEMBER}){{0,3}}?"
         rf"(?:{_VALUE_KEY}(?:{_BLOCK})?|{_OTHER_OPTIONS}(?:--(?:body|value|secret-string)|-b)[ =])"
     ),
     "element": (
         rf"(?:(?:</[\w-]*(?i:name|key)>|{_QUOTE}{_ATTRIBUTES}>){_GAP}<[\w-]*(?i:value|string)>"
-        rf"|{_QUOTE}?{_ATTRIBUTES}>{_GAP})(?:<!\[CDATA\[)?"
+        rf"|{_QUOTE}?{_ATTRIBUTES}>{_GAP}(?:<Value>)?)(?:<!\[CDATA\[)?"
     ),
     "block": rf""": {_BLOCK}| ?= ?(?:"{{3}}|'{{3}}|<<-?\w++)(?=\r?\n){_GAP}""",
     # On the next line, or first in a list.
     "below": rf"{_QUOTE}?(?::(?= *+\r?\n){_GAP}(?:- )?| ?[:=] ?\[{_GAP}(?={_QUOTE}))",
-    # After the user's name, as in `auth=("ada", "…")`.
-    "login": r"""(?<=[Aa]uth)=?\(["'][^"'\n]{1,80}+["'], ?(?=["'])""",
     "called": rf"\((?={_QUOTE})",
     "assigned": (
         rf"(?:{_QUOTE}?\]?|\[\d*\]| string| \[None\])[*`]*+{_SPACE}"
         rf"""(?:=>|:=|:-|\?=|=(?!=)|(?:\|\||\?\?|<-)(?= ["'])|:(?!:)\**(?: `|{_TYPE})?){_SPACE}"""
+        rf"{_CONVERSION}?"
     ),
     "said": r"(?: (?:is|was):?| for [\w@.-]{1,60}:)\s",
     # The next word of a command line, the next argument, or the next cell of a row.
     "next": (
-        rf"{_QUOTE}?(?:,{_GAP}|\r?\n *+- )|</t[dh]>{_GAP}<td{_ATTRIBUTES}>"
+        rf"{_QUOTE}?(?:,{_GAP}(?:<<)?|(?=\r?\n){_GAP}- )|</t[dh]>{_GAP}<td{_ATTRIBUTES}>"
         rf"|[ \t]++(?:\\\r?\n\s*+)?(?!{BAR})"
         rf"|[*`]*+{_SPACE}{BAR} *+{_WORDS_IN_A_CELL}{{0,2}}`?"
     ),
@@ -112,13 +118,10 @@ _BARE_IN_SETTINGS = r"""(?:\\?["'](?!\+))?+([^\s"'&;,|`\\)}\x1b]++)"""
 _ADDED_TO_A_STRING = r"""(?:["']\+)"""
 _EXPRESSION = (
     rf"[(\[{{|>*&!].*|{_ADDED_TO_A_STRING}?[A-Za-z_][\w.]*(?:[(\[].*|[,;:)]+)"
-    r"|[A-Za-z_]\w*(?:[?!]?\.[A-Za-z_]\w*)+(?:[{(\[,;:)}\]].*)?"
-    r"|(?:[A-Za-z]+|[a-z]+(?:_[a-z\d]+)+)[,;)][.)]*[A-Za-z_]+(?:[:=(,].*)?"
-    r"""|r?fr?["'].*|\w+=["'].*"""
+    r"""|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|r?fr?["'].*|[a-z](?:,[a-z][A-Za-z]+:|\|\||&&).*|null;.*"""
 )
-_VARIABLE_OR_TYPE = (
-    r"[A-Za-z_]+(?:(?:8|16|32|64)(?:Array)?)?|[a-z]+_[a-z_]+\d|[a-z]+\d_[a-z_]+|OAuth\d[A-Za-z]+"
-)
+_OPERATOR = r"[.:(){}\[\]|&*=]|^(?:Read|Get|New)-"
+_VARIABLE_OR_TYPE = r"[A-Za-z_]+(?:(?:8|16|32|64)(?:Array)?)?|[a-z]+_[a-z_]+\d|OAuth\d[A-Za-z]+"
 _FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
 _END_OF_CELL = rf"""\\*["']|`?[ \t]*+(?:{BAR}|;?(?:[,\r\n<]|\\n|$))|\t|  """
 _ENDS_A_HEADING = rf"""["'*`]*+(?: *+(?:{BAR}|[\t,;\r\n)\]])|  )"""
@@ -190,7 +193,9 @@ def _values_of(text: str, start: int, end: int, context: Context) -> tuple[int, 
     if not between:
         return end, []
     name, layout = text[start:end], between.lastgroup or ""
-    if layout == "next" and (name.startswith("--") or re.match(r"-\w{3,12}pass$", name)):
+    if layout == "next" and (
+        name.startswith("--") or re.match(r"-(?:\w{3,12}pass|secret|token|password)$", name)
+    ):
         layout = "flag"
     label = _Label(name, text[max(start - 8, 0) : start], layout, between[0])
     if _is_no_label(label):
@@ -239,6 +244,8 @@ def _is_no_label(label: _Label) -> bool:
     name, before, layout, separator = label
     if layout == "called":  # `setPassword("…")` is given one, and `getToken("…")` is not.
         return not re.search(r"(?:^|\.)(?:[sS]et|[wW]ith)", name)
+    if separator == "=" and re.search(r"(?:\s:|\s@\w*:|update:|svg\?)$", before):
+        return True  # A binding in a template of Vue, or the address of a badge.
     if before.endswith("hecksum/") or (name.startswith(".") and re.search(BAR, separator)):
         return True  # A Helm chart's annotation, or a filter in its template.
     if not separator.strip("\\\"' ").startswith(":") or separator.startswith(":-"):
@@ -252,8 +259,8 @@ def _is_no_label(label: _Label) -> bool:
 
 def _is_an_id_in_prose(label: _Label, value: str) -> bool:
     """As in "restored from key linux-3f78", "fix the token 3f78685" and a list of classes."""
-    if re.fullmatch(r"(?:\w+\.)?\w*(?:Auth|Key|Token)(?:\d?[A-Z][a-z]+)*", value):
-        return True
+    if label.layout == "next" and re.search("Auth|Key|Token", value):
+        return reads_as_words(re.sub(r"OAuth\d?", "Auth", value))
     is_commit = label.name == "token" and re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}", value)
     return bool(is_commit) or (label.separator == " " and label.name.lower() == "key")
 
@@ -264,16 +271,15 @@ def _is_secret(name: str, value: str, context: Context) -> bool:
     is_stored = context is Context.SECRETS_FILE and len(value) >= 8 and re.search(r"\d", value)
     if is_stored and not re.search(r"^[/~.]|[$<]|://", value):
         return True
-    return is_named_secret(name, value)
+    return is_named_secret(name, value) and not (context is Context.CODE and is_a_name(name, value))
 
 
 def _literal_part(value: str, label: _Label) -> str:
     """The part of an unquoted value that is literal, which is none of an expression."""
     name, before, layout, separator = label
     if before.endswith(("?", "&", ";")):  # In a connection string, `#` starts no fragment.
-        return re.split(
-            r"""[&;"')]""" if before[-1] == ";" else r"""[&;#"')]""", value, maxsplit=1
-        )[0]
+        ends = r"""[&;"')]""" if before[-1] == ";" else r"""[&;#"')]"""
+        return re.split(ends, value, maxsplit=1)[0]
     if layout in ("said", "next", "flag") or (name.startswith("--") and separator == "="):
         return re.split(BAR, value, maxsplit=1)[0].rstrip(".,;)]\"'")
     if separator == "=" and name.isupper():
@@ -282,7 +288,11 @@ def _literal_part(value: str, label: _Label) -> str:
         value = value.rstrip("},")
     if layout != "element" and re.search(r"""["'][ :]*\Z""", separator):
         return ""  # In JSON, only a string can be masked.
-    if re.fullmatch(_EXPRESSION, value):
+    if separator == "=" and before.endswith(('"', "'")):  # The whole setting is in quotes.
+        value = value.partition(before[-1])[0]
+    if separator == "=" and (first := re.match(r"([^;()]+);[A-Za-z ]{3,}=", value)):
+        return first[1]  # Of the settings in a connection string.
+    if re.fullmatch(_EXPRESSION, value) or (re.search(_OPERATOR, value) and reads_as_words(value)):
         return ""
     if not re.fullmatch(_VARIABLE_OR_TYPE, value) or looks_random(value):
         return value

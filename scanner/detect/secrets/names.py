@@ -4,7 +4,13 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from scanner.detect.secrets.samples import is_placeholder, is_public, is_public_name, looks_random
+from scanner.detect.secrets.samples import (
+    is_placeholder,
+    is_public,
+    is_public_name,
+    looks_random,
+    reads_as_words,
+)
 
 SCHEME = r"(?i:bearer|basic|token|api-?key|bot) +"
 MAX_VALUE = 4096
@@ -20,7 +26,7 @@ class NameKind(IntEnum):
 
 _PASSWORD_WORDS = (
     *("password", "passwd", "passphrase", "pwd"),
-    *("requirepass", "storepass", "keypass"),
+    *("requirepass", "storepass", "keypass", "masterauth", "bindpw", "rootpw"),
 )
 _TOKEN_WORDS = ("token", "secret", "apikey", "accesskey", "secretkey", "authorization", "bearer")
 _VAGUE_WORDS = ("key", "keys", "auth", "pat", "credential", "credentials", "cookie", "sig", "psk")
@@ -41,24 +47,23 @@ _PAGE_CURSOR = (
     r"|skip|delta|resume|resumption|cursor|marker|scroll|start|starting|after|before|offset"
     r"|evaluated|next batch|change|sequence|(?:next ?)?page) ?(?:token|key)$"
 )
-_WORD = r"[^\W\d_]+"
-_PASSWORD = (
-    "password|passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|heslo|lösenord"
-    "|passord|adgangskode|salasana|şifre|пароль|密码|パスワード|비밀번호"
+_SPEAKS_OF_A_PASSWORD = (
+    r"(?i)passw|kennwort|contrase|mot de passe|senha|wachtwoord|heslo|passord|adgangskode|salasana"
 )
 # Names, each with the values that are something else under it.
 _OTHER_THINGS = {
-    # A commit, a fingerprint, a record or a file.
-    "(?i)keys?": r"[0-9a-fA-F]{40}|\S*[:=/]\S*[:=|]\S*[^=]|\S+/\S+\.\w+",
+    # A commit, a record or a file, and then the key of a cache or a signer's fingerprint.
+    "(?i)keys?": r"[0-9a-f]{40}|\S*[:=/]\S*[:=|]\S*[^=]|\S+/\S+\.\w+",
+    "key|(?i:gpg_?key)s?": r"(?:\w{1,12}-){2,}[0-9a-f]{32,64}|[0-9A-F]{40}",
     # The checksum of a package in a lock file, or of a source file.
-    r"[A-Z]\w*[a-z]Auth|.*\.(?:[jt]sx?|py|go|rb|rs|java|vue|html|css|md)": r"[0-9a-f]{32,64}",
-    # The name of a Kubernetes secret, and of the member that holds a page's cursor.
-    r"(?i).*(?:existing|tls|pull)_?secrets?": r"[a-z]+(?:-[a-z\d]{1,12})+",
-    "(?:in|out)put_token": r"[A-Za-z.]+",
+    r"[A-Z]\w*[a-z]Auth": "[0-9a-f]{40}",
+    r".*\.(?:[jt]sx?|py|go|rb|rs|java|vue|html|css|md)": "[0-9a-f]{32,64}",
+    # The name of a Kubernetes secret.
+    r"(?i).*(?:existing|tls|pull|auth-)_?secrets?": r"[a-z]+(?:-[a-z]+)+(?:-[a-z\d]{1,10})?",
+    # A colour or a step of a design, and the address of a coin.
+    "[Tt]oken": r"#[0-9a-fA-F]{6}|(?:--)?(?:[a-z]+[.-])+\d{2,3}|0x[0-9a-fA-F]{40}",
     # What makes a request to AWS safe to repeat.
     "ClientToken": r"[0-9a-f-]{36}",
-    # A label of a form, in any language.
-    ".*": rf"(?i:(?:{_WORD}[ '])*(?:{_PASSWORD})(?: {_WORD})*[?:.]?)|[A-Z][a-z]+(?: [a-z]+)+[?:.]",
 }
 
 
@@ -118,6 +123,20 @@ def is_named_secret(name: str, value: str) -> bool:
         re.fullmatch(names, name) and re.fullmatch(values, value)
         for names, values in _OTHER_THINGS.items()
     )
+
+
+def is_a_name(name: str, value: str) -> bool:
+    """Whether a value in code is rather a label, a route, a selector or the name of a constant.
+
+    People choose words for a password or a secret, but a token or a key is issued, and is random.
+    """
+    is_translated = re.search(r"[^\W\x00-\x7f]|\\u[0-9a-f]{4}", value)
+    if is_translated and not re.search(r"\d\d|[a-z]\d", re.sub(r"\\u\w{4}", "", value)):
+        return True
+    is_issued = re.search(r"(?i)(?:token|api_?key)$", name) and kind_of_name(name) is NameKind.TOKEN
+    is_about_one = re.search(_SPEAKS_OF_A_PASSWORD, value) or value.endswith("?")
+    is_a_label = re.fullmatch(r"[A-Z][a-z]{1,12}(?: [a-z]+)*\??", value)
+    return bool(is_issued or is_about_one) and bool(is_a_label or reads_as_words(value))
 
 
 def without_scheme(value: str) -> str:

@@ -7,12 +7,16 @@ from scanner.detect.search import searchable
 from scanner.detect.secrets.forms import Secret
 from scanner.detect.secrets.samples import is_placeholder, looks_made_up
 
+_QUOTE = r"""(?:\\*+["'])"""  # Also inside JSON text.
+_SPACE = r"(?:\s|\\n){0,40}+"
 _WORD = r"""([^\s"'`\\;|&]{4,200})"""
-_AMONG_OPTIONS = r"[^\n|;]{0,200}?(?<= )"
-_ARGUMENT = r"""(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[\w$.]{1,60}+), ?"""
-_STRING = r"""["']([^\s"']{6,200}+)["'][,)]"""
+_NEXT = rf"(?:{_QUOTE}, ?{_QUOTE}| {_QUOTE}?)"  # Between two words, of a line or of a list.
+_OPTIONS = r"""(?:[^\n|;]|(?<=\\)\n){0,300}?(?<=[ "'])"""
+_OPERAND = r"(?: [^\s|;]{1,200}+)"
+_ARGUMENT = rf"""{_SPACE}(?:{_QUOTE}[^"'\n]{{0,200}}+["']|[\w$.]{{1,60}}+),"""
+_STRING = rf"""{_SPACE}{_QUOTE}([^\s"'\\]{{6,200}}+){_QUOTE}{_SPACE}[,)]"""
 _UUID = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-_PGPASS = r"""[\w*-]{1,63}+:[\w*.@-]{1,63}+:([^\s"']{6,200}+)(?![^\r\n"'])"""
+_PGPASS = r"""(?![0-9a-f]{1,4}:)[\w*-]{1,63}+:[\w*.@-]{1,63}+:([^\s"']{6,200}+)(?![^\r\n"'])"""
 
 
 def _rows(marks: str, pattern: str) -> dict[str, str]:
@@ -22,37 +26,46 @@ def _rows(marks: str, pattern: str) -> dict[str, str]:
 # Each fixed mark with what follows it, in which the one group is the credential.
 _IN_COMMANDS = {
     "IDENTIFIED ": rf"(?:WITH \w+ )?BY '{_WORD}",
-    "curl ": rf"""[^\n|;]{{0,300}}?(?<= )(?:-u|--user)[ =]?["']?[^\s:"']{{0,80}}:{_WORD}""",
-    "mysql": rf"""\w* {_AMONG_OPTIONS}-p["']?{_WORD}""",
-    "sshpass ": rf"""-p ?["']?{_WORD}""",
-    **_rows("docker login ,az login ,mongosh ", rf"""{_AMONG_OPTIONS}-p ["']?{_WORD}"""),
-    "redis-cli ": rf"""{_AMONG_OPTIONS}-a ["']?{_WORD}""",
-    "sqlcmd ": rf"""{_AMONG_OPTIONS}-P ["']?{_WORD}""",
+    "curl": rf"""(?=[ "\\]){_OPTIONS}(?:-u|--user)(?:{_NEXT}|=)?[^\s:"']{{0,80}}:{_WORD}""",
+    **_rows("mysql,mariadb", rf"""[\w-]*(?=[ "\\]){_OPTIONS}-p{_QUOTE}?(?!,){_WORD}"""),
+    "sshpass ": rf"-p{_NEXT}?{_WORD}",
+    **_rows("docker login,az login,mongosh,mongodump,mongorestore", f"{_OPTIONS}-p{_NEXT}{_WORD}"),
+    "redis-cli": f"{_OPTIONS}-a{_NEXT}{_WORD}",
+    "sqlcmd": f"{_OPTIONS}-P{_NEXT}{_WORD}",
     "sqlplus ": rf"(?:-\w+ )*[\w$]{{1,30}}/{_WORD}",
-    "smbclient ": rf"""{_AMONG_OPTIONS}-U ["']?[^\s%]{{1,80}}%{_WORD}""",
-    **_rows("ldapsearch ,ldapadd ,ldapmodify ", rf"""{_AMONG_OPTIONS}-w ["']?{_WORD}"""),
-    "ConvertTo-SecureString ": rf"""(?:-String )?["']{_WORD}""",
+    "smbclient": rf"{_OPTIONS}-U{_NEXT}[^\s%]{{1,80}}%{_WORD}",
+    **_rows("ldapsearch,ldapadd,ldapmodify", f"{_OPTIONS}-w{_NEXT}{_WORD}"),
+    "ConvertTo-SecureString ": f"(?:-String )?{_QUOTE}{_WORD}",
     "jdbc:oracle:": r"\w{1,8}:[\w$]{1,30}/([^\s@]{4,200}+)@",
     "temporary password is generated for ": r"\S{1,80}: (\S{6,200})",
 }
 # Other things stand in these places too, so the value must look the part.
 _IN_CALLS_AND_LINES = {
     "echo ": (
-        r"""(?:-n )?["']?(?:\w{1,32}:(?=[^\n|]{1,200}\| ?(?:sudo )?chpasswd))?([^\s"'|]{6,200}+)"""
-        r"""["']? ?\| ?"""
+        rf"(?:-n )?{_QUOTE}?(?:\w{{1,32}}:(?=[^\n|]{{1,200}}\| ?(?:sudo )?chpasswd))?"
+        rf"""([^\s"'|\\]{{6,200}}+){_QUOTE}? ?\| ?"""
         r"(?:sudo -S|(?:sudo )?chpasswd|[^\n|]{0,200} --(?:password-stdin|with-token))"
     ),
-    **_rows("login(,authenticate(,WiFi.begin(", _ARGUMENT + _STRING),
-    **_rows("asicAuth(,NetworkCredential(,PasswordCredentials(", _ARGUMENT + _STRING),
+    **_rows("rabbitmqctl add_user,rabbitmqctl change_password", f"{_OPERAND}{_NEXT}{_WORD}"),
+    "mc alias set": f"{_OPERAND * 3}{_NEXT}{_WORD}",
+    " /user:": rf"\S{{1,80}}+ {_WORD}",
+    **_rows("stats auth ,NEO4J_AUTH", rf"(?:[=:] ?{_QUOTE}?)?\w{{1,40}}+[:/]{_WORD}"),
+    "cat /run/secrets/": r"[\w.-]{1,80}+\r?\n(\S{6,200}+)",
+    **_rows("login(,authenticate(,auth=(,WiFi.begin(", _ARGUMENT + _STRING),
+    **_rows("Auth(,NetworkCredential(,PasswordCredentials(", _ARGUMENT + _STRING),
     **_rows("getConnection(,PDO(,mysqli(,mysqli_connect(,PlainAuth(", _ARGUMENT * 2 + _STRING),
+    "assword": rf"{_QUOTE}\]?{_QUOTE}?(?:\)\.(?:fill|type|send_?[kK]eys)\(){_STRING}",
     **_rows(":5432:,:5433:,:5439:,:6432:,:6543:,:*:", _PGPASS),
+    **_rows("; sessionid=,SESSID=,SESSIONID=,connect.sid=,_session=", r"([\w%.-]{20,400}+)"),
     # The secret that follows the id of an AWS key.
     **_rows("AKIA,ASIA", r"\w{16}[^\n]{0,40}?(?<=[\s,:])([A-Za-z0-9/+]{40})(?![\w/+=])"),
     '"random_password"': r"""(?:(?!"type")[^\0]){0,1500}?"result": ?"([^"\n]{6,200}+)\"""",
     **_rows("Unseal Key ,Recovery Key ", r"\d{1,2}: ([\w/+]{40,90}+=*)"),
-    "VAULT_SECRET_ID": rf"""[=:] ?["']?{_UUID}""",
+    **_rows("VAULT_SECRET_ID,SecretID", rf"[=:] *+{_QUOTE}?{_UUID}"),
     "secret_id": rf""""?[: ]++"?{_UUID}(?=[^\0]{{0,40}}secret_id_(?:accessor|ttl))""",
     **_rows('"primaryKey","primaryMasterKey"', r""": ?"([\w/+]{42,90}+=++)\""""),
+    # What a server prints at its first start.
+    **_rows("following password ,Password for the ", r"[^\n]{1,120}:\s{1,9}+(\S{12,200}+)"),
 }
 
 

@@ -8,17 +8,18 @@ _REFERENCE = (
     r"\$[{(]|\$env:|^\$\w+$|\$[A-Z_]{3}|%[A-Za-z_]\w{2,}%|\{(?:env|file):|\{\{|`\w.{0,200}`|^`"
     r"|^[<\[{][\w .:/'-]*[>\]}]?$|<[\w -]{3,80}>|^(?:env|file|keyring|keychain|vault|arn):"
     r"""|^#\{[\w.]+\}["']?$"""  # Ruby's.
+    r"|^@Microsoft\.KeyVault\(|^projects/[\w-]+/secrets/|^urn:"
 )
 _LOCATION = (
     r"^(?:~|\.{1,2}|[A-Za-z]:)[/\\]|^/[a-z.][a-z0-9_.-]*(?:/|$)|^/(?:Users|Library|Volumes)/"
     r"|^[a-z][a-z0-9+]{1,20}://|^@[a-z0-9-]+/|\.(?:json|pem|key|p12|txt|env|ya?ml|toml)$"
 )
-# A switch, the next flag, a version, the secret's variable, a colour or a tokenizer's mark.
+# A switch, the next flag, a version, the secret's variable, a tokenizer's mark or a term.
 _SETTING = (
     r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt"
-    r"|never|always|anonymous|interactive)"
+    r"|never|always|anonymous|interactive|hashed)"
     r"|--?[a-z-]+(?:=.*)?|(?:[\^~]|[<>=]=? ?)?v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
-    r"|#[0-9a-fA-F]{6}|<\|\w+\|>|</?s>"
+    r"|<\|\w+\|>|</?s>|CVE-[\d-]+|UTF-\d+"
 )
 _SAMPLE = r"x{6}|X{6}|0{16}|your|YOUR|[Ee]xample|EXAMPLE|(?i:placeholder|redacted|changeme)"
 _BLANKED = r"\*{3}|\.{3}|…|•{3}|(?i:(?<![a-z0-9])x{3,}(?![a-z0-9]))"
@@ -32,12 +33,14 @@ _STOCK_WORDS = (
     r"|postgres|mysql|root|admin|guest|foo|bar|abc123| ){1,12}"
 )
 # Keys that are published by design:
-# Stripe and Clerk, Supabase, PostHog, Mapbox, Langfuse, Datadog's client token, age, SSH and the
-# address of an Ethereum token.
+# Stripe and Clerk, Supabase, PostHog, Mapbox, Langfuse, Datadog's client token, age and SSH.
 _PUBLIC = (
     r"pk_(?:live|test)_|sb_publishable_|phc_|pk\.eyJ|pk-lf-|pub[0-9a-f]{32}$|age1[0-9a-z]{58}$"
-    r"|ssh-(?:rsa|ed25519) AAAA|-----BEGIN (?:PUBLIC KEY|CERTIFICATE)-----|0x[0-9a-fA-F]{40}$"
+    r"|ssh-(?:rsa|ed25519) AAAA|-----BEGIN (?:PUBLIC KEY|CERTIFICATE)-----"
 )
+_NUMBER_IN_A_NAME = r"(?<![^A-Za-z(/])(?:(?:16|32|64|128|256)(?![a-z\d])|\d\b)|64(?=url)"
+# A number, a sign, or a capital that starts no word.
+_IN_NO_WORDS = r"[\d+%^~]|[A-Z]{2}[a-z]|[a-z][A-Z](?![a-z]{2})|[A-Z][a-z][A-Z]"
 _CURSOR_CLAIM = rb'"(?:offset|cursor|page|after|skip)":'
 _IDENTITY_CLAIM = rb'"(?:sub|aud|scope|role|user|uid|email)'
 # Build tools copy variables with these prefixes into the page.
@@ -102,6 +105,20 @@ def looks_made_up(value: str) -> bool:
     """Whether a value is no word, number, date, path or name from code."""
     if len(value) < 6 or re.search(r"[\s(\[]", value):
         return False
-    is_name = re.fullmatch(r"[\d\W_TZ]++\w{0,3}|(?:u?int|float|sha|base|utf|oauth)-?\d+", value)
+    is_name = re.fullmatch(
+        r"[\d\W_TZ]++\w{0,3}|(?:[Uu]?int|float|sha|base|utf|oauth)-?\d+(?:Array)?", value
+    )
     is_joined = re.fullmatch(r"(?:(?:[A-Z]?[a-z]+|[A-Z]+|v?\d{1,3})\d?(?:[_./:-]++|$)){2,}+", value)
-    return looks_random(value) or bool(re.search(r"\d", value) and not is_name and not is_joined)
+    has_a_year = re.fullmatch(r"[A-Z][a-z]+[_.-](?:19|20)\d\d", value)
+    has_a_number = re.search(r"\d", value) and not is_name and not is_joined
+    return looks_random(value) or bool(has_a_year or has_a_number)
+
+
+def reads_as_words(value: str) -> bool:
+    """Whether it is several words that can be spoken, with no number but one such as `base64`'s."""
+    plain = re.sub(_NUMBER_IN_A_NAME, " ", value, count=2)
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", plain)
+    letters, vowels = sum(map(len, words)), len(re.findall("(?i)[aeiouy]", plain))
+    can_be_spoken = len(words) > 1 and letters >= 3.4 * len(words) and vowels >= letters / 5
+    is_noise = any(re.search("(?i)[^aeiouy]{5}", word) for word in words)
+    return can_be_spoken and not is_noise and not re.search(_IN_NO_WORDS, plain)

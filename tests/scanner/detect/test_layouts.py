@@ -1,6 +1,8 @@
 """Secrets in the layouts that real files and programs give them, and what only looks like one."""
 
 import base64
+import random
+import string
 
 import pytest
 from hypothesis import given
@@ -79,10 +81,28 @@ def test_a_changed_value_is_found_before_and_after(change):
         ("VAULT_SECRET_ID={}", "63199be0-abeb-475e-95b9-1d5dd097dba1"),
         ("INPUT_TOKEN={}", VALUE),
         ("PULL_SECRET={}", VALUE),
+        ("Cookie: theme=dark; sessionid={}", VALUE.lower() * 2),
+        ('new mysqli("localhost", "shop", "{}", "shop")', "Granite_2021"),
+        ('auth=("svc", "{}")', "z2Y*GOsD!2qMV"),
+        ('- "db_password={}"', "c3VwZXJzZWNyZXQxMjM="),
+        ("Password={};Database=shop", "CorrectHorseBattery"),
+        ("password: {}", "hunter2_prod"),
+        ("DB_PASSWORD={}", "#a1b2c3"),
+        ("API_KEY={}", "0x" + "3f78" * 10),
+        ('"password": "{}"', "Correct horse battery staple."),
     ],
 )
 def test_a_value_of_its_own_shape_is_found_whole(text, value):
     assert found(text.format(value))[-1] == value
+
+
+@pytest.mark.parametrize("size", [16, 24, 32])
+def test_a_random_token_is_not_taken_for_words(size):
+    chance = random.Random(size)
+    tokens = (
+        "".join(chance.choices(string.ascii_letters + string.digits, k=size)) for _ in range(2000)
+    )
+    assert [token for token in tokens if not found(f'"api_token": "{token}"')] == []
 
 
 def test_a_string_that_code_adds_to_is_none_on_a_command_line():
@@ -118,6 +138,7 @@ def test_a_json_value_is_masked_by_every_name_that_it_goes_by():
         *(PEM_LINES[0] + "\n", PEM_LINES[-1] + "\n", "\\", "token: a1-"),
         *("kind: Secret\ndata: a\n", "token a: b\n", "password%3D%25", "&gt;token: ["),
         *("echo a:", "login(a, ", ":*:", "AKIA", '"random_password"', "secret_id ", "token: a,"),
+        *("password is " + "Key" * 30, "curl \\\n", "assword'", "Password for the "),
         *("(a, token), ", "(a, token", "(a, b), (token, c, d), "),
     ],
 )
