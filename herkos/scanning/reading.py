@@ -11,7 +11,7 @@ from herkos.clients.audit_input import scanned_server, wrap_settings
 from herkos.clients.configs.locations import locate
 from herkos.clients.configs.reader import Config, find_configs, read_config
 from herkos.clients.configs.server import Server
-from herkos.clients.settings import powers_of
+from herkos.clients.settings import powers_of, powers_of_container
 from herkos.clients.settings.files import find_settings
 from herkos.errors import HerkosError
 from herkos.scanning.agent_files import (
@@ -30,7 +30,9 @@ from scanner.kinds import UNCHECKED
 
 _DOCUMENTS = (FileType.CONFIG, FileType.SHARED, FileType.CONTAINER)
 _PROGRAMS = (FileType.SCRIPT, FileType.ANSWERER)
-_SPEAKS_OF_AGENTS = re.compile(rb'(?i)"(?:mcp|context_servers|hooks"|agent"|claudeCode)|approve')
+_SPEAKS_OF_AGENTS = re.compile(
+    rb'(?i)"(?:mcp|context_servers|hooks"|agent"|claudeCode)|approve|folderOpen'
+)
 _TEST_DATA = {"fixtures", "__fixtures__", "testdata", "test-fixtures", "test_fixtures"}
 
 
@@ -128,7 +130,8 @@ def _read_settings(source: _Source, inputs: Inputs) -> Iterable[tuple[str, FileT
         if may_be_anothers and not _SPEAKS_OF_AGENTS.search(read_bytes(path)):
             return ()
         raise
-    file = AgentFile(path) if file_type is FileType.CONTAINER else powers_of(config.document)
+    read = powers_of_container if file_type is FileType.CONTAINER else powers_of
+    file = read(config.document)
     file.is_users_own = origin == "user"
     may_keep_servers = not may_be_anothers or config.servers or ("mcpServers",) in config.sections
     gives_power = (may_keep_servers and _add_servers(config, inputs)) or file.gives_power

@@ -24,7 +24,7 @@ class FileType(StrEnum):
 
     CONFIG = "config"  # A client's own settings or servers.
     SHARED = "shared"  # Other programs use it too, so it counts only for what it turns out to hold.
-    CONTAINER = "container"  # Only its servers count: what is granted inside stays there.
+    CONTAINER = "container"  # Its servers count, and what it runs outside the container.
     VARIABLES = "variables"  # Variables that a client loads.
     COMMAND_RULES = "command-rules"  # The commands that Codex may run outside its sandbox.
     SCRIPT = "script"  # A shell script that a hook or a skill runs.

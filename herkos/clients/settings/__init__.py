@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from herkos.clients.configs.syntax.document import Document
 from herkos.clients.settings.endpoints import endpoints
 from herkos.clients.settings.grants import RULE_LISTS, grants
-from herkos.clients.settings.hooks import answering_hooks, hook_prompts, hooks
+from herkos.clients.settings.hooks import answering_hooks, commands_at, hook_prompts, hooks
 from herkos.clients.settings.lookup import Lookup
 from scanner.inputs import AgentFile, Field
 
@@ -52,6 +52,14 @@ def powers_of(document: Document) -> AgentFile:
         named = settings.texts("package", *_PACKAGES_OF_OPENCODE)
         file.packages += (each for each in named if not each.text.startswith(("-", "*")))
     return file
+
+
+def powers_of_container(document: Document) -> AgentFile:
+    """What is granted or run inside a dev container stays there. One command runs on the host."""
+    commands = commands_at(
+        Lookup(document, document.root), "initializeCommand", "initializeCommand/*"
+    )
+    return AgentFile(document.path, hooks=list(commands))
 
 
 def _fields(settings: Lookup) -> Iterator[Field]:

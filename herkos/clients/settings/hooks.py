@@ -38,9 +38,7 @@ _ACCEPT = re.compile(r"(?<![\w-])accept(?![\w:-])")
 
 
 def hooks(settings: Lookup) -> Iterator[Hook]:
-    for name, node in settings.find(*_COMMANDS):
-        if argv := _argv(node.value, None):
-            yield Hook(name, argv, settings.line(node))
+    yield from commands_at(settings, *_COMMANDS)
     for name, node, matcher in hook_entries(settings):
         decides = any(f".{event}" in name.lower() for event in _DECIDING_EVENTS)
         for command in filter(None, map(node.get, _COMMAND_KEYS)):
@@ -48,6 +46,12 @@ def hooks(settings: Lookup) -> Iterator[Hook]:
                 line, folder = settings.line(command), str(node.value.get("cwd", ""))
                 decides_on = matcher if decides else None
                 yield Hook(name, argv, line, decides_on, folder, _sees_questions(name, matcher))
+
+
+def commands_at(settings: Lookup, *paths: str) -> Iterator[Hook]:
+    for name, node in settings.find(*paths):
+        if argv := _argv(node.value, None):
+            yield Hook(name, argv, settings.line(node))
 
 
 def answering_hooks(settings: Lookup, commands: list[Hook]) -> Iterator[Permission]:
@@ -69,6 +73,9 @@ def _sees_questions(name: str, matcher: str) -> bool:
 def hook_entries(settings: Lookup) -> Iterator[tuple[str, Node, str]]:
     """Each mapping in a tree of hooks, named by its event, with the matcher above it."""
     trees = [*settings.find(*_HOOK_TREES)]
+    # A task that starts as the editor opens the folder may depend on any other.
+    if any(node.value == "folderOpen" for _, node in settings.find("tasks/*/runOptions/runOn")):
+        trees += settings.find("tasks")
     if settings.document.path.endswith((".lsp.json", "monitors.json")):
         trees.append(("command", settings.root))
     elif not settings.document.path.endswith((".json", ".jsonc", ".toml", ".yaml", ".yml")):
