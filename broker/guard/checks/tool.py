@@ -36,9 +36,8 @@ def check(review: Review, action: Action) -> Iterator[Concern]:
     elif watched and not review.is_granted(for_tool):
         sites = filterfalse(review.is_approved, action.destinations)
         grants = [Grant("destination", each.site) for each in sites]
-        yield from (
-            concern._replace(grant=it) for it in (grants if action.destinations else [for_tool])
-        )
+        for grant in grants if action.destinations else [for_tool]:
+            yield concern._replace(grant=grant)
 
 
 def _loses_content(review: Review, action: Action) -> bool:

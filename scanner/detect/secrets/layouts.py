@@ -90,7 +90,10 @@ _LAYOUTS = {
     ),
     "block": rf""": {_BLOCK}| ?= ?(?:"{{3}}|'{{3}}|<<-?\w++)(?=\r?\n){_GAP}""",
     # On the next line, or first in a list.
-    "below": rf"{_QUOTE}?(?::(?= *+\r?\n){_GAP}(?:- )?| ?[:=] ?\[{_GAP}(?={_QUOTE}))",
+    "below": (
+        rf"{_QUOTE}?(?::(?= *+\r?\n){_GAP}(?:- )?"
+        rf"|(?: ?[:=] ?\[| =(?=\r?\n)){_GAP}(?={_QUOTE}))"
+    ),
     "called": rf"\((?={_QUOTE})",
     "assigned": (
         rf"(?:{_QUOTE}?\]?|\[\d*\]| string| \[None\])[*`]*+{_SPACE}"
@@ -119,12 +122,15 @@ _ADDED_TO_A_STRING = r"""(?:["']\+)"""
 _EXPRESSION = (
     rf"[(\[{{|>*&!].*|{_ADDED_TO_A_STRING}?[A-Za-z_][\w.]*(?:[(\[].*|[,;:)]+)"
     r"""|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|r?fr?["'].*|[a-z](?:,[a-z][A-Za-z]+:|\|\||&&).*|null;.*"""
+    r"|[a-z]{1,12}(?:\.[A-Za-z_]\w*)+(?:[;)}\]]+,?|,[a-z]\w*:.*)"
+    r"|(?:Read|Get|New)-[A-Z][A-Za-z]+"
 )
-_OPERATOR = r"[.:(){}\[\]|&*=]|^(?:Read|Get|New)-"
+_OPERATOR = r"[.:(){}\[\]|&*=]"
 _VARIABLE_OR_TYPE = r"[A-Za-z_]+(?:(?:8|16|32|64)(?:Array)?)?|[a-z]+_[a-z_]+\d|OAuth\d[A-Za-z]+"
 _FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
 _END_OF_CELL = rf"""\\*["']|`?[ \t]*+(?:{BAR}|;?(?:[,\r\n<]|\\n|$))|\t|  """
 _ENDS_A_HEADING = rf"""["'*`]*+(?: *+(?:{BAR}|[\t,;\r\n)\]])|  )"""
+_START_OF_A_SENTENCE = r"(?:\w{1,12}(?:-[a-z]{3,12}|'s),?|OAuth\d) [A-Za-z]{2,}[ .\r\n]"
 _SHORT_VALUE = 100
 
 _MEMBER = rf"""{_GAP}"?(?!data\b|stringData)([\w.-]++)"?: ?["']?([^\s"',]++)["']?,?"""
@@ -211,6 +217,8 @@ def _values_of(text: str, start: int, end: int, context: Context) -> tuple[int, 
     )
     if is_loose and (not looks_made_up(value) or _is_an_id_in_prose(label, value)):
         return end, []
+    if label.separator == ": " and re.compile(_START_OF_A_SENTENCE).match(text, at):
+        return end, []
     values = [(at, value)]
     if change := re.compile(_CHANGED_TO).match(text, end):
         values.append(_read_value(text, change.end(), label, context))
@@ -244,8 +252,8 @@ def _is_no_label(label: _Label) -> bool:
     name, before, layout, separator = label
     if layout == "called":  # `setPassword("…")` is given one, and `getToken("…")` is not.
         return not re.search(r"(?:^|\.)(?:[sS]et|[wW]ith)", name)
-    if separator == "=" and re.search(r"(?:\s:|\s@\w*:|update:|svg\?)$", before):
-        return True  # A binding in a template of Vue, or the address of a badge.
+    if separator == "=" and re.search(r"(?:\s[:#]|\s@\w*:|update:|svg\?)$", before):
+        return True  # A binding in a page's template, or the address of a badge.
     if before.endswith("hecksum/") or (name.startswith(".") and re.search(BAR, separator)):
         return True  # A Helm chart's annotation, or a filter in its template.
     if not separator.strip("\\\"' ").startswith(":") or separator.startswith(":-"):
@@ -253,7 +261,7 @@ def _is_no_label(label: _Label) -> bool:
     is_in_a_path = separator == ":" and re.search(r"(?:\S/|[:$])$", before) is not None
     is_a_branch = before.rstrip("\\\"'").endswith("? ")
     is_test_verdict = name == "PASS" and separator == ": " and not before.endswith("  ")
-    is_style = name.startswith("--") and separator == ": "
+    is_style = (name.startswith("--") and separator == ": ") or (name[0], separator) == (".", ":")
     return is_in_a_path or is_a_branch or is_test_verdict or is_style
 
 

@@ -60,8 +60,9 @@ _OTHER_THINGS = {
     r".*\.(?:[jt]sx?|py|go|rb|rs|java|vue|html|css|md)": "[0-9a-f]{32,64}",
     # The name of a Kubernetes secret.
     r"(?i).*(?:existing|tls|pull|auth-)_?secrets?": r"[a-z]+(?:-[a-z]+)+(?:-[a-z\d]{1,10})?",
-    # A colour or a step of a design, and the address of a coin.
-    "[Tt]oken": r"#[0-9a-fA-F]{6}|(?:--)?(?:[a-z]+[.-])+\d{2,3}|0x[0-9a-fA-F]{40}",
+    # A colour or a step of a design, and then the address of a coin.
+    r"[Tt]oken|\w*[Cc]olorToken": r"#[0-9a-fA-F]{6}|(?:--)?(?:[a-z]+[.-])+\d{2,3}",
+    "token": "0x[0-9a-fA-F]{40}",
     # What makes a request to AWS safe to repeat.
     "ClientToken": r"[0-9a-f-]{36}",
 }

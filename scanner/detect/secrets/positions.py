@@ -13,7 +13,7 @@ _WORD = r"""([^\s"'`\\;|&]{4,200})"""
 _NEXT = rf"(?:{_QUOTE}, ?{_QUOTE}| {_QUOTE}?)"  # Between two words, of a line or of a list.
 _OPTIONS = r"""(?:[^\n|;]|(?<=\\)\n){0,300}?(?<=[ "'])"""
 _OPERAND = r"(?: [^\s|;]{1,200}+)"
-_ARGUMENT = rf"""{_SPACE}(?:{_QUOTE}[^"'\n]{{0,200}}+["']|[\w$.]{{1,60}}+),"""
+_ARGUMENT = rf"""{_SPACE}(?:{_QUOTE}[^"'\n]{{0,200}}+["']|\{{[^}}]{{0,200}}+\}}|[\w$.]++),"""
 _STRING = rf"""{_SPACE}{_QUOTE}([^\s"'\\]{{6,200}}+){_QUOTE}{_SPACE}[,)]"""
 _UUID = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _PGPASS = r"""(?![0-9a-f]{1,4}:)[\w*-]{1,63}+:[\w*.@-]{1,63}+:([^\s"']{6,200}+)(?![^\r\n"'])"""
@@ -53,7 +53,10 @@ _IN_CALLS_AND_LINES = {
     "cat /run/secrets/": r"[\w.-]{1,80}+\r?\n(\S{6,200}+)",
     **_rows("login(,authenticate(,auth=(,WiFi.begin(", _ARGUMENT + _STRING),
     **_rows("Auth(,NetworkCredential(,PasswordCredentials(", _ARGUMENT + _STRING),
-    **_rows("getConnection(,PDO(,mysqli(,mysqli_connect(,PlainAuth(", _ARGUMENT * 2 + _STRING),
+    "jwt.sign(": _ARGUMENT + _STRING,
+    **_rows("wandb.login(key=,sonar.login=", rf"{_QUOTE}?([0-9a-f]{{40}})"),
+    **_rows("getConnection(,mysqli(,mysqli_connect(", _ARGUMENT * 2 + _STRING),
+    **_rows("Sequelize(,PDO(,PlainAuth(", _ARGUMENT * 2 + _STRING),
     "assword": rf"{_QUOTE}\]?{_QUOTE}?(?:\)\.(?:fill|type|send_?[kK]eys)\(){_STRING}",
     **_rows(":5432:,:5433:,:5439:,:6432:,:6543:,:*:", _PGPASS),
     **_rows("; sessionid=,SESSID=,SESSIONID=,connect.sid=,_session=", r"([\w%.-]{20,400}+)"),

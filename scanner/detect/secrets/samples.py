@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 
 _REFERENCE = (
-    r"\$[{(]|\$env:|^\$\w+$|\$[A-Z_]{3}|%[A-Za-z_]\w{2,}%|\{(?:env|file):|\{\{|`\w.{0,200}`|^`"
-    r"|^[<\[{][\w .:/'-]*[>\]}]?$|<[\w -]{3,80}>|^(?:env|file|keyring|keychain|vault|arn):"
+    r"\$[{(]|\$env:|^\$\w+$|\$[A-Z_]{3}|(?:^|[/\\])%\w{3,}%|%[A-Z_]{3,}%|\{(?:env|file):|\{\{|`\w.{0,200}`|^`"
+    r"|^[<\[{][\w .:/'()-]*[>\]}]?$|<[\w -]{3,80}>|^(?:env|file|keyring|keychain|vault|arn):"
     r"""|^#\{[\w.]+\}["']?$"""  # Ruby's.
     r"|^@Microsoft\.KeyVault\(|^projects/[\w-]+/secrets/|^urn:"
 )
@@ -19,7 +19,7 @@ _SETTING = (
     r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt"
     r"|never|always|anonymous|interactive|hashed)"
     r"|--?[a-z-]+(?:=.*)?|(?:[\^~]|[<>=]=? ?)?v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
-    r"|<\|\w+\|>|</?s>|CVE-[\d-]+|UTF-\d+"
+    r"|<\|\w+\|>|</?s>|CVE-[\d-]+|UTF-\d+|TEXT|STRING"
 )
 _SAMPLE = r"x{6}|X{6}|0{16}|your|YOUR|[Ee]xample|EXAMPLE|(?i:placeholder|redacted|changeme)"
 _BLANKED = r"\*{3}|\.{3}|…|•{3}|(?i:(?<![a-z0-9])x{3,}(?![a-z0-9]))"
@@ -106,7 +106,7 @@ def looks_made_up(value: str) -> bool:
     if len(value) < 6 or re.search(r"[\s(\[]", value):
         return False
     is_name = re.fullmatch(
-        r"[\d\W_TZ]++\w{0,3}|(?:[Uu]?int|float|sha|base|utf|oauth)-?\d+(?:Array)?", value
+        r"[\d\W_TZ]++\w{0,3}|(?:[Uu]?int|float|sha|base|utf|oauth|proto)-?\d+(?:Array)?", value
     )
     is_joined = re.fullmatch(r"(?:(?:[A-Z]?[a-z]+|[A-Z]+|v?\d{1,3})\d?(?:[_./:-]++|$)){2,}+", value)
     has_a_year = re.fullmatch(r"[A-Z][a-z]+[_.-](?:19|20)\d\d", value)

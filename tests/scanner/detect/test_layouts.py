@@ -87,6 +87,8 @@ def test_a_changed_value_is_found_before_and_after(change):
         ('- "db_password={}"', "c3VwZXJzZWNyZXQxMjM="),
         ("Password={};Database=shop", "CorrectHorseBattery"),
         ("password: {}", "hunter2_prod"),
+        ("DB_PASSWORD={}", "k8%GW0LM1m%Zq4"),
+        ("  .dockerconfigjson: {}", "eyJhdXRocyI6" + KEY_LINES[0]),
         ("DB_PASSWORD={}", "#a1b2c3"),
         ("API_KEY={}", "0x" + "3f78" * 10),
         ('"password": "{}"', "Correct horse battery staple."),
