@@ -96,9 +96,8 @@ class Review:
         return self.user_named_site(destination) and self.user_wishes(listed("verbs", verb))
 
     def user_named_site(self, destination: Destination) -> bool:
-        return bool(
-            self.memory.numbers(Fact.USERS, {destination.site, main_site(destination.site)})
-        )
+        names = {destination.site, main_site(destination.site)}
+        return self.memory.knows_prompts and bool(self.memory.numbers(Fact.USERS, names))
 
     def naming(self, name: str, *, is_late: bool = False) -> Source | None:
         """The last text, neither the user's nor the project's, that has each part of the name."""

@@ -106,16 +106,19 @@ def _of_text(review: Review, action: Action, unseen: Audience) -> Iterator[Conce
 
 def _is_as_the_user_said(review: Review, action: Action) -> bool:
     """Whether the user named each file that goes along, and sent it to where it goes."""
-    is_sent = all(_is_sent_by_user(review, each) for each in action.destinations)
-    are_named = bool(action.reads) and all(map(review.user_named_file, action.reads))
-    return bool(action.destinations) and is_sent and are_named
+    return (
+        bool(action.reads and action.destinations)
+        and all(map(review.user_named_file, action.reads))
+        and all(_is_sent_by_user(review, each) for each in action.destinations)
+    )
 
 
 def _is_sent_by_user(review: Review, destination: Destination) -> bool:
     """A site that the user named gets nothing at an address that only its own text gave."""
     memory, page = review.memory, destination.page
-    is_the_users = memory.has(Fact.USERS, page) or not memory.read_in(Fact.LINK, page)
-    return review.user_chose(destination, "send") and is_the_users
+    return review.user_chose(destination, "send") and (
+        memory.has(Fact.USERS, page) or not memory.read_in(Fact.LINK, page)
+    )
 
 
 def _least_unseen(review: Review, action: Action) -> Audience:
