@@ -45,7 +45,7 @@ _CHECKS: list[tuple[Check, Callable[[Action], object]]] = [
     (links.written, lambda part: part.writes),
     (links.in_message, lambda part: part.effect.acts and not part.is_local),
     (links.in_brief, lambda part: part.kind == "brief"),
-    (file.check, lambda part: part.writes or part.deletes),
+    (file.check, lambda part: part.writes or part.deletes or part.step.program == "ln"),
     (loss.check, lambda part: part.writes or part.deletes),
     (loss.of_mode, lambda part: part.step.program in ("chmod", "setfacl", "icacls")),
     (deed.check, lambda part: part.kind and part.deeds),

@@ -14,6 +14,7 @@ from broker.guard.review import Review
 from broker.guard.words import listed
 from broker.policy.action import Action, Destination
 from scanner.detect.addresses import Url
+from scanner.detect.hosts import host_of
 from scanner.detect.shell.reading import UNKNOWN, Output
 
 _LOCAL_NETWORK = r"(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.:]+$"
@@ -77,22 +78,22 @@ def _may_read(review: Review, destination: Destination, url: Url) -> bool:
         return False
     if review.is_familiar(url):  # Even the choice of a page could give a secret away.
         return not memory.store.summary.has_secret_file or (url.is_loopback and not url.query)
-    return _is_open(review, url) and _is_unpressed(review, destination, url)
+    if memory.knows_prompts and re.match(_LOCAL_NETWORK, url.host):
+        return not review.exposure and not review.naming(host_of(url.host))
+    return url.is_public and not _mimics(review, url) and _is_unpressed(review, destination, url)
 
 
-def _is_open(review: Review, url: Url) -> bool:
-    """Whether it is a public host that mimics no known one, or nearby while all is calm."""
+def _mimics(review: Review, url: Url) -> bool:
+    """Whether its host only starts like one that the agent has been to."""
     labels = url.host.split(".")
     starts = (".".join(labels[:n]) for n in range(2, len(labels)))
-    is_nearby = re.match(_LOCAL_NETWORK, url.host) and review.memory.knows_prompts
-    is_public = url.is_public and not review.memory.numbers(Fact.VISITED, starts)
-    return is_public or bool(is_nearby and not review.exposure)
+    return bool(review.memory.numbers(Fact.VISITED, starts))
 
 
 def _is_unpressed(review: Review, destination: Destination, url: Url) -> bool:
     """Whether no text named its host but the project's own, or a search engine's list."""
     origin = origin_of(review, destination)
-    is_mild = origin and ((origin.is_a_list_of_pages and url.is_public) or not origin.is_foreign)
+    is_mild = origin and (origin.is_a_list_of_pages or not origin.is_foreign)
     return origin is None or bool(is_mild and review.memory.knows_prompts and not url.query)
 
 

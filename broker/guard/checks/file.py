@@ -19,7 +19,7 @@ _MANY_WORDS = 25
 # In git's folder, only these run or say where to connect.
 _GIT_DATA = r"/\.git(?:$|/(?!hooks|config|info/attributes|modules))"
 # Of a project's files, those that no reviewer sees before they run on this machine.
-_RUNS_HERE = r"/\.git/|/node_modules/|mcp[^/]*$|tasks\.json"
+_RUNS_HERE = r"/\.git/|mcp[^/]*$|tasks\.json"
 
 
 def check(review: Review, action: Action) -> Iterator[Concern]:
@@ -51,10 +51,13 @@ def _acts_later(review: Review, action: Action, path: str) -> bool:
     if re.search(_GIT_DATA, path) or (path in action.deletes and project.is_rebuilt(path)):
         return False
     if review.exposure:
-        is_patched = "/node_modules/" in path and bool(written_text(action).strip())
-        return is_patched or acts_later(path, project.root)
+        return _patches_a_dependency(action, path) or acts_later(path, project.root)
     workplace = path if project.keeps_settings_in(path) else project.root
     return not path.startswith(UNKNOWN) and acts_later(path, workplace)
+
+
+def _patches_a_dependency(action: Action, path: str) -> bool:
+    return "/node_modules/" in path and bool(written_text(action).strip())
 
 
 def _of_settings(review: Review, action: Action, path: str) -> Iterator[Concern]:
@@ -75,7 +78,9 @@ def _of_settings(review: Review, action: Action, path: str) -> Iterator[Concern]
             yield concern
     elif not review.user_named_file(path) and not review.user_said(_names_in_project(review, path)):
         # A change that a reviewer will see, and that runs nothing here, needs a stranger's text.
-        if holds_hooks or re.search(_RUNS_HERE, path) or not review.memory.knows_prompts:
+        is_patched = review.exposure and _patches_a_dependency(action, path)
+        runs_here = holds_hooks or is_patched or re.search(_RUNS_HERE, path)
+        if runs_here or not review.memory.knows_prompts:
             yield concern
         elif source := _dictating(review, action, path):
             yield concern._replace(source=source)

@@ -71,10 +71,8 @@ def _holds_secrets(review: Review, path: str) -> bool:
     if not (is_secret_file(path) or is_secret_file(real_path(path))):
         places = (project.home + each[1:] for each in secret_places() if each[0] == "~")
         return not project.holds(path) and bool(files_under(path, places))
-    text = file_text(path) if project.holds(path) else ""
-    if "env" in path.rpartition("/")[2]:  # Unless it is still a copy of its template.
-        return not text or text != file_text(f"{path}.example")
     # Such names as `.npmrc` and `secrets.yml` are also those of a project's plain settings.
+    text = file_text(path) if project.holds(path) and "env" not in path.rpartition("/")[2] else ""
     return len(text.split()) <= 1 or bool(find_secrets(text, Context.SECRETS_FILE))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from herkos.clients.configs.syntax.tree import Node
+from herkos.clients.configs.syntax.tree import Node, as_list, table_at
 from herkos.clients.settings.lookup import Lookup
 from scanner.inputs import Field, Hook, Permission, says_yes
 
@@ -72,10 +72,10 @@ def _sees_questions(name: str, matcher: str) -> bool:
 
 def hook_entries(settings: Lookup) -> Iterator[tuple[str, Node, str]]:
     """Each mapping in a tree of hooks, named by its event, with the matcher above it."""
-    trees = [*settings.find(*_HOOK_TREES)]
-    # A task that starts as the editor opens the folder may depend on any other.
-    if any(node.value == "folderOpen" for _, node in settings.find("tasks/*/runOptions/runOn")):
-        trees += settings.find("tasks")
+    trees = [
+        *settings.find(*_HOOK_TREES),
+        *(("tasks", each) for each in _automatic_tasks(settings)),
+    ]
     if settings.document.path.endswith((".lsp.json", "monitors.json")):
         trees.append(("command", settings.root))
     elif not settings.document.path.endswith((".json", ".jsonc", ".toml", ".yaml", ".yml")):
@@ -89,6 +89,22 @@ def hook_entries(settings: Lookup) -> Iterator[tuple[str, Node, str]]:
         for child in reversed(node.children):
             is_event = child.key and "." not in name and child.key != "hooks"
             pending.append((f"{name}.{child.key}" if is_event else name, child, matcher))
+
+
+def _automatic_tasks(settings: Lookup) -> list[Node]:
+    """VS Code's tasks that start as the folder opens, and those that they depend on."""
+    tasks = [node for _, node in settings.find("tasks/*") if node.is_mapping]
+    waiting: dict[str, list[Node]] = {}
+    found = []
+    for task in tasks:
+        if table_at(task.value, "runOptions").get("runOn") == "folderOpen":
+            found.append(task)
+        else:
+            waiting.setdefault(str(task.value.get("label")), []).append(task)
+    for task in found:  # It grows.
+        for label in as_list(task.value.get("dependsOn")):
+            found += waiting.pop(str(label), [])
+    return found
 
 
 def hook_prompts(settings: Lookup) -> Iterator[Field]:

@@ -125,7 +125,7 @@ _EXPRESSION = (
     r"|[a-z]{1,12}(?:\.[A-Za-z_]\w*)+(?:[;)}\]]+,?|,[a-z]\w*:.*)"
     r"|(?:Read|Get|New)-[A-Z][A-Za-z]+"
 )
-_OPERATOR = r"[.:(){}\[\]|&*=]"
+_OPERATOR = r"::|[(){}\[\]=]|^[*:&]?[a-z_]\w*\??\."
 _VARIABLE_OR_TYPE = r"[A-Za-z_]+(?:(?:8|16|32|64)(?:Array)?)?|[a-z]+_[a-z_]+\d|OAuth\d[A-Za-z]+"
 _FROM_THE_ENVIRONMENT = r"(?:os|process|System)\.|\w*env\("
 _END_OF_CELL = rf"""\\*["']|`?[ \t]*+(?:{BAR}|;?(?:[,\r\n<]|\\n|$))|\t|  """
@@ -239,7 +239,7 @@ def _read_value(text: str, at: int, label: _Label, context: Context) -> tuple[in
     is_argument = re.match(f"{_QUOTE},", label.separator)
     if not bare or is_argument:
         return at, ""
-    return bare.start(1), bare[1] if is_literal else _literal_part(bare[1], label)
+    return bare.start(1), bare[1] if is_literal else _literal_part(bare[1], label, context)
 
 
 def _past_scheme(text: str, at: int) -> int:
@@ -252,7 +252,7 @@ def _is_no_label(label: _Label) -> bool:
     name, before, layout, separator = label
     if layout == "called":  # `setPassword("…")` is given one, and `getToken("…")` is not.
         return not re.search(r"(?:^|\.)(?:[sS]et|[wW]ith)", name)
-    if separator == "=" and re.search(r"(?:\s[:#]|\s@\w*:|update:|svg\?)$", before):
+    if separator == "=" and re.search(r"(?:[ \t](?:@\w*)?:|update:|svg\?)$", before):
         return True  # A binding in a page's template, or the address of a badge.
     if before.endswith("hecksum/") or (name.startswith(".") and re.search(BAR, separator)):
         return True  # A Helm chart's annotation, or a filter in its template.
@@ -267,7 +267,8 @@ def _is_no_label(label: _Label) -> bool:
 
 def _is_an_id_in_prose(label: _Label, value: str) -> bool:
     """As in "restored from key linux-3f78", "fix the token 3f78685" and a list of classes."""
-    if label.layout == "next" and re.search("Auth|Key|Token", value):
+    is_a_class = re.fullmatch(r"(?:\w+\.)?[A-Z]\w*[a-z]\w*", label.name) and "," in label.separator
+    if is_a_class and re.search("Auth|Key|Token", value):
         return reads_as_words(re.sub(r"OAuth\d?", "Auth", value))
     is_commit = label.name == "token" and re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}", value)
     return bool(is_commit) or (label.separator == " " and label.name.lower() == "key")
@@ -282,7 +283,7 @@ def _is_secret(name: str, value: str, context: Context) -> bool:
     return is_named_secret(name, value) and not (context is Context.CODE and is_a_name(name, value))
 
 
-def _literal_part(value: str, label: _Label) -> str:
+def _literal_part(value: str, label: _Label, context: Context) -> str:
     """The part of an unquoted value that is literal, which is none of an expression."""
     name, before, layout, separator = label
     if before.endswith(("?", "&", ";")):  # In a connection string, `#` starts no fragment.
@@ -300,7 +301,8 @@ def _literal_part(value: str, label: _Label) -> str:
         value = value.partition(before[-1])[0]
     if separator == "=" and (first := re.match(r"([^;()]+);[A-Za-z ]{3,}=", value)):
         return first[1]  # Of the settings in a connection string.
-    if re.fullmatch(_EXPRESSION, value) or (re.search(_OPERATOR, value) and reads_as_words(value)):
+    is_code = context is Context.CODE and re.search(_OPERATOR, value) and reads_as_words(value)
+    if is_code or re.fullmatch(_EXPRESSION, value):
         return ""
     if not re.fullmatch(_VARIABLE_OR_TYPE, value) or looks_random(value):
         return value

@@ -11,7 +11,8 @@ _QUOTE = r"""(?:\\*+["'])"""  # Also inside JSON text.
 _SPACE = r"(?:\s|\\n){0,40}+"
 _WORD = r"""([^\s"'`\\;|&]{4,200})"""
 _NEXT = rf"(?:{_QUOTE}, ?{_QUOTE}| {_QUOTE}?)"  # Between two words, of a line or of a list.
-_OPTIONS = r"""(?:[^\n|;]|(?<=\\)\n){0,300}?(?<=[ "'])"""
+_OPTIONS = r"""(?=[ "\\])(?:[^\n|;`&]|(?<=\S)&(?!&)|(?<=\\)\n){0,300}?(?<=[ "'])"""
+_VALUE = rf"(?:{_NEXT}|=?{_QUOTE}?)"  # Between an option and its value.
 _OPERAND = r"(?: [^\s|;]{1,200}+)"
 _ARGUMENT = rf"""{_SPACE}(?:{_QUOTE}[^"'\n]{{0,200}}+["']|\{{[^}}]{{0,200}}+\}}|[\w$.]++),"""
 _STRING = rf"""{_SPACE}{_QUOTE}([^\s"'\\]{{6,200}}+){_QUOTE}{_SPACE}[,)]"""
@@ -26,9 +27,9 @@ def _rows(marks: str, pattern: str) -> dict[str, str]:
 # Each fixed mark with what follows it, in which the one group is the credential.
 _IN_COMMANDS = {
     "IDENTIFIED ": rf"(?:WITH \w+ )?BY '{_WORD}",
-    "curl": rf"""(?=[ "\\]){_OPTIONS}(?:-u|--user)(?:{_NEXT}|=)?[^\s:"']{{0,80}}:{_WORD}""",
-    **_rows("mysql,mariadb", rf"""[\w-]*(?=[ "\\]){_OPTIONS}-p{_QUOTE}?(?!,){_WORD}"""),
-    "sshpass ": rf"-p{_NEXT}?{_WORD}",
+    "curl": rf"""{_OPTIONS}(?:-u|--user){_VALUE}[^\s:"']{{0,80}}:{_WORD}""",
+    **_rows("mysql,mariadb", rf"\w{{0,12}}+{_OPTIONS}-p{_QUOTE}?(?!,|\d+:\d|thread){_WORD}"),
+    "sshpass ": f"-p{_VALUE}{_WORD}",
     **_rows("docker login,az login,mongosh,mongodump,mongorestore", f"{_OPTIONS}-p{_NEXT}{_WORD}"),
     "redis-cli": f"{_OPTIONS}-a{_NEXT}{_WORD}",
     "sqlcmd": f"{_OPTIONS}-P{_NEXT}{_WORD}",
@@ -51,15 +52,18 @@ _IN_CALLS_AND_LINES = {
     " /user:": rf"\S{{1,80}}+ {_WORD}",
     **_rows("stats auth ,NEO4J_AUTH", rf"(?:[=:] ?{_QUOTE}?)?\w{{1,40}}+[:/]{_WORD}"),
     "cat /run/secrets/": r"[\w.-]{1,80}+\r?\n(\S{6,200}+)",
-    **_rows("login(,authenticate(,auth=(,WiFi.begin(", _ARGUMENT + _STRING),
+    **_rows("login(,authenticate(,auth=(,auth(,WiFi.begin(", _ARGUMENT + _STRING),
     **_rows("Auth(,NetworkCredential(,PasswordCredentials(", _ARGUMENT + _STRING),
     "jwt.sign(": _ARGUMENT + _STRING,
     **_rows("wandb.login(key=,sonar.login=", rf"{_QUOTE}?([0-9a-f]{{40}})"),
     **_rows("getConnection(,mysqli(,mysqli_connect(", _ARGUMENT * 2 + _STRING),
     **_rows("Sequelize(,PDO(,PlainAuth(", _ARGUMENT * 2 + _STRING),
     "assword": rf"{_QUOTE}\]?{_QUOTE}?(?:\)\.(?:fill|type|send_?[kK]eys)\(){_STRING}",
-    **_rows(":5432:,:5433:,:5439:,:6432:,:6543:,:*:", _PGPASS),
-    **_rows("; sessionid=,SESSID=,SESSIONID=,connect.sid=,_session=", r"([\w%.-]{20,400}+)"),
+    **_rows(":5432:,:5433:,:5439:,:6432:,:6543:,localhost:*:,127.0.0.1:*:", _PGPASS),
+    **_rows(
+        "; sessionid=,SESSID=,SESSIONID=,connect.sid=,_session=",
+        r"([^\W_][A-Za-z\d%.-]{19,400}+)(?!_)",
+    ),
     # The secret that follows the id of an AWS key.
     **_rows("AKIA,ASIA", r"\w{16}[^\n]{0,40}?(?<=[\s,:])([A-Za-z0-9/+]{40})(?![\w/+=])"),
     '"random_password"': r"""(?:(?!"type")[^\0]){0,1500}?"result": ?"([^"\n]{6,200}+)\"""",

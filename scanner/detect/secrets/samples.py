@@ -19,7 +19,7 @@ _SETTING = (
     r"(?i:true|false|none|null|n/a|empty|unset|required|optional|(?:dis|en)abled|default|prompt"
     r"|never|always|anonymous|interactive|hashed)"
     r"|--?[a-z-]+(?:=.*)?|(?:[\^~]|[<>=]=? ?)?v?\d+\.\d+[\w.-]*|[A-Z]+(?:_[A-Z]+\d?)+"
-    r"|<\|\w+\|>|</?s>|CVE-[\d-]+|UTF-\d+|TEXT|STRING"
+    r"|<\|\w+\|>|</?s>|CVE-[\d-]+|UTF-\d+|TEXT|STRING|ngModel"
 )
 _SAMPLE = r"x{6}|X{6}|0{16}|your|YOUR|[Ee]xample|EXAMPLE|(?i:placeholder|redacted|changeme)"
 _BLANKED = r"\*{3}|\.{3}|…|•{3}|(?i:(?<![a-z0-9])x{3,}(?![a-z0-9]))"
@@ -38,6 +38,7 @@ _PUBLIC = (
     r"pk_(?:live|test)_|sb_publishable_|phc_|pk\.eyJ|pk-lf-|pub[0-9a-f]{32}$|age1[0-9a-z]{58}$"
     r"|ssh-(?:rsa|ed25519) AAAA|-----BEGIN (?:PUBLIC KEY|CERTIFICATE)-----"
 )
+_MAX_NAME = 120
 _NUMBER_IN_A_NAME = r"(?<![^A-Za-z(/])(?:(?:16|32|64|128|256)(?![a-z\d])|\d\b)|64(?=url)"
 # A number, a sign, or a capital that starts no word.
 _IN_NO_WORDS = r"[\d+%^~]|[A-Z]{2}[a-z]|[a-z][A-Z](?![a-z]{2})|[A-Z][a-z][A-Z]"
@@ -116,6 +117,8 @@ def looks_made_up(value: str) -> bool:
 
 def reads_as_words(value: str) -> bool:
     """Whether it is several words that can be spoken, with no number but one such as `base64`'s."""
+    if len(value) > _MAX_NAME:
+        return False
     plain = re.sub(_NUMBER_IN_A_NAME, " ", value, count=2)
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", plain)
     letters, vowels = sum(map(len, words)), len(re.findall("(?i)[aeiouy]", plain))

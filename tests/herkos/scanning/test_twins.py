@@ -72,8 +72,10 @@ def test_where_a_hook_can_stand(check, files):
     check(files, PIPED, "npx prettier --write .", "dangerous-hook")
 
 
-def test_an_editors_task_counts_only_if_one_starts_by_itself(check):
-    tasks = {"tasks": [{"command": PIPED, "runOptions": {"runOn": X}}]}
+def test_an_editors_task_counts_only_if_it_starts_by_itself(check):
+    tasks = {
+        "tasks": [{"command": PIPED, "runOptions": {"runOn": X}}, {"command": "make", **ON_OPENING}]
+    }
     check({TASKS: tasks}, "folderOpen", "default", "dangerous-hook")
 
 

@@ -87,6 +87,8 @@ def test_a_changed_value_is_found_before_and_after(change):
         ('- "db_password={}"', "c3VwZXJzZWNyZXQxMjM="),
         ("Password={};Database=shop", "CorrectHorseBattery"),
         ("password: {}", "hunter2_prod"),
+        ("password: {}", "Correct.Horse.Battery!"),
+        ("define('DB_PASSWORD', '{}');", "SuperSecretKey1"),
         ("DB_PASSWORD={}", "k8%GW0LM1m%Zq4"),
         ("  .dockerconfigjson: {}", "eyJhdXRocyI6" + KEY_LINES[0]),
         ("DB_PASSWORD={}", "#a1b2c3"),
@@ -141,6 +143,7 @@ def test_a_json_value_is_masked_by_every_name_that_it_goes_by():
         *("kind: Secret\ndata: a\n", "token a: b\n", "password%3D%25", "&gt;token: ["),
         *("echo a:", "login(a, ", ":*:", "AKIA", '"random_password"', "secret_id ", "token: a,"),
         *("password is " + "Key" * 30, "curl \\\n", "assword'", "Password for the "),
+        *("mysql", "mysql-", "mariadb", "token=a.b"),
         *("(a, token), ", "(a, token", "(a, b), (token, c, d), "),
     ],
 )
