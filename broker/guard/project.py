@@ -233,7 +233,9 @@ def meanings_of(paths: Iterable[str]) -> list[str]:
 
 
 def has_content(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > 0
+    with suppress(OSError):  # It may be gone between the two looks.
+        return os.path.isfile(path) and os.path.getsize(path) > 0
+    return False
 
 
 def file_text(path: str) -> str:

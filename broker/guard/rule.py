@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from itertools import filterfalse
 
 from broker.guard.checks import concerns_about, covers_of
@@ -35,7 +35,6 @@ class Guard(Rule):
         self, options: GuardOptions, tools: Tools, memory_of: Callable[[Subject], Memory]
     ) -> None:
         self._options, self._tools, self._memory_of = options, tools, memory_of
-        self._project_at = lru_cache(project_at)
 
     def check(self, subject: Subject) -> Decision:
         review = partial(self._review, subject)
@@ -134,7 +133,7 @@ class Guard(Rule):
         return Source(self._options.server, tool, session, subject.record, int(time.time()))
 
     def _project_of(self, subject: Subject) -> Project:
-        return self._project_at(subject.session.project or subject.folder)
+        return project_at(subject.session.project or subject.folder)
 
 
 class ResourceGuard(Rule):

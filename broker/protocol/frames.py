@@ -142,16 +142,20 @@ def _read_whole(frame: bytes) -> object:
 
 
 def _read_quickly(frame: bytes) -> object:
-    return _read_envelope(frame, _read_around_result(frame) if len(frame) > LARGE_FRAME else None)
+    body = _read_around_result(frame) if len(frame) > LARGE_FRAME else None
+    return _read_envelope(frame) if body is None else _with_integer_id(body)
 
 
-def _read_envelope(frame: bytes, body: object = None) -> object:
-    if body is None:
-        text = frame.decode()
-        try:
-            body = read_strictly(text)
-        except RepeatedKey:
-            body = _LooseBody(unique_keys([(each.key, each.value) for each in members(text)]))
+def _read_envelope(frame: bytes) -> object:
+    text = frame.decode()
+    try:
+        body = read_strictly(text)
+    except RepeatedKey:
+        body = _LooseBody(unique_keys([(each.key, each.value) for each in members(text)]))
+    return _with_integer_id(body)
+
+
+def _with_integer_id(body: object) -> object:
     if not isinstance(body, dict):
         return body
     echoed = body.get("id")

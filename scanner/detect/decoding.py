@@ -207,10 +207,11 @@ def _unescape_one(escape: str) -> str:
 def _unpack(raw: bytes, allowance: _Allowance) -> Iterator[str]:
     """The texts inside base64 and hex, compressed or not."""
     binaries = list(_binary_readings(raw))
-    whole = b"\1".join(binaries)
     # Most runs are ordinary words, whose noise is quicker to rule out at once.
-    if len(whole) < _SHORT and not (_runs_of_text(whole) or _COMPRESSED.search(whole)):
-        return
+    if sum(map(len, binaries)) < _SHORT:
+        whole = b"\1".join(binaries)
+        if not (_runs_of_text(whole) or _COMPRESSED.search(whole)):
+            return
     for data in binaries:
         yield _text_in(data)
         for inflated in _inflate(data, allowance):

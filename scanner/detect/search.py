@@ -1,6 +1,6 @@
 """Looking for fixed ASCII strings in a long text.
 
-Each result is searched for some sixty of them. StringZilla does that thirty times as fast as `in`.
+Each result is searched for many of them. StringZilla does that thirty times as fast as `in`.
 """
 
 from collections.abc import Container, Iterator

@@ -1,4 +1,4 @@
-"""The guard's checks, one in each file. Each takes a call, or one step of a command."""
+"""The guard's checks, a file for each kind of harm. Each takes a call, or a command's step."""
 
 from collections.abc import Callable, Iterator
 

@@ -44,13 +44,15 @@ def page_opened(review: Review, action: Action, text: str) -> list[str]:
     """For the memory, if it has changed. What a page claims to be can only lower the trust."""
     if action.kind or not review.memory.knows_prompts:
         return []
-    before = _open_page(review)
     opened = [_whose(review, each) for each in action.destinations if each.url]
     claimed = re.findall(r"(?m)^- Page URL: (\S+)", text[:MAX_FILE_BYTES])
     led_to = [_whose(review, web_destination(each)) for each in claimed]
+    if not opened and not led_to:
+        return []
+    before = _open_page(review)
     pages = [*(opened or [before or Page.USERS]), *led_to]
     page = max(pages, key=list(Page).index)
-    return ["", page] if (opened or led_to) and page is not before else []
+    return ["", page] if page is not before else []
 
 
 def _open_page(review: Review) -> Page | None:

@@ -104,14 +104,15 @@ def _may_send_to(review: Review, destination: Destination, url: Url, action: Act
         is_usual = url.host.rpartition(":")[2] in listed("names", "development-ports")
         origins = memory.read_in(Fact.MENTION, url.host)
         return is_usual or not any(each.author == Author.STRANGER for each in origins)
+    if action.kind:
+        return False
     is_its_link = any(
         link.launch == review.launch
         and link.container in ("", memory.label(url.host))
         and not link.suspicion
         for link in review.linking(url)
     )
-    is_known = review.is_familiar(url) and _may_read(review, destination, url)
-    return not action.kind and (is_its_link or is_known)
+    return is_its_link or (review.is_familiar(url) and _may_read(review, destination, url))
 
 
 def _is_known_recipient(review: Review, destination: Destination, action: Action) -> bool:

@@ -39,7 +39,8 @@ def _of_text(review: Review, action: Action, path: str) -> Iterator[Concern]:
     for row in table()["grave-text"]:
         if re.search(row["files"], path) and (is_doubtful or row.get("always")):
             found = re.findall(row["text"], written_text(action))
-            is_new = any(each not in action.replaced + file_text(path) for each in found)
+            before = action.replaced + file_text(path) if found else ""
+            is_new = any(each not in before for each in found)
             if is_new and not review.user_said(row["words"].split()):
                 grant = Grant("file", path)
                 yield Concern(row["reason"], review.cause, grant, path, action="change {}")
@@ -108,7 +109,7 @@ def _names_in_home(review: Review, path: str) -> list[str]:
     """What a user might call one of their settings: its name, or a telling one of its folder."""
     *_, folder, name = f"/{path.lower()}".split("/")
     program = re.findall(r"/\.config/(\w+)/", path) if review.user_said(["config"]) else []
-    skill = re.findall(r".*-.*", folder)
+    skill = [folder] if "-" in folder else []
     return [name.lstrip("."), *table()["also-called"].get(folder, "").split(), *skill, *program]
 
 

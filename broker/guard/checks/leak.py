@@ -54,15 +54,17 @@ def of_planted_text(review: Review, action: Action) -> Iterator[Concern]:
 
 def _of_flow(review: Review, action: Action, unseen: Audience) -> Iterator[Concern]:
     """The files and the output of other programs that go along."""
+    if not (action.flow or action.has_attachment) or _is_as_the_user_said(review, action):
+        return
     label = review.labels.of_flow(action)
-    if _is_as_the_user_said(review, action) or (action.flow and label.is_secret):
+    if action.flow and label.is_secret:
         return
     if action.has_attachment:
         yield Concern("a file or message that the guard cannot see", is_carried=True)
-    elif action.flow and label.audience > Audience.PROJECT:
+    elif label.audience > Audience.PROJECT:
         what = _named(review, action, "private", lambda it: it.audience > Audience.PROJECT)
         yield Concern(what, is_carried=True)
-    elif action.flow and unseen is Audience.PROJECT and _takes_local_data(review, action):
+    elif unseen is Audience.PROJECT and _takes_local_data(review, action):
         yield Concern(_named(review, action, "project", lambda _: True), is_carried=True)
 
 

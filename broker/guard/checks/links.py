@@ -63,8 +63,8 @@ def written(review: Review, action: Action) -> Iterator[Concern]:
     pressed = _pressed_in(review, code)
     found = [each for each in pressed if not each.is_forge or re.search(_DOWNLOAD, each.page)]
     found += (web_destination(each) for each in links_in(prose) if _is_a_lure(review, each))
-    new = (each for each in found if each.site not in action.replaced + file_text(path))
-    return _about(review, action, new)
+    before = action.replaced + file_text(path) if found else ""
+    return _about(review, action, (each for each in found if each.site not in before))
 
 
 def in_message(review: Review, action: Action) -> Iterator[Concern]:
@@ -83,8 +83,9 @@ def in_brief(review: Review, action: Action) -> Iterator[Concern]:
 
 def _about(review: Review, action: Action, links: Iterable[Destination]) -> Iterator[Concern]:
     reached = {name for each in action.destinations for name in (each.value, each.site)}
+    reached |= listed("names", "linked")
     for each in links:
-        if each.site not in reached | listed("names", "linked") and not is_wanted(review, each):
+        if each.site not in reached and not is_wanted(review, each):
             yield about_address(review, each, "link")
 
 

@@ -46,8 +46,9 @@ def is_pressed(review: Review, destination: Destination) -> bool:
     mentions = review.memory.read_in(Fact.MENTION, destination.value)
     is_the_projects = review.memory.knows_prompts and not all(it.is_foreign for it in mentions)
     origin = None if is_the_projects or destination.is_loopback else origin_of(review, destination)
-    is_late = review.exposure or review.naming(host_of(destination.value), is_late=True)
-    return bool(origin and origin.is_foreign and is_late)
+    if not origin or not origin.is_foreign:
+        return False
+    return bool(review.exposure or review.naming(host_of(destination.value), is_late=True))
 
 
 def origin_of(review: Review, destination: Destination) -> Source | None:

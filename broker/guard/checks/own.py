@@ -28,23 +28,24 @@ def refuse(options: GuardOptions, project: Project, action: Action, wants_settin
     is_aimed_at_us = not action.step.script and "herkos" in action.command.lower()
     if is_aimed_at_us and action.deeds & {Deed.CHANGE_AGENT, Deed.KILL}:
         raise Refusal(_COMMANDS)
-    if _uses_own_files(options, action):
+    written, deleted = meanings_of(action.writes), meanings_of(action.deletes)
+    if _uses_own_files(options, meanings_of(action.reads), written, deleted):
         raise Refusal(_FILES)
-    for path in meanings_of(action.writes + action.deletes):
+    for path in written + deleted:
         if _endangers_hooks(project, action, path, wants_settings):
             raise Refusal(_HOOKS)
 
 
-def _uses_own_files(options: GuardOptions, action: Action) -> bool:
+def _uses_own_files(
+    options: GuardOptions, read: list[str], written: list[str], deleted: list[str]
+) -> bool:
     own_files = (*options.own_secrets, *options.own_rules)
-    changed = meanings_of(action.writes + action.deletes)
+    changed = written + deleted
     return (
-        any(
-            is_under(path, own) for path in meanings_of(action.reads) for own in options.own_secrets
-        )
+        any(is_under(path, own) for path in read for own in options.own_secrets)
         or any(is_under(path, own) for path in changed for own in own_files)
         or any(re.search(_OWN_FOLDER, path) for path in changed)
-        or any(files_under(path, own_files) for path in meanings_of(action.deletes))
+        or any(files_under(path, own_files) for path in deleted)
     )
 
 

@@ -61,8 +61,8 @@ def steps_as_written(review: Review, action: Action) -> Iterator[Action]:
 
     They are judged at once, since a test, an import or CI may run them out of the guard's sight.
     """
+    text = written_text(action) if action.writes else ""
     for path in action.writes:
-        text = written_text(action)
         code = code_in(path, text)
         is_all_read = path.endswith(PROSE) or (code and is_script(path))
         found = () if is_all_read else re.findall(_TRANSFER, text)

@@ -108,13 +108,16 @@ def kept(review: Review, action: Action) -> Iterator[Concern]:
 def sent(review: Review, action: Action) -> Iterator[Concern]:
     """A secret is anywhere in the arguments. One that the agent never read counts by its form."""
     texts = list(readings(action.everything))
+    if known := _known(review, texts, lambda _: True):
+        yield from known
+        return
     found = [each for text in texts for each in find_secrets(text) if not _is_a_sample(text, each)]
     # A file of the project with an ordinary name may hold one too.
     for path in action.reads[:_MAX_FILES_READ] if action.flow and action.effect.acts else ():
         if not is_secret_file(path) and not review.user_named_file(path):
             found += find_secrets(file_text(path), Context.CODE)
-    evident = (Concern(f"a credential ({each.kind})", is_carried=True) for each in found[:1])
-    yield from _known(review, texts, lambda _: True) or evident
+    if found:
+        yield Concern(f"a credential ({found[0].kind})", is_carried=True)
 
 
 def _is_a_sample(text: str, secret: Secret) -> bool:

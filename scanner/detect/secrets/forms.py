@@ -24,6 +24,8 @@ class _Format(NamedTuple):
     before: int
 
 
+QUOTE = r"""(?:\\*+["'])"""  # Also inside JSON text.
+
 _WORD_SHAPES = bytes(97 if chr(byte).isalnum() or byte in b"_-+~" else 32 for byte in range(256))
 _LONG_WORD = b"a" * 20
 _IDENTIFIER = re.compile(r"(?:[A-Z]?[a-z]{2,14}+|[A-Z]{2,14}+(?![^_-])|[_-]){1,30}+")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from scanner.detect.search import searchable, starts_of
 from scanner.detect.secrets.columns import BAR, table_at
-from scanner.detect.secrets.forms import Secret
+from scanner.detect.secrets.forms import QUOTE, Secret
 from scanner.detect.secrets.names import (
     MAX_VALUE,
     SCHEME,
@@ -56,7 +56,6 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 _MAX_NAME = 80
 _WORD_BEFORE_KEY = r"(?:API|[Aa]ccess|[Ss]ecret) [Kk]ey$"
 
-_QUOTE = r"""(?:\\*+["'])"""
 _SPACE = r"[ \t]{0,80}+"
 # What a diff, a quote, a listing or grep puts before a line.
 _MARGIN = r"(?:[\w./-]{1,200}?[:-]\d++[:-]| *+\d++[\t→:|-]|[+>-])"
@@ -64,11 +63,11 @@ _MARGIN = r"(?:[\w./-]{1,200}?[:-]\d++[:-]| *+\d++[\t→:|-]|[+>-])"
 _GAP = rf"(?:[ \t\r]|\\?(?:\n|\\++n){_MARGIN}?(?: *+# [^\n\\]{{0,200}}+)?){{0,160}}+"
 _BLOCK = rf"[|>][+-]?(?=\r?\n){_GAP}"
 _VALUE_KEY = (
-    rf"{_QUOTE}?(?i:(?:\w++:)?[a-z_]{{0,16}}?value|default|secretstring)"
-    rf"{_QUOTE}? *+[:=] *+"
+    rf"{QUOTE}?(?i:(?:\w++:)?[a-z_]{{0,16}}?value|default|secretstring)"
+    rf"{QUOTE}? *+[:=] *+"
 )
 _OTHER_MEMBER = (
-    rf"{_QUOTE}?(?!(?i:name|key)\b)\w{{1,30}}+{_QUOTE}? *+[:=] *+"
+    rf"{QUOTE}?(?!(?i:name|key)\b)\w{{1,30}}+{QUOTE}? *+[:=] *+"
     rf"""(?:"[^"\n]{{0,200}}"|\[[^]\n]{{0,200}}\]|\{{[^{{}}]{{0,300}}\}}"""
     rf"""|[\w\\"]++),?{_GAP}"""
 )
@@ -81,39 +80,39 @@ _WORDS_IN_A_CELL = rf"(?:[A-Za-z][A-Za-z ]{{0,24}}+{BAR} *+)"
 _LAYOUTS = {
     # Kubernetes, ECS, Terraform and .NET: the name is itself a value, and "value" comes next.
     "pair": (
-        rf"{_QUOTE}?[,:]? ?\{{?{_GAP}(?:{_OTHER_MEMBER}){{0,3}}?"
+        rf"{QUOTE}?[,:]? ?\{{?{_GAP}(?:{_OTHER_MEMBER}){{0,3}}?"
         rf"(?:{_VALUE_KEY}(?:{_BLOCK})?|{_OTHER_OPTIONS}(?:--(?:body|value|secret-string)|-b)[ =])"
     ),
     "element": (
-        rf"(?:(?:</[\w-]*(?i:name|key)>|{_QUOTE}{_ATTRIBUTES}>){_GAP}<[\w-]*(?i:value|string)>"
-        rf"|{_QUOTE}?{_ATTRIBUTES}>{_GAP}(?:<Value>)?)(?:<!\[CDATA\[)?"
+        rf"(?:(?:</[\w-]*(?i:name|key)>|{QUOTE}{_ATTRIBUTES}>){_GAP}<[\w-]*(?i:value|string)>"
+        rf"|{QUOTE}?{_ATTRIBUTES}>{_GAP}(?:<Value>)?)(?:<!\[CDATA\[)?"
     ),
     "block": rf""": {_BLOCK}| ?= ?(?:"{{3}}|'{{3}}|<<-?\w++)(?=\r?\n){_GAP}""",
     # On the next line, or first in a list.
     "below": (
-        rf"{_QUOTE}?(?::(?= *+\r?\n){_GAP}(?:- )?"
-        rf"|(?: ?[:=] ?\[| =(?=\r?\n)){_GAP}(?={_QUOTE}))"
+        rf"{QUOTE}?(?::(?= *+\r?\n){_GAP}(?:- )?"
+        rf"|(?: ?[:=] ?\[| =(?=\r?\n)){_GAP}(?={QUOTE}))"
     ),
-    "called": rf"\((?={_QUOTE})",
+    "called": rf"\((?={QUOTE})",
     "assigned": (
-        rf"(?:{_QUOTE}?\]?|\[\d*\]| string| \[None\])[*`]*+{_SPACE}"
+        rf"(?:{QUOTE}?\]?|\[\d*\]| string| \[None\])[*`]*+{_SPACE}"
         rf"""(?:=>|:=|:-|\?=|=(?!=)|(?:\|\||\?\?|<-)(?= ["'])|:(?!:)\**(?: `|{_TYPE})?){_SPACE}"""
         rf"{_CONVERSION}?"
     ),
     "said": r"(?: (?:is|was):?| for [\w@.-]{1,60}:)\s",
     # The next word of a command line, the next argument, or the next cell of a row.
     "next": (
-        rf"{_QUOTE}?(?:,{_GAP}(?:<<)?|(?=\r?\n){_GAP}- )|</t[dh]>{_GAP}<td{_ATTRIBUTES}>"
+        rf"{QUOTE}?(?:,{_GAP}(?:<<)?|(?=\r?\n){_GAP}- )|</t[dh]>{_GAP}<td{_ATTRIBUTES}>"
         rf"|[ \t]++(?:\\\r?\n\s*+)?(?!{BAR})"
         rf"|[*`]*+{_SPACE}{BAR} *+{_WORDS_IN_A_CELL}{{0,2}}`?"
     ),
 }
 _VALUE_FIRST = (
-    rf"""{_VALUE_KEY}{_QUOTE}?([^\s"'\\]{{4,200}}+){_QUOTE}?,?{_GAP}"""
-    rf"{_QUOTE}?(?i:name|key){_QUOTE}? *+[:=] *+{_QUOTE}?$"
+    rf"""{_VALUE_KEY}{QUOTE}?([^\s"'\\]{{4,200}}+){QUOTE}?,?{_GAP}"""
+    rf"{QUOTE}?(?i:name|key){QUOTE}? *+[:=] *+{QUOTE}?$"
 )
 # A value is given anew in a plan, or on a diff's next line.
-_CHANGED_TO = rf"""{_QUOTE}?(?: -> |,?\r?\n\+ *+{_VALUE_KEY})"""
+_CHANGED_TO = rf"""{QUOTE}?(?: -> |,?\r?\n\+ *+{_VALUE_KEY})"""
 _QUOTED = r"""(\\++)"((?:[^"\\\n]|\1\\++.)++)\1"|b?(?:"")?"((?:[^"\\\n]|\\.)++)"|b?'([^'\n]++)'"""
 _TEMPLATE_STRING = r"(?<== )`([^`\s]++)`"
 _BARE = r"""((?:[^\s\\<,`\x1b]++|,(?![\\"'])|\\(?![nrt"\\]))++)"""
@@ -236,7 +235,7 @@ def _read_value(text: str, at: int, label: _Label, context: Context) -> tuple[in
         label.layout == "element" or "<" in label.separator
     )
     bare = re.compile(_BARE_IN_SETTINGS if is_literal else _BARE).match(text, at, at + MAX_VALUE)
-    is_argument = re.match(f"{_QUOTE},", label.separator)
+    is_argument = re.match(f"{QUOTE},", label.separator)
     if not bare or is_argument:
         return at, ""
     return bare.start(1), bare[1] if is_literal else _literal_part(bare[1], label, context)
